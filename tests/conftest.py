@@ -1,0 +1,54 @@
+"""What all tests share: seeded property tests, a private cache, and the real files."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile(
+    "loaderlab", derandomize=True, deadline=None, max_examples=50, database=None
+)
+settings.load_profile("loaderlab")
+
+
+def _lacking(what):
+    """Skip for want of something outside the repository; where all is required, fail."""
+    if os.environ.get("LOADERLAB_TEST_REQUIRE_ALL"):
+        pytest.fail(f"{what} is missing, and LOADERLAB_TEST_REQUIRE_ALL is set")
+    pytest.skip(f"{what} is missing")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_data_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOADERLAB_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("LOADERLAB_DATA", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_file():
+    """`real_file("tables/housing.data")`: a path in the folder that LOADERLAB_TEST_DATA names."""
+
+    def find(name):
+        folder = os.environ.get("LOADERLAB_TEST_DATA")
+        if not folder or not (Path(folder) / name).exists():
+            _lacking(f"{name} in LOADERLAB_TEST_DATA")
+        return Path(folder) / name
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def debian_fashion_mnist():
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    if not folder.is_dir():
+        _lacking("Debian's dataset-fashion-mnist")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser") or _lacking("Chromium")
