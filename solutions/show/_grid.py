@@ -1,0 +1,150 @@
+"""Pictures in a labelled grid."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from torch import Tensor
+
+from solutions._channels import PerChannel
+from solutions.show._pictures import separate, to_pixels
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WIDTH_INCHES = 9
+_LINE_INCHES = 0.17
+_LETTERS_PER_INCH = 13
+_RED = "#c62828"
+
+
+def grid(
+    images: Any,
+    labels: Any = None,
+    *,
+    classes: Sequence[str] | None = None,
+    predictions: Any = None,
+    mean: PerChannel | None = None,
+    std: PerChannel | None = None,
+    title: str | None = None,
+    columns: int = 8,
+    limit: int = 32,
+    path: str | Path | None = None,
+) -> None:
+    """Show the first ``limit`` pictures, each under its label, or write them to ``path``.
+
+    ``images`` is a batch, a list or a single picture: tensors on any device, arrays or PIL images,
+    grey or RGB, uint8 or float. ``mean`` and ``std`` undo a Normalize. Values still outside 0…1
+    are rescaled, never clipped, and a note on the figure says so.
+
+    ``labels`` are texts or numbers, and ``classes`` gives the numbers their names. Where
+    ``predictions`` differs from ``labels``, the picture gets a red frame and both names.
+
+    >>> import tempfile, torch
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     grid(torch.rand(2, 1, 8, 8), [0, 1], classes=["cat", "dog"], path=f"{folder}/pets.png")
+    """
+    if columns < 1 or limit < 1:
+        raise ValueError(f"columns={columns} and limit={limit}: both must be 1 or more.")
+    if predictions is not None and labels is None:
+        raise ValueError("predictions= needs the true labels too: grid(images, labels, ...).")
+    labels, predictions = _as_list(labels), _as_list(predictions)
+    pictures = separate(images, None if labels is None else len(labels))
+    count = len(pictures)
+    if count == 0:
+        raise ValueError("There are no pictures to draw. Give at least one.")
+
+    pixels, notes = to_pixels(list(pictures[:limit]), mean, std)
+    if count > limit:
+        notes.insert(0, f"The first {limit} of {count:,}.")
+    names = _names(labels, "labels", count, classes)
+    guesses = names if predictions is None else _names(predictions, "predictions", count, classes)
+    captions = [
+        [name] if guess == name else [name, f"taken for {guess}"]
+        for name, guess in zip(names[:limit], guesses[:limit], strict=True)
+    ]
+
+    if path is None:
+        from matplotlib import pyplot
+
+        _draw(pyplot.figure(), pixels, captions, title, notes, columns)
+        # Showing here and returning nothing draws it once, wherever in a cell the call stands.
+        pyplot.show()
+    else:
+        from matplotlib.figure import Figure
+
+        figure = Figure()
+        _draw(figure, pixels, captions, title, notes, columns)
+        figure.savefig(Path(path).expanduser(), bbox_inches="tight")
+
+
+def _as_list(values: Any) -> list[Any] | None:
+    if values is None:
+        return None
+    values = values.tolist() if hasattr(values, "tolist") else values
+    if isinstance(values, str | int | float):
+        return [values]
+    return [value.tolist() if hasattr(value, "tolist") else value for value in values]
+
+
+def _names(
+    values: list[Any] | None, argument: str, count: int, classes: Sequence[str] | None
+) -> list[str]:
+    if values is None:
+        return [""] * count
+    if len(values) != count:
+        raise ValueError(f"{count} pictures but {len(values)} {argument}. Give one for each.")
+    names = []
+    for value in values:
+        if isinstance(value, list) and argument == "predictions" and isinstance(value[0], float):
+            raise ValueError("predictions= takes classes, not scores: use scores.argmax(dim=1).")
+        if classes is not None and not isinstance(value, str):
+            if not isinstance(value, Integral) or not 0 <= int(value) < len(classes):
+                raise ValueError(
+                    f"{argument} holds {value}, but classes= has names for 0 to "
+                    f"{len(classes) - 1}. Give the classes that belong to these {argument}."
+                )
+            value = classes[int(value)]
+        names.append(f"{value:g}" if isinstance(value, float) else str(value))
+    return names
+
+
+def _draw(
+    figure: "Figure",
+    pixels: list[Tensor],
+    captions: list[list[str]],
+    title: str | None,
+    notes: list[str],
+    columns: int,
+) -> None:
+    columns = min(columns, len(pixels))
+    rows = math.ceil(len(pixels) / columns)
+    side = min(_WIDTH_INCHES / columns, 1.8)
+    width = max(columns * side, 4)
+    texts = [_wrap(caption, side) for caption in captions]
+    footnote = _wrap([" ".join(notes)], width)
+    caption_lines = max(len(text.splitlines()) for text in texts)
+    lines = rows * caption_lines + len(footnote.splitlines()) + (2 if title else 0)
+
+    figure.set_size_inches(width, rows * side + lines * _LINE_INCHES)
+    figure.set_layout_engine("constrained")
+    if title:
+        figure.suptitle(title, parse_math=False)
+    if footnote:
+        figure.supxlabel(footnote, fontsize=9)
+    cells = figure.add_gridspec(rows, columns)
+    for position, (rgb, text) in enumerate(zip(pixels, texts, strict=True)):
+        axes = figure.add_subplot(cells[position], xticks=[], yticks=[])
+        axes.imshow(rgb.numpy())
+        axes.set_title(text, fontsize=9, pad=4, parse_math=False)
+        if len(captions[position]) > 1:
+            axes.title.set_color(_RED)
+            axes.spines[:].set(color=_RED, linewidth=3)
+
+
+def _wrap(parts: list[str], inches: float) -> str:
+    letters = max(8, int(inches * _LETTERS_PER_INCH))
+    return "\n".join(textwrap.fill(line, letters) for part in parts for line in part.splitlines())
