@@ -1,0 +1,13 @@
+"""Where the data is: starter sets that come with Loaderlab, and full sets one download away.
+
+A name means one set. ``"fashion-mnist"`` is always all 70,000 pictures, and its starter is
+``"fashion-mnist-starter"``. Only :func:`fetch` uses the network.
+
+>>> from solutions import data
+>>> data.locate("penguins").name
+'penguins.csv'
+"""
+
+from solutions.data._finding import add, available, choose, fetch, locate
+
+__all__ = ["add", "available", "choose", "fetch", "locate"]
