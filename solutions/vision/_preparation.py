@@ -1,0 +1,115 @@
+"""What turns a raw picture into the model's input, in training and ever after."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import torch
+from torch import Tensor
+
+from solutions._channels import normalize
+from solutions._errors import DataError
+from solutions._preparation import BasePreparation
+from solutions.vision._raw import stack_raw
+from solutions.vision._transforms import Transform, check_transform
+
+
+def to_unit_range(images: Tensor) -> Tensor:
+    """Turn uint8 in 0…255 into a new float32 tensor in 0…1."""
+    return images.to(torch.float32).div_(255)
+
+
+@dataclass(frozen=True)
+class _UnsavedTransform:
+    """Holds the place of a transform that JSON could only describe, so that it is not skipped."""
+
+    description: str
+
+    def __repr__(self) -> str:
+        return self.description
+
+    def __call__(self, image: Tensor) -> Tensor:
+        raise DataError(
+            f"This preparation was saved with transform={self}, and JSON cannot hold code.\n"
+            "Hand it back: preparation = load_preparation(path).with_transform(transform)."
+        )
+
+
+@dataclass(frozen=True)
+class Preparation(BasePreparation):
+    """Call it with raw pictures to get a float32 batch ``[N, C, H, W]``, prepared as in training.
+
+    It takes one picture, a batch or a list: PIL images, or uint8 tensors or arrays with their
+    channels first, last or (if grey) absent. ``shape`` is a raw picture's ``(C, H, W)``.
+    ``mean`` and ``std`` are ``None`` unless the pictures are normalised.
+
+    >>> from PIL import Image
+    >>> preparation = Preparation(["cat", "dog"], (1, 1, 2), mean=(0.5,), std=(0.25,))
+    >>> preparation(Image.new("L", (2, 1), "white"))
+    tensor([[[[2., 2.]]]])
+    """
+
+    kind: ClassVar[str] = "vision"
+    version: ClassVar[int] = 1
+
+    classes: list[str]
+    shape: tuple[int, ...]
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
+    transform: Transform | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.shape) != 3 or not all(isinstance(size, int) for size in self.shape):
+            raise ValueError(f"shape={self.shape}: give (channels, height, width).")
+        mean, std = self.mean or (), self.std or ()
+        if len(mean) != len(std) or not all(map(math.isfinite, (*mean, *std))) or 0 in std:
+            raise ValueError(
+                f"mean={self.mean} and std={self.std}: give one of each for every channel, "
+                "finite and with no std of 0."
+            )
+        if self.transform is not None and not isinstance(self.transform, _UnsavedTransform):
+            check_transform(self.transform, self.shape)
+
+    def __call__(self, pictures: Any) -> Tensor:
+        images = to_unit_range(stack_raw(pictures, self.shape))
+        if self.transform is None:
+            return self._finish(images)
+        return torch.stack([self._finish(image) for image in images])
+
+    def _finish(self, image: Tensor) -> Tensor:
+        """The steps that follow scaling and, in training, augmentation."""
+        if self.transform is not None:
+            image = self.transform(image)
+        if self.mean and self.std:
+            image = normalize(image, self.mean, self.std)
+        return image
+
+    def with_transform(self, transform: Transform) -> Self:
+        """A copy of a loaded preparation, with the ``transform`` that its file could not hold."""
+        if self.transform is None or transform is None:
+            raise ValueError(
+                f"The training pictures had transform={self.transform!r}, so "
+                f"transform={transform!r} would prepare new ones differently."
+            )
+        return replace(self, transform=transform)
+
+    def state(self) -> dict[str, Any]:
+        description = getattr(self.transform, "__name__", " ".join(repr(self.transform).split()))
+        return {
+            "classes": self.classes,
+            "shape": list(self.shape),
+            "mean": self.mean and list(self.mean),
+            "std": self.std and list(self.std),
+            "transform": None if self.transform is None else description,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], version: int) -> Self:
+        mean, std, description = state["mean"], state["std"], state["transform"]
+        return cls(
+            classes=list(state["classes"]),
+            shape=tuple(state["shape"]),
+            mean=None if mean is None else tuple(mean),
+            std=None if std is None else tuple(std),
+            transform=None if description is None else _UnsavedTransform(description),
+        )
