@@ -1,0 +1,57 @@
+"""Checks that run an answer, judge what it does, and name the mistake.
+
+>>> import autograde
+>>> report = autograde.evaluate("images_to_batch", lambda images: images[:, None].float())
+>>> report.passed, report.score
+(False, 0.75)
+>>> report.findings[0].message
+'The pictures reach 255, expected 0…1: the pixels were not divided by 255.'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autograde import criteria, probes
+    from autograde.checking.evaluation import evaluate
+    from autograde.checking.exercise import Exercise, register
+    from autograde.checking.findings import Finding
+    from autograde.checking.in_notebook import check, expect, hint
+    from autograde.checking.report import Report
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "Exercise": "exercise",
+    "Finding": "findings",
+    "Report": "report",
+    "check": "in_notebook",
+    "evaluate": "evaluation",
+    "expect": "in_notebook",
+    "hint": "in_notebook",
+    "register": "exercise",
+}
+
+__all__ = [
+    "Exercise",
+    "Finding",
+    "Report",
+    "check",
+    "criteria",
+    "evaluate",
+    "expect",
+    "hint",
+    "probes",
+    "register",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"autograde.checking.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"autograde.{name}")
+    raise AttributeError(f"module 'autograde' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

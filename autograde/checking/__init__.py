@@ -1,0 +1,1 @@
+"""How any exercise is checked: cases, probe, judge, score and report."""

@@ -1,0 +1,69 @@
+"""An exercise: its cases, its probe and its judge."""
+
+import difflib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from autograde.checking.findings import CRITERIA, Criterion, Finding
+
+#: Cases and records hold only dicts, lists, strings, numbers, None and NumPy arrays.
+Case = dict[str, Any]
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """What :func:`autograde.check` needs to know about one exercise.
+
+    ``cases(random)`` draws inputs from a NumPy generator. ``probe(answer, case)`` runs the answer
+    and records what it did. ``judge(case, record)`` yields findings, and touches nothing else.
+    """
+
+    id: str
+    cases: Callable[[np.random.Generator], Iterable[Case]]
+    probe: Callable[[Any, Case], Record]
+    judge: Callable[[Case, Record], Iterable[Finding]]
+    #: Each criterion's share of the credit. One left out earns nothing, and costs 1 if it fails.
+    weights: Mapping[Criterion, float] = field(default_factory=lambda: dict.fromkeys(CRITERIA, 1))
+    #: Staged hints. The course's own exercises keep theirs in ``autograde/wording``.
+    hints: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not self.weights or self.weights.keys() - CRITERIA or min(self.weights.values()) <= 0:
+            raise ValueError(
+                f"{self.id}: weights must give positive numbers to some of {CRITERIA}."
+            )
+
+
+_REGISTERED: dict[str, Exercise] = {}
+
+
+def register(exercise: Exercise) -> Exercise:
+    """Make an exercise of your own known by its id. Registering it again replaces it."""
+    if exercise.id in built_in():
+        raise ValueError(f'The course already has an exercise "{exercise.id}". Choose another id.')
+    _REGISTERED[exercise.id] = exercise
+    return exercise
+
+
+def built_in() -> dict[str, Exercise]:
+    """The course's own exercises, by id."""
+    return import_module("autograde.exercises").EXERCISES
+
+
+def find(exercise: str | Exercise) -> Exercise:
+    """The exercise with this id."""
+    if isinstance(exercise, Exercise):
+        return exercise
+    if not isinstance(exercise, str):
+        raise TypeError('Name the exercise first, in quotes: check("standardize", standardize).')
+    known = built_in() | _REGISTERED
+    if exercise in known:
+        return known[exercise]
+    close = difflib.get_close_matches(exercise, known, n=1)
+    remedy = f'Did you mean "{close[0]}"?' if close else f"There are: {', '.join(known)}."
+    raise ValueError(f'There is no exercise "{exercise}". {remedy}')

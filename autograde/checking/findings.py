@@ -1,0 +1,60 @@
+"""A finding: one thing that is wrong with an answer."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+
+from autograde.wording import catalogue, say
+
+Criterion = Literal["shape", "dtype", "range", "content", "behaviour"]
+CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An id with parameters, which ``autograde/wording`` turns into a sentence.
+
+    An id that has no wording is itself the sentence, so your own check can simply say:
+
+    >>> Finding("content", "Row {row} is missing.", {"row": 7}).message
+    'Row 7 is missing.'
+    """
+
+    criterion: Criterion
+    id: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    #: Other criteria that this fault makes impossible to judge, and so to earn.
+    spoils: tuple[Criterion, ...] = ()
+    #: The answer's picture and the wanted one, each ``[C, H, W]``.
+    pictures: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.criterion not in CRITERIA:
+            raise ValueError(f"{self.criterion!r} is not a criterion. Use one of {CRITERIA}.")
+
+    @property
+    def message(self) -> str:
+        """What was expected, what came, and the likely cause."""
+        if self.id not in catalogue()["findings"]:
+            return self.id.format(**self.parameters) if self.parameters else self.id
+        message = say("findings", self.id, **self.parameters)
+        if cause := self.parameters.get("cause"):
+            message += " " + say("causes", cause)
+        return message
+
+    @property
+    def is_fatal(self) -> bool:
+        return self.spoils == CRITERIA
+
+    def fatal(self) -> Self:
+        """The same finding, for an answer that earns nothing. It ends the judging."""
+        return replace(self, spoils=CRITERIA)
+
+
+class Unjudgeable(Exception):
+    """Raised by a criterion that can make nothing of an answer. It becomes a fatal finding."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding.fatal()

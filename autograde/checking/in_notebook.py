@@ -1,0 +1,99 @@
+"""What a notebook calls: ``check``, ``expect`` and ``hint``."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from IPython import get_ipython
+from IPython.display import display
+
+from autograde import criteria, probes
+from autograde.checking.capture import captured_output
+from autograde.checking.evaluation import evaluate
+from autograde.checking.exercise import Exercise, find
+from autograde.checking.judging import judge_outcomes
+from autograde.checking.marks import Mark, mark_for
+from autograde.checking.rendering import hint_as_html
+from autograde.checking.report import Report
+from autograde.checking.secret_seed import hidden_seed
+from autograde.wording import catalogue, say
+
+_HINTS_GIVEN: Counter[str] = Counter()
+
+
+def check(
+    exercise: str | Exercise, answer: Any, *, hidden: bool = False, points: float = 1
+) -> Mark:
+    """Show how ``answer`` does and, as the last line of a test cell, earn the cell's mark.
+
+    ``hidden=True`` draws other cases, from the course's secret seed. ``points`` is what the cell
+    is worth. A cell with several checks earns the lowest of their scores.
+    """
+    # The kernel's first folder, because the notebook may have moved to another since.
+    folder = Path(getattr(get_ipython(), "starting_dir", ".")).resolve()
+    with captured_output():  # A first check imports libraries, which may warn.
+        report = evaluate(exercise, answer, hidden_seed(folder) if hidden else 0)
+    return _shown(replace(report, hidden=hidden), points)
+
+
+def expect(
+    value: Any,
+    *,
+    shape: Sequence[int | str | None] | None = None,
+    dtype: Any = None,
+    range: tuple[float, float] | None = None,
+    name: str = "result",
+    points: float = 1,
+) -> Mark:
+    """Check a tensor or array in one line. Each property given earns an equal share.
+
+    In ``shape``, a string or ``None`` stands for any size. A torch ``dtype`` asks for a tensor.
+
+    >>> import torch
+    >>> expect(torch.rand(8, 1, 28, 28), shape=("B", 1, 28, 28), dtype=torch.float32, range=(0, 1))
+    result: passed
+    1.0
+    """
+    asked: dict[Any, Any] = {"shape": shape, "dtype": dtype, "range": range}
+    weights = {criterion: 1 for criterion, wanted in asked.items() if wanted is not None}
+    if not weights:
+        raise ValueError("expect needs a shape, a dtype or a range to check.")
+    exercise = Exercise(
+        name,
+        cases=lambda random: [{}],
+        probe=lambda answer, case: probes.snapshot(answer),
+        judge=lambda case, record: criteria.array(record, "values", **asked),
+        weights=weights,
+    )
+    outcome = {"record": exercise.probe(value, {}), "error": None, "printed": "", "reference": None}
+    return _shown(judge_outcomes(exercise, [({}, outcome)]), points)
+
+
+def hint(exercise: str | Exercise) -> None:
+    """Show the next hint, under those that you have had. Hints cost nothing."""
+    exercise = find(exercise)
+    hints = exercise.hints or catalogue()["hints"].get(exercise.id, [])
+    if not hints:
+        _show(say("report", "no hints", exercise=exercise.id))
+    _HINTS_GIVEN[exercise.id] += 1
+    for number, text in enumerate(hints[: _HINTS_GIVEN[exercise.id]], start=1):
+        heading = say("report", "hint", number=number, count=len(hints))
+        text = " ".join(text.split())
+        _show(f"{heading} {text}", hint_as_html(heading, text))
+
+
+def _shown(report: Report, points: float) -> Mark:
+    bundle, metadata = report._repr_mimebundle_()
+    _show(bundle["text/plain"], bundle["text/html"], metadata)
+    return mark_for(report.score, points)
+
+
+def _show(text: str, html: str | None = None, metadata: dict[str, Any] | None = None) -> None:
+    if html and hasattr(get_ipython(), "kernel"):
+        display({"text/plain": text, "text/html": html}, metadata=metadata, raw=True)
+    else:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        print(text.encode(encoding, "replace").decode(encoding))

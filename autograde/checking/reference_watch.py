@@ -1,0 +1,45 @@
+"""Notice an answer that lets ``solutions`` do its work. This is best effort, not security."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+_ALLOWED = ("solutions.data.", "solutions.show.")
+
+
+@contextmanager
+def watching_reference() -> Iterator[list[str]]:
+    """Yield a list that gets the name of the first ``solutions`` module to be called."""
+    called: list[str] = []
+
+    def on_event(frame: FrameType, event: str, _: Any) -> None:
+        if event == "call" and not called and (module := _module(frame)).startswith("solutions."):
+            if module != "solutions." and not _is_allowed(frame):
+                called.append(".".join(module.split(".")[:2]))
+
+    before = sys.getprofile()
+    if before is not None and not callable(before):  # cProfile's hook cannot be put back.
+        yield called
+        return
+    sys.setprofile(on_event)
+    try:
+        yield called
+    finally:
+        sys.setprofile(before)
+
+
+def _module(frame: FrameType) -> str:
+    return f"{frame.f_globals.get('__name__')}."
+
+
+def _is_allowed(frame: FrameType | None) -> bool:
+    """Importing is not calling, and ``data`` and ``show`` may use the rest for themselves."""
+    while frame is not None:
+        module = _module(frame)
+        importing = module.startswith("solutions.") and frame.f_code.co_name == "<module>"
+        if importing or module.startswith(_ALLOWED):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,95 @@
+"""A report as text and as HTML."""
+
+import base64
+import html
+import io
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from autograde.wording import say
+
+if TYPE_CHECKING:
+    from autograde.checking.report import Report
+
+# Mid tones and see-through backgrounds read on both the light and the dark theme.
+_COLOURS = {"passed": "46,160,67", "failed": "229,83,75", "not attempted": "140,140,140"}
+_HINT_COLOUR = "68,147,248"
+_SIGNS = {True: ("✓", "passed"), False: ("✗", "failed"), None: ("–", "not attempted")}
+_PICTURE_HEIGHT = 112
+
+
+def as_text(report: "Report") -> str:
+    lines = [_heading(report)]
+    for finding in report.findings:
+        label = "" if finding.is_fatal else f"{say('terms', finding.criterion)}: "
+        lines.append(f"  {label}{finding.message}")
+    return "\n".join(lines)
+
+
+def as_html(report: "Report") -> str:
+    parts = [f"<strong>{html.escape(_heading(report))}</strong>"]
+    if not any(finding.is_fatal for finding in report.findings):
+        signs = " &emsp;".join(_sign(name, met) for name, met in report.criteria.items())
+        parts.append(f'<div style="margin-top:4px">{signs}</div>')
+    for finding in report.findings:
+        label = "" if finding.is_fatal else f"<strong>{say('terms', finding.criterion)}:</strong> "
+        parts.append(f'<div style="margin-top:8px">{label}{_marked_up(finding.message)}</div>')
+        if finding.pictures is not None:
+            parts.append(_side_by_side(*finding.pictures))
+    # What an answer prints may be the hidden cases themselves.
+    if report.printed and not report.hidden:
+        parts.append(
+            f'<details style="margin-top:8px"><summary>{say("report", "printed")}</summary>'
+            f"<pre>{html.escape(report.printed)}</pre></details>"
+        )
+    return _box(_COLOURS[report.status], "".join(parts))
+
+
+def hint_as_html(heading: str, text: str) -> str:
+    return _box(_HINT_COLOUR, f"<strong>{html.escape(heading)}</strong> {_marked_up(text)}")
+
+
+def _heading(report: "Report") -> str:
+    name = say("report", "hidden", exercise=report.exercise) if report.hidden else report.exercise
+    return say("report", report.status, exercise=name, score=report.score)
+
+
+def _box(colour: str, content: str) -> str:
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore" style="border-left:4px solid rgb({colour});'
+        f'background-color:rgba({colour},0.1);padding:8px 12px;margin:4px 0;line-height:1.5">'
+        f"{content}</div>"
+    )
+
+
+def _sign(criterion: str, met: bool | None) -> str:
+    sign, status = _SIGNS[met]
+    name = say("terms", criterion)
+    label = say("report", "not judged", criterion=name) if met is None else name
+    return f'<strong style="color:rgb({_COLOURS[status]})">{sign}</strong> {label}'
+
+
+def _marked_up(message: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(message))
+
+
+def _side_by_side(got: np.ndarray, wanted: np.ndarray) -> str:
+    """Both pictures on the wanted one's scale, so that a wrong range shows as well."""
+    low, high = min(wanted.min(), 0), max(wanted.max(), 1)
+    figures = []
+    for caption, picture in (("yours", got), ("wanted", wanted)):
+        levels = np.clip((np.nan_to_num(picture) - low) / (high - low), 0, 1)
+        pixels = (levels * 255).round().astype(np.uint8).transpose(1, 2, 0)
+        image = Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0])
+        width = max(1, round(image.width * _PICTURE_HEIGHT / image.height))
+        png = io.BytesIO()
+        image.resize((width, _PICTURE_HEIGHT), Image.Resampling.NEAREST).save(png, "PNG")
+        label, source = say("report", caption), base64.b64encode(png.getvalue()).decode()
+        figures.append(
+            '<div style="display:inline-block;margin:6px 12px 0 0;text-align:center">'
+            f'<img alt="{label}" src="data:image/png;base64,{source}"><br>{label}</div>'
+        )
+    return "".join(figures)

@@ -1,0 +1,28 @@
+"""Pictures for cases, made so that any turn, mirror or swap of channels shows."""
+
+import numpy as np
+
+
+def draw_pictures(
+    random: np.random.Generator, count: int, channels: int, height: int, width: int
+) -> np.ndarray:
+    """Uint8 ``[N, C, H, W]``: a bright F, red if in colour, on each picture's own dark pattern.
+
+    Every picture holds both 0 and 255.
+    """
+    rows, columns = np.arange(height)[:, None] / height, np.arange(width) / width
+    stem = (columns >= 0.2) & (columns < 0.35) & (rows >= 0.15) & (rows < 0.85)
+    top = (columns >= 0.2) & (columns < 0.75) & (rows >= 0.15) & (rows < 0.3)
+    middle = (columns >= 0.2) & (columns < 0.6) & (rows >= 0.45) & (rows < 0.6)
+
+    tiles = random.integers(0, 110, (count, channels, 7, 7))
+    pictures = tiles[:, :, (rows * 7).astype(int), (columns * 7).astype(int)]
+    pictures[:, :, stem | top | middle] = np.array([235, 70, 10])[:channels, None]
+    pictures += random.integers(0, 20, pictures.shape)
+    pictures[:, :, 0, 0], pictures[:, :, 0, 1] = 0, 255
+    return np.ascontiguousarray(pictures, dtype=np.uint8)
+
+
+def dimmed(pictures: np.ndarray) -> np.ndarray:
+    """Neither 0 nor 255 is left, which shows up an answer that scales by the values it finds."""
+    return pictures // 2 + 20

@@ -1,0 +1,69 @@
+"""Copy any value into plain data."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import torch
+
+Snapshot = dict[str, Any]
+
+# Far above any right answer to a case, and low enough that a wrong one cannot fill the memory.
+_MOST_VALUES = 20_000_000
+_MOST_ITEMS = 20_000
+_DEEPEST = 6
+
+
+def snapshot(value: Any, _depth: int = 0) -> Snapshot:
+    """A dict with the value's ``kind``, its ``type`` and, by kind:
+
+    - tensor, array, number: ``dtype``, and ``values`` as an array
+    - sequence: ``items``; mapping, table: ``keys`` and ``items``; text: ``text``
+    - none, other: nothing more
+
+    >>> snapshot(torch.ones(2))
+    {'kind': 'tensor', 'type': 'Tensor', 'dtype': 'float32', 'values': array([1., 1.], dtype=float32)}
+    """  # noqa: E501
+    kind, details = _describe(value, _depth) if _depth < _DEEPEST else ("other", {})
+    return {"kind": kind, "type": type(value).__name__, **details}
+
+
+def _describe(value: Any, depth: int) -> tuple[str, dict[str, Any]]:
+    def each(items: Any) -> list[Snapshot]:
+        return [snapshot(item, depth + 1) for item in items]
+
+    if value is None:
+        return "none", {}
+    if isinstance(value, str):
+        return "text", {"text": str(value)}
+    if isinstance(value, torch.Tensor):
+        return _describe_tensor(value)
+    if isinstance(value, np.ndarray | np.generic | Real):
+        values = np.array(value)
+        if values.dtype.kind in "OU" and values.ndim == 1 and values.size <= _MOST_ITEMS:
+            return "sequence", {"items": each(values.tolist())}
+        if values.dtype.kind in "biuf" and values.size <= _MOST_VALUES:
+            kind = "array" if isinstance(value, np.ndarray) else "number"
+            return kind, {"dtype": values.dtype.name, "values": values}
+    elif isinstance(value, list | tuple | range) and len(value) <= _MOST_ITEMS:
+        return "sequence", {"items": each(value)}
+    elif isinstance(value, Mapping) and len(value) <= _MOST_ITEMS:
+        return "mapping", {"keys": each(value), "items": each(value.values())}
+    elif type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "to_numpy"):
+        if value.ndim == 1:
+            return _describe(value.to_numpy(), depth)
+        columns = [value.index, *(column for _, column in value.items())]
+        return "table", {"keys": each(["index", *value.columns]), "items": each(columns)}
+    return "other", {}
+
+
+def _describe_tensor(tensor: torch.Tensor) -> tuple[str, dict[str, Any]]:
+    if tensor.is_meta or tensor.is_nested or tensor.is_complex() or tensor.numel() > _MOST_VALUES:
+        return "other", {}
+    copy = tensor.detach().cpu().to_dense()
+    try:
+        values = copy.numpy(force=True).copy()
+    except TypeError:  # NumPy has no bfloat16.
+        values = copy.float().numpy()
+    return "tensor", {"dtype": str(tensor.dtype).removeprefix("torch."), "values": values}
