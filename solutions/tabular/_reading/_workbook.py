@@ -1,0 +1,109 @@
+"""Turn one sheet of an Excel workbook into a grid."""
+
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from typing import Any
+
+from solutions._decoding import check_size
+from solutions._errors import DataError
+from solutions.tabular._reading._grid import Grid, extent, join_cells
+
+
+def workbook_grid(
+    data: bytes, *, name: str, sheet: str | int | None, skip_rows: int, decimal: str
+) -> Grid:
+    """Write a sheet's cells as text, so that it is tidied just as a text file is."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()), name=name)
+        with warnings.catch_warnings():
+            # openpyxl warns of styles and extensions that it would lose on saving.
+            warnings.simplefilter("ignore", UserWarning)
+            worksheet = _choose(_open(data, computed=True), sheet, name)
+            origin = f'{name}, sheet "{worksheet.title}"'
+            rows = _read_rows(worksheet, data, origin, skip_rows, decimal)
+    except (DataError, MemoryError):
+        raise
+    except Exception as error:  # A damaged workbook can fail in zipfile, XML or openpyxl.
+        raise DataError(
+            f"{name}: this is a zip archive, but not an xlsx workbook that can be read ({error}).\n"
+            "Unpack it, or save the table again as xlsx or CSV."
+        ) from error
+    width = max(map(len, rows.values()), default=0)
+    records = [join_cells(cells + [""] * (width - len(cells)), "\t") for cells in rows.values()]
+    return Grid(records, list(rows), [width] * len(rows), sep="\t", origin=origin, unit="row")
+
+
+def _open(data: bytes, *, computed: bool) -> Any:
+    import openpyxl  # Slow to import, and most tables are text.
+
+    workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=computed)
+    for worksheet in workbook.worksheets:
+        worksheet.reset_dimensions()  # Some programs state a size smaller than the sheet.
+    return workbook
+
+
+def _choose(workbook: Any, sheet: str | int | None, name: str) -> Any:
+    sheets = workbook.worksheets
+    if sheet is None:
+        filled = [
+            worksheet
+            for worksheet in sheets
+            if any(value is not None for row in worksheet.values for value in row)
+        ]
+        sheets = [one for one in filled if one.sheet_state == "visible"] or filled or sheets[:1]
+        if len(sheets) == 1:
+            return sheets[0]
+        cause = f"{len(sheets)} sheets hold data"
+    else:
+        for position, worksheet in enumerate(sheets):
+            if sheet in (position, worksheet.title):
+                return worksheet
+        cause = f"there is no sheet {sheet!r}"
+    titles = ", ".join(f'"{worksheet.title}"' for worksheet in sheets)
+    raise DataError(f"{name}: {cause}.\nPass sheet= with one of {titles}.")
+
+
+def _read_rows(
+    worksheet: Any, data: bytes, origin: str, skip_rows: int, decimal: str
+) -> dict[int, list[str]]:
+    rows = {}
+    valueless = set()
+    for number, row in enumerate(worksheet.iter_rows(min_row=skip_rows + 1), skip_rows + 1):
+        cells = [_as_text(cell, decimal) for cell in row]
+        if any(cells):
+            rows[number] = cells[: extent(cells)]
+        valueless |= {
+            cell.coordinate
+            for cell in row
+            if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+        }
+    if valueless:
+        _refuse_formulas(_open(data, computed=False)[worksheet.title], valueless, origin)
+    return rows
+
+
+def _refuse_formulas(worksheet: Any, valueless: set[str], origin: str) -> None:
+    for row in worksheet.iter_rows():
+        for cell in row:
+            if cell.data_type == "f" and cell.coordinate in valueless:
+                raise DataError(
+                    f"{origin}, cell {cell.coordinate}: the formula has never been computed.\n"
+                    "Open the workbook in Excel or LibreOffice and save it."
+                )
+
+
+def _as_text(cell: Any, decimal: str) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return repr(value).replace(".", decimal)
+    if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
+        return str(value).zfill(len(cell.number_format))  # A postcode or an id.
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return str(value).strip()
