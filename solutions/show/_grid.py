@@ -60,12 +60,17 @@ def grid(
     pixels, notes = to_pixels(list(pictures[:limit]), mean, std)
     if count > limit:
         notes.insert(0, f"The first {limit} of {count:,}.")
-    names = _names(labels, "labels", count, classes)
-    guesses = names if predictions is None else _names(predictions, "predictions", count, classes)
-    captions = [
-        [name] if guess == name else [name, f"taken for {guess}"]
-        for name, guess in zip(names[:limit], guesses[:limit], strict=True)
-    ]
+    captions = [[name] for name in _names(labels, "labels", count, classes)[:limit]]
+    if labels is not None and predictions is not None:
+        guesses = _names(predictions, "predictions", count, classes)
+        for caption, guess, label, prediction in zip(
+            captions, guesses, labels, predictions, strict=False
+        ):
+            # Compare numbers where both are numbers, since two classes may share a name.
+            by_name = isinstance(label, str) or isinstance(prediction, str)
+            is_right = guess == caption[0] if by_name else prediction == label
+            if not is_right:
+                caption.append(f"taken for {guess}")
 
     if path is None:
         from matplotlib import pyplot
