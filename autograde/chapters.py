@@ -1,7 +1,10 @@
 """The chapters that exist, found in the ``lessons`` folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from solutions import DataError
 
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the lessons inside this package; a checkout has them beside it.
@@ -30,3 +33,22 @@ class Chapter:
 def all_chapters() -> list[Chapter]:
     """Every chapter, in teaching order."""
     return [Chapter(folder.name) for folder in sorted(LESSONS.glob("[0-9][0-9]_*"))]
+
+
+def full_name(text: str, names: Sequence[str]) -> str:
+    """The one of ``names`` that ``text`` stands for: its number, its topic or all of it.
+
+    >>> {full_name(text, ["01_tabular", "02_vision"]) for text in ("2", "02", "Vision")}
+    {'02_vision'}
+    """
+    wanted = Path(text).name.casefold()  # A shell completes a folder's name with a slash.
+    found = [name for name in names if name.casefold() == wanted] or [
+        name
+        for name in names
+        if (parts := name.casefold().partition("_"))[0].isdigit()
+        and (wanted.lstrip("0") == parts[0].lstrip("0") or wanted == parts[2])
+    ]
+    if not wanted or len(found) != 1:
+        problem = "fits several chapters" if wanted and found else "is not a chapter"
+        raise DataError(f'"{text}" {problem}.\nChoose one of: {", ".join(names)}.')
+    return found[0]

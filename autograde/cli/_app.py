@@ -1,0 +1,54 @@
+"""Put the commands together, and turn expected faults into plain messages."""
+
+import io
+import os
+import sys
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+
+import typer
+
+from autograde.cli import _instructor, _student, data
+from autograde.cli._console import complain
+from solutions import DataError
+
+app = typer.Typer(
+    help="A course on getting data into PyTorch. New here? Type: loaderlab start",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (_student.start, _student.check, _student.reset, _instructor.demo):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+app.add_typer(_instructor.app, name="class")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit; with 2 if it could not run."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # A GBK or ASCII console lacks some characters.
+    _prefer_this_environment()
+    try:
+        app(arguments, prog_name="loaderlab")
+    except DataError as error:
+        complain(str(error))
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        complain(
+            f"{place}{error.strerror or error}.\nCheck the path, that you may write there, that "
+            "the disk has room, and that no other program holds the file."
+        )
+        sys.exit(2)
+
+
+def _prefer_this_environment() -> None:
+    """Have the kernel "python3", and ``loaderlab`` in a terminal, be those installed with us."""
+    for variable, folder in (
+        ("JUPYTER_PATH", str(Path(sys.prefix, "share", "jupyter"))),
+        ("PATH", sysconfig.get_path("scripts")),
+    ):
+        os.environ[variable] = os.pathsep.join(filter(None, (folder, os.environ.get(variable))))

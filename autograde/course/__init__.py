@@ -1,0 +1,21 @@
+"""An instructor's course: an ordinary nbgrader folder, and the steps from release to marks."""
+
+from autograde.course._collecting import Collected, collect_exchange, collect_folder
+from autograde.course._creating import create
+from autograde.course._folder import Course
+from autograde.course._grading import grade
+from autograde.course._marks import Mark, marks, marks_as_csv
+from autograde.course._releasing import release
+
+__all__ = [
+    "Collected",
+    "Course",
+    "Mark",
+    "collect_exchange",
+    "collect_folder",
+    "create",
+    "grade",
+    "marks",
+    "marks_as_csv",
+    "release",
+]

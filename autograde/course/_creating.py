@@ -1,0 +1,69 @@
+"""Make a course, or add to one what it lacks."""
+
+import re
+import secrets
+from pathlib import Path
+
+from autograde._records import write_record
+from autograde.chapters import all_chapters
+from autograde.course._folder import CONFIG_FILE, COURSE_FILE, Course, refuse_pattern_characters
+from autograde.course._releasing import generate
+from autograde.course._roster import read_roster
+from solutions import DataError
+from solutions._writing import write_whole
+
+_CONFIG = """\
+# nbgrader's settings for this course. `loaderlab class` and nbgrader's own commands both read them.
+from pathlib import Path
+
+c = get_config()  # noqa: F821
+
+c.CourseDirectory.course_id = "{course_id}"
+c.CourseDirectory.root = str(Path(__file__).resolve().parent)
+
+# On a shared server, name a folder that students can reach, outside this one.
+c.Exchange.root = str(Path(__file__).resolve().parent / "exchange")
+
+# Seconds for each cell. Importing torch on a busy machine can take longer than nbgrader's 30.
+c.Execute.timeout = 120
+
+# A test cell that a student deleted is put back.
+c.OverwriteCells.add_missing_cells = True
+
+# Feedback pages leave out the code of hidden tests.
+c.GenerateFeedback.preprocessors = [
+    "nbgrader.preprocessors.GetGrades",
+    "nbgrader.preprocessors.ClearHiddenTests",
+    "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
+]
+"""
+
+
+def create(root: Path, *, roster: Path | None = None) -> tuple[Course, list[str]]:
+    """Return the course and the chapters that were generated. Nothing already there is replaced."""
+    root = root.resolve()
+    refuse_pattern_characters(root)
+    if root.exists() and not root.is_dir():
+        raise DataError(f"{root} is a file.\nName a folder for the course.")
+    students = read_roster(roster) if roster else {}
+    if not (root / CONFIG_FILE).exists():
+        course_id = re.sub(r"[^\w-]+", "-", root.name).strip("-") or "loaderlab"
+        write_whole(root / CONFIG_FILE, _CONFIG.format(course_id=course_id))
+        (root / "exchange").mkdir(exist_ok=True)
+    if not (root / COURSE_FILE).exists():
+        write_record(root / COURSE_FILE, "course", secret_seed=secrets.randbits(63))
+    course = Course(root)
+    course.folder("submitted").mkdir(exist_ok=True)
+    with course.gradebook() as gradebook:
+        for student, details in students.items():
+            gradebook.update_or_create_student(student, **details)
+
+    generated, known = [], course.chapters()
+    for chapter in all_chapters():
+        source = course.folder("source", chapter.name)
+        if not any(source.glob("*.ipynb")):
+            write_whole(source / chapter.exercises.name, chapter.exercises.read_bytes())
+        if chapter.name not in known or not course.folder("release", chapter.name).exists():
+            generate(course, chapter.name)
+            generated.append(chapter.name)
+    return course, generated

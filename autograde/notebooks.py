@@ -1,0 +1,102 @@
+"""Read notebooks, and make the copy that a student gets."""
+
+import copy
+import json
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader import preprocessors
+
+from solutions import DataError
+
+MAX_MEGABYTES = 100
+
+# What ``nbgrader generate_assignment`` does, less the steps that need a course.
+_STUDENT_COPY = (
+    preprocessors.LockCells,
+    preprocessors.ClearSolutions,
+    preprocessors.ClearOutput,
+    preprocessors.ClearHiddenTests,
+    preprocessors.ClearMarkScheme,
+    preprocessors.ComputeChecksums,
+    preprocessors.CheckCellMetadata,
+)
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """The notebook at ``path``. A file that is not one raises ``DataError``."""
+    if not path.is_file():
+        raise DataError(f"{path}: there is no such file.\nCheck the name and the folder.")
+    if path.stat().st_size > MAX_MEGABYTES * 1_000_000:
+        raise DataError(
+            f"{path}: the notebook is over {MAX_MEGABYTES} MB.\n"
+            "In JupyterLab choose Edit > Clear Outputs of All Cells, and save it."
+        )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About cell ids, which nbformat then mends.
+            notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+        if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
+            raise ValueError("a cell has no text")
+        grade_ids(notebook)
+    except OSError:
+        raise
+    except Exception as error:  # nbformat lets all kinds out, depending on the damage.
+        raise DataError(
+            f"{path}: the file is damaged, or is not a notebook.\n"
+            "Look for an earlier copy in the .ipynb_checkpoints folder where it was written."
+        ) from error
+    return notebook
+
+
+def notebook_bytes(notebook: NotebookNode) -> bytes:
+    """The content of an ``.ipynb`` file."""
+    return (nbformat.writes(notebook) + "\n").encode("utf-8")
+
+
+def student_copy(source: NotebookNode) -> NotebookNode:
+    """An exercises notebook without its answers and hidden tests."""
+    notebook = copy.deepcopy(source)
+    for step in _STUDENT_COPY:
+        notebook, _ = step().preprocess(notebook, {})
+    return notebook
+
+
+def grade_id(cell: NotebookNode) -> str | None:
+    """The name by which nbgrader knows a cell, if it does."""
+    name = cell.metadata.get("nbgrader", {}).get("grade_id")
+    return name if isinstance(name, str) else None
+
+
+def grade_ids(notebook: NotebookNode) -> list[str]:
+    """The names of all the cells that nbgrader knows, in order."""
+    return [name for cell in notebook.cells if (name := grade_id(cell))]
+
+
+def copied_cells(notebook: NotebookNode) -> list[str]:
+    """The names that more than one cell has. nbgrader cannot grade such a notebook."""
+    return [name for name, count in Counter(grade_ids(notebook)).items() if count > 1]
+
+
+def is_test(cell: NotebookNode) -> bool:
+    """Whether running the cell earns marks."""
+    role = cell.metadata.get("nbgrader", {})
+    return cell.cell_type == "code" and bool(role.get("grade")) and not role.get("solution")
+
+
+def written_content(file: bytes) -> bytes:
+    """What a person put into a notebook file: opening and saving it does not change this."""
+    try:
+        return json.dumps(
+            [
+                [cell["cell_type"], "".join(cell["source"])]
+                + [cell.get(part) or None for part in ("outputs", "attachments")]
+                for cell in json.loads(file)["cells"]
+            ],
+            sort_keys=True,
+        ).encode()
+    except (ValueError, KeyError, TypeError):
+        return file

@@ -1,0 +1,125 @@
+"""Put the course's files into a workspace, and never overwrite a student's work."""
+
+import hashlib
+import itertools
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autograde._records import read_record, write_record
+from autograde.chapters import Chapter, all_chapters, full_name
+from autograde.notebooks import notebook_bytes, read_notebook, student_copy, written_content
+from autograde.workspace._first_page import FIRST_PAGE, first_page
+from solutions import DataError
+from solutions._writing import write_whole
+
+# Holds a digest of each file as it was handed out, which tells later whether it was touched.
+_MANIFEST = ".loaderlab_workspace.json"
+
+
+@dataclass
+class Changes:
+    """Names of files, from the workspace's top."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)  # Changed by both student and course.
+
+
+def default_folder() -> Path:
+    """The workspace that the current folder is in, or else ``./workspace``."""
+    here = Path.cwd()
+    around = (folder for folder in (here, *here.parents) if (folder / _MANIFEST).is_file())
+    return next(around, here / "workspace")
+
+
+def find_workspace() -> Path:
+    """The workspace that the current folder is in, or the one that it holds."""
+    if ((folder := default_folder()) / _MANIFEST).is_file():
+        return folder
+    found = sorted(manifest.parent for manifest in Path.cwd().glob(f"*/{_MANIFEST}"))
+    if len(found) > 1:
+        names = ", ".join(folder.name for folder in found)
+        raise DataError(f"{Path.cwd()} holds several workspaces: {names}.\nGo into one first.")
+    if not found:
+        raise DataError(
+            f"There is no workspace in or around {Path.cwd()}.\n"
+            "Go into yours first, or make one with: loaderlab start"
+        )
+    return found[0]
+
+
+def exercises_in(workspace: Path) -> list[Path]:
+    """Where the exercises notebooks of the chapters handed out so far belong."""
+    handed_out = _read_manifest(workspace)
+    names = (f"{chapter.name}/{chapter.exercises.name}" for chapter in all_chapters())
+    return [workspace / name for name in names if name in handed_out or (workspace / name).exists()]
+
+
+def lay_out(workspace: Path) -> Changes:
+    """Add the files that are lacking, and bring the untouched ones up to date."""
+    if workspace.exists() and not workspace.is_dir():
+        raise DataError(f"{workspace} is a file.\nName a folder for the workspace.")
+    files = {FIRST_PAGE: notebook_bytes(first_page())}
+    for chapter in all_chapters():
+        files |= _files_of(chapter)
+    return _hand_out(workspace, files)
+
+
+def reset(workspace: Path, chapter: str) -> tuple[Path, Path | None]:
+    """Give a fresh copy of a chapter. Return its folder, and that of the old copy, if any."""
+    name = full_name(chapter, [chapter.name for chapter in all_chapters()])
+    files = _files_of(Chapter(name))
+    _read_manifest(workspace)  # Refuse a newer workspace before anything is moved.
+    folder, old = workspace / name, None
+    if contents := sorted(folder.glob("*")):
+        candidates = (workspace / f"{name}_old_{number}" for number in itertools.count(1))
+        old = next(candidate for candidate in candidates if not candidate.exists())
+        old.mkdir()
+        # The folder itself stays: a terminal or a kernel may be standing in it.
+        for path in contents:
+            path.rename(old / path.name)
+    _hand_out(workspace, files)
+    return folder, old
+
+
+def _files_of(chapter: Chapter) -> dict[str, bytes]:
+    files = {}
+    for path in sorted(chapter.lesson.parent.rglob("*")):
+        name = path.relative_to(chapter.lesson.parent.parent)
+        if path == chapter.exercises:
+            files[name.as_posix()] = notebook_bytes(student_copy(read_notebook(path)))
+        elif path.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+            files[name.as_posix()] = path.read_bytes()
+    return files
+
+
+def _hand_out(workspace: Path, files: dict[str, bytes]) -> Changes:
+    handed_out = _read_manifest(workspace)
+    changes = Changes()
+    for name, content in files.items():
+        path, latest = workspace / name, _digest(content)
+        if not path.exists():
+            write_whole(path, content)
+            changes.added.append(name)
+        elif (present := _digest(path.read_bytes())) == latest:
+            pass
+        elif present == handed_out.get(name):
+            write_whole(path, content)
+            changes.updated.append(name)
+        else:
+            if handed_out.get(name) != latest:
+                changes.outdated.append(name)
+            continue
+        handed_out[name] = latest
+    write_record(workspace / _MANIFEST, "workspace", files=handed_out)
+    return changes
+
+
+def _read_manifest(workspace: Path) -> dict[str, str]:
+    # Without a manifest, every file that differs counts as the student's own.
+    files = read_record(workspace / _MANIFEST, "workspace").get("files")
+    return files if isinstance(files, dict) else {}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(written_content(content)).hexdigest()

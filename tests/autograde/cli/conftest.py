@@ -1,0 +1,138 @@
+"""Drive the commands as a user does. Most tests use tiny chapters, whose kernels need no torch."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+from nbformat import v4
+
+from autograde import chapters
+from autograde.cli import main
+from autograde.course import create
+
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+
+def graded_cell(name, source, **role):
+    metadata = {"grade": False, "solution": False, "locked": False, "schema_version": 3}
+    return v4.new_code_cell(
+        source, id=name, metadata={"nbgrader": metadata | role | {"grade_id": name}}
+    )
+
+
+def write_chapter(folder, number, topic, factors):
+    lesson = [v4.new_markdown_cell(f"# Chapter {number}: {topic}\n\nAll about\n{topic}.", id="top")]
+    exercises = []
+    for name, factor in factors.items():
+        answer = f"    ### BEGIN SOLUTION\n    return {factor} * x\n    ### END SOLUTION"
+        hidden = f"### BEGIN HIDDEN TESTS\nassert {name}(7) == {7 * factor}\n### END HIDDEN TESTS"
+        test = f"assert {name}(1) == {factor}\n{hidden}"
+        exercises += [
+            graded_cell(name, f"def {name}(x):\n{answer}", solution=True),
+            graded_cell(f"{name}_check", test, grade=True, locked=True, points=1),
+        ]
+    folder = folder / f"{number:02}_{topic}"
+    folder.mkdir(parents=True)
+    for name, cells in ((topic, lesson), (f"{topic}_exercises", exercises)):
+        notebook = v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+
+
+def write_tiny_lessons(folder):
+    write_chapter(folder, 1, "sums", {"double": 2, "triple": 3})
+    write_chapter(folder, 2, "signs", {"negate": -1})
+    return folder
+
+
+@pytest.fixture
+def tiny_lessons(tmp_path, monkeypatch):
+    """Stand in for the real chapters, and work in an empty folder with an awkward name."""
+    folder = write_tiny_lessons(tmp_path / "lessons")
+    monkeypatch.setattr(chapters, "LESSONS", folder)
+    (tmp_path / "我的 work").mkdir()
+    monkeypatch.chdir(tmp_path / "我的 work")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_course(tmp_path_factory):
+    """A course of the tiny chapters, to be copied: making a gradebook takes seconds."""
+    top = tmp_path_factory.mktemp("tiny")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(chapters, "LESSONS", write_tiny_lessons(top / "lessons"))
+        patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+        return create(top / "my course")[0].root
+
+
+@pytest.fixture
+def third_chapter(tiny_lessons):
+    """Call it, and the course has grown."""
+    return lambda: write_chapter(tiny_lessons, 3, "tens", {"tenfold": 10})
+
+
+@pytest.fixture
+def loaderlab(capsys, monkeypatch):
+    """`loaderlab("start", "--no-launch")` runs in this process and checks the exit status."""
+    monkeypatch.setenv("COLUMNS", "200")
+    for variable in ("PATH", "JUPYTER_PATH"):  # Undone afterwards; the command changes them.
+        monkeypatch.setenv(variable, os.environ.get(variable, ""))
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed
+        return printed.out + printed.err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def run_module():
+    """`run_module("nbgrader", "autograde", …, cwd=…)` runs a process and returns its output."""
+
+    def run(*arguments, cwd, status=0, **environment):
+        done = subprocess.run(
+            [sys.executable, "-m", *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | environment,
+            capture_output=True,
+            timeout=900,
+        )
+        errors = done.stderr.decode("utf-8", "replace")
+        assert done.returncode == status, errors
+        return SimpleNamespace(out=done.stdout.decode("utf-8", "replace"), err=errors)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def edit():
+    """`edit(path, to=other, double="…", triple_check=None)` rewrites or deletes cells by name."""
+
+    def change(path, *, to=None, first=None, **sources):
+        notebook = nbformat.read(path, as_version=4)
+        for cell in notebook.cells:
+            cell.source = sources.get(
+                cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source
+            )
+        notebook.cells = [cell for cell in notebook.cells if cell.source is not None]
+        if first:
+            notebook.cells.insert(0, v4.new_code_cell(first))
+        target = to or path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, target)
+        return target
+
+    return change
+
+
+@pytest.fixture(scope="session")
+def right():
+    """Right answers to the first tiny chapter."""
+    return {"double": "def double(x): return x + x", "triple": "def triple(x): return x + x + x"}

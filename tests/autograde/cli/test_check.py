@@ -1,0 +1,81 @@
+import copy
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+EXERCISES = Path("workspace/01_sums/sums_exercises.ipynb")
+
+
+@pytest.fixture(autouse=True)
+def _workspace(tiny_lessons, loaderlab):
+    loaderlab("start", "--no-launch")
+
+
+def states(printed):
+    return dict(re.findall(r"\[.\] (\w+) .* / 1  ([a-z ]+)\n", printed))
+
+
+def test_three_states_look_different_and_the_file_is_unchanged(loaderlab, edit, right):
+    before = edit(EXERCISES, double=right["double"], triple="triple = abs").read_bytes()
+    printed = loaderlab("check")
+    assert states(printed) == {"double": "passed", "triple": "failed", "negate": "not attempted"}
+    assert len(set(re.findall(r"\[.\]", printed))) == 3
+    assert "In all: 1 of 3 exercises passed, 1 / 3 marks\nNext: triple" in printed
+    assert EXERCISES.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("while True: print('[/bold]')", "endless loop"),
+        ("import os; os._exit(1)", "ended Python"),
+        ("return input()", "called input()"),
+        ("return (", "SyntaxError"),
+    ],
+)
+def test_trouble_costs_only_its_own_exercise(loaderlab, edit, body, words):
+    answers = {"double": f"def double(x):\n    {body}", "triple": "def triple(x): return k * x"}
+    printed = loaderlab("check", edit(EXERCISES, first="k = 3", **answers), "--timeout", 4)
+    assert states(printed) == {"double": "failed", "triple": "passed"}
+    assert words in printed
+
+
+def test_a_cell_of_ones_own_that_kills_the_kernel_costs_nothing(loaderlab, edit, right):
+    printed = loaderlab("check", edit(EXERCISES, first="import os; os._exit(1)", **right))
+    assert "2 / 2 marks" in printed
+    assert 'begins "import os; os._exit(1)" ended Python' in printed
+
+
+def test_deleted_and_edited_tests_are_put_back(loaderlab, edit, right):
+    edit(EXERCISES, double=right["double"], double_check=None, triple_check="pass")
+    printed = loaderlab("check", EXERCISES.parent)
+    assert states(printed) == {"double": "passed", "triple": "not attempted"}
+    assert '"double_check" is missing' in printed
+    assert '"triple_check" was edited' in printed
+
+
+def test_a_copied_cell_is_pointed_out_and_counts_once(loaderlab, edit, right):
+    notebook = nbformat.read(edit(EXERCISES, **right), as_version=4)
+    notebook.cells.append(copy.deepcopy(notebook.cells[-1]))
+    notebook.cells[-1].id = "copy"
+    nbformat.write(notebook, EXERCISES)
+    printed = loaderlab("check", EXERCISES)
+    assert 'several copies of the cell "triple_check"' in printed
+    assert "2 / 2 marks" in printed
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"cells": [', b'{"nbformat": 4}', b"\xff\xfe"])
+def test_a_damaged_file_is_named(loaderlab, content):
+    EXERCISES.write_bytes(content)
+    assert "damaged" in loaderlab("check", EXERCISES, status=2)
+
+
+def test_a_damaged_file_does_not_hide_the_other_chapters(loaderlab):
+    EXERCISES.write_bytes(b"{")
+    assert states(loaderlab("check", status=2)) == {"negate": "not attempted"}
+
+
+def test_a_lesson_is_not_checked(loaderlab):
+    assert "no test cells" in loaderlab("check", "workspace/01_sums/sums.ipynb", status=2)

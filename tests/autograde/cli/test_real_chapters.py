@@ -1,0 +1,126 @@
+"""The real chapters, from a student's workspace through stock nbgrader. One course serves all."""
+
+import csv
+import io
+import json
+import re
+from types import SimpleNamespace
+
+import nbformat
+import pytest
+
+from autograde.chapters import all_chapters
+
+CHAPTERS = all_chapters()
+each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
+pytestmark = pytest.mark.xdist_group("real_chapters")
+
+
+def model_answers(chapter):
+    return {
+        cell.metadata.nbgrader.grade_id: cell.source
+        for cell in nbformat.read(chapter.exercises, as_version=4).cells
+        if cell.metadata.get("nbgrader", {}).get("solution")
+    }
+
+
+def warning(answer):
+    """The same answer, with loaders that make torch warn on a small machine without a GPU."""
+    loader = "__import__('functools').partial(DataLoader, num_workers=4, pin_memory=True)("
+    return re.sub(r"(?<![\w.])DataLoader\(", loader, answer)
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory, run_module):
+    top = tmp_path_factory.mktemp("real")
+    run_module("autograde", "start", "--no-launch", cwd=top)
+    run_module("autograde", "class", "init", "course", cwd=top)
+    return SimpleNamespace(workspace=top / "workspace", course=top / "course")
+
+
+@pytest.fixture(scope="module")
+def graded(folders, run_module, edit):
+    """`graded(chapter)` gives each student's share of the marks, from stock nbgrader."""
+    shares = {}
+
+    def grade(chapter):
+        answers = model_answers(chapter)
+        first_half = list(answers)[: len(answers) // 2]
+        students = {
+            "model": answers,
+            "untouched": {},
+            "partly": {name: answers[name] for name in first_half},
+            "warns": {name: warning(answer) for name, answer in answers.items()},
+        }
+        if students["warns"] == answers:
+            del students["warns"]
+        place = f"{chapter.name}/{chapter.exercises.name}"
+        for student, own in students.items():
+            edit(
+                folders.workspace / place, to=folders.course / "submitted" / student / place, **own
+            )
+        run_module("nbgrader", "autograde", chapter.name, cwd=folders.course)
+        table = run_module("autograde", "class", "export", chapter.name, cwd=folders.course).out
+        return {
+            row["student"]: float(row["score"]) / float(row["max_score"])
+            for row in csv.DictReader(io.StringIO(table))
+            if row["student"] in students
+        }
+
+    def once(chapter):
+        if chapter not in shares:
+            shares[chapter] = grade(chapter)
+        return shares[chapter]
+
+    return once
+
+
+@each_chapter
+def test_students_copies_are_alike_and_hold_no_answers(folders, chapter):
+    released = folders.course / "release" / chapter.name / chapter.exercises.name
+    own = folders.workspace / chapter.name / chapter.exercises.name
+    cells = nbformat.read(released, as_version=4).cells
+    assert cells == nbformat.read(own, as_version=4).cells
+    assert list(released.parent.iterdir()) == [released]
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    assert not re.search("SOLUTION|HIDDEN TESTS|hidden=True", code)
+    for answer in model_answers(chapter).values():
+        body = re.search(r"### BEGIN SOLUTION\n(.*?) *### END SOLUTION", answer, re.DOTALL)[1]
+        assert body not in code
+
+
+@each_chapter
+def test_stock_nbgrader_gives_the_marks_that_were_earned(graded, chapter):
+    shares = graded(chapter)
+    assert shares["model"] == 1
+    assert shares["untouched"] == 0
+    assert 0 < shares["partly"] < 1
+    assert shares.get("warns", 1) == 1
+
+
+def test_a_right_answer_that_warns_is_among_those_graded(graded):
+    assert graded(CHAPTERS[0])["warns"] == 1
+
+
+def test_the_demo_gives_real_marks_and_keeps_the_seed_secret(tmp_path, run_module):
+    printed = run_module("autograde", "demo", cwd=tmp_path).out
+    course = tmp_path / "demo-class"
+    table = run_module("autograde", "class", "export", "1", cwd=course).out
+    rows = {row["student"]: row for row in csv.DictReader(io.StringIO(table))}
+    full = float(rows["demo-model-answers"]["max_score"])
+    assert re.search(rf"demo-model-answers +graded +{full:g} / {full:g}", printed)
+    assert float(rows["demo-untouched"]["score"]) == 0
+    assert 0 < float(rows["demo-half-done"]["score"]) < full
+    careless = float(rows["demo-careless"]["score"])
+    assert 0 < careless < full
+    assert rows["demo-nothing-sent"]["score"] == rows["demo-damaged-file"]["score"] == ""
+    assert len(list(course.glob("feedback/*/*/*.html"))) == 4
+
+    seed = str(json.loads((course / "loaderlab_course.json").read_bytes())["secret_seed"]).encode()
+    files = (path for path in course.rglob("*") if path.is_file())
+    assert [path.name for path in files if seed in path.read_bytes()] == ["loaderlab_course.json"]
+
+    (notebook,) = course.glob("submitted/demo-careless/*/*.ipynb")
+    checked = run_module("autograde", "check", notebook, cwd=tmp_path).out
+    assert f"{round(careless, 2):g} / {full:g} marks" in checked
+    assert "float64" in checked
