@@ -15,19 +15,22 @@ def watching_reference() -> Iterator[list[str]]:
     called: list[str] = []
 
     def on_event(frame: FrameType, event: str, _: Any) -> None:
-        if event == "call" and not called and (module := _module(frame)).startswith("solutions."):
-            if module != "solutions." and not _is_allowed(frame):
+        if "solutions." in str(frame.f_globals.get("__name__")) and event == "call" and not called:
+            module = _module(frame)
+            if module.startswith("solutions.") and not _is_allowed(frame):
                 called.append(".".join(module.split(".")[:2]))
 
-    before = sys.getprofile()
-    if before is not None and not callable(before):  # cProfile's hook cannot be put back.
+    # Tracing that follows no lines is the cheaper hook, but a debugger or coverage may hold it.
+    is_traced = sys.gettrace() is not None
+    if is_traced and sys.getprofile() is not None:
         yield called
         return
-    sys.setprofile(on_event)
+    set_hook: Any = sys.setprofile if is_traced else sys.settrace
+    set_hook(on_event)
     try:
         yield called
     finally:
-        sys.setprofile(before)
+        set_hook(None)
 
 
 def _module(frame: FrameType) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARIES = tuple(
-    Path(folder).resolve()
+    Path(str(folder)).resolve()
     for folder in (
         *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
         site.getusersitepackages(),

@@ -59,9 +59,9 @@ def values_of(seen: Record, what: str) -> np.ndarray:
     if "values" in seen:
         return seen["values"]
     items = seen["items"] if seen["kind"] == "sequence" else [{}]
-    if all("values" in item for item in items):
-        if len({item["values"].shape for item in items}) <= 1:
-            return np.array([item["values"] for item in items])
+    shapes = {item["values"].shape if "values" in item else None for item in items}
+    if None not in shapes and len(shapes) <= 1:
+        return np.array([item["values"] for item in items])
     raise wrong_kind(seen, "not-numbers", what=what)
 
 
@@ -85,7 +85,7 @@ def close(got: np.ndarray, want: np.ndarray, tolerance: float = 1e-5) -> bool:
     """The same values in the same order, whatever the shape, and as near as the dtype allows."""
     if got.size != want.size:
         return False
-    tolerance = max(tolerance, 2e-3 if got.dtype == np.float16 else 0)
+    tolerance = max(tolerance, 5e-3 if got.dtype == np.float16 else 0)
     with np.errstate(all="ignore"):
         return np.allclose(got.ravel(), want.ravel(), rtol=tolerance, atol=tolerance)
 

@@ -27,6 +27,8 @@ class Batches:
         self._pairs = [[parts(batch, 2, "batch") for batch in epoch] for epoch in seen["epochs"]]
         self.inputs = [self._joined(epoch, 0, self.inputs_name) for epoch in self._pairs]
         self.targets = [self._joined(epoch, 1, self.targets_name) for epoch in self._pairs]
+        if not all(epoch.size for epoch in self.inputs + self.targets):
+            raise Unjudgeable(Finding("content", "loader-empty", {"what": self.what}))
         if any(len(x) != len(y) for x, y in zip(self.inputs, self.targets, strict=True)):
             raise Unjudgeable(Finding("shape", "not-batched", {"what": self.what}))
 

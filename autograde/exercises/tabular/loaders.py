@@ -36,11 +36,11 @@ def probe(answer: Any, case: Case) -> Record:
 def judge(case: Case, record: Record) -> Iterator[Finding]:
     features, targets, batch_size = case["X"], case["y"], case["batch_size"]
     name, dtype = ("labels", "int64") if targets.dtype == np.int32 else ("targets", "float32")
-    if record["result"]["kind"] == "loader" and not record["result"]["epochs"][0]:
-        if len(features) < batch_size:
-            told = {"what": "rows", "got": 0, "want": len(features)}
-            yield Finding("content", "last-batch-dropped", told)
-            return
+    is_empty = record["result"]["kind"] == "loader" and not record["result"]["epochs"][0]
+    if is_empty and len(features) < batch_size:
+        told = {"what": "rows", "got": 0, "want": len(features)}
+        yield Finding("content", "last-batch-dropped", told)
+        return
     batches = criteria.Batches(record["result"], ("rows", "features", name))
     traced = [trace_rows(epoch, features) for epoch in batches.inputs]
     orders = [order for order in traced if order is not None]

@@ -43,7 +43,7 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
 
     varies = given[0].std(axis=0) > 0
     stacked = np.concatenate([part.reshape(-1, len(varies)) for part in got]).astype(float)
-    mistake = _explain(stacked[:, varies], *given, varies)
+    mistake = _explain(stacked[:, varies], given[0], given[1], varies)
     if mistake in ("untraceable", "unchanged"):
         yield Finding("content", mistake, {"what": "scaled values"}).fatal()
 

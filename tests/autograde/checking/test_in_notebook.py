@@ -1,0 +1,132 @@
+"""`check`, `expect` and `hint` in a real kernel, marked by nbgrader's own rule."""
+
+import json
+
+import nbformat
+import numpy as np
+import pytest
+import torch
+from nbclient import NotebookClient
+from nbgrader.utils import determine_grade
+
+import autograde
+from autograde.checking.secret_seed import COURSE_FILE, hidden_seed
+
+SET_UP = """
+import logging, os, torch, autograde
+from torch.utils.data import DataLoader, TensorDataset
+logging.basicConfig()
+os.chdir(os.path.expanduser("~"))
+right = lambda images: images[:, None] / 255
+unscaled = lambda images: images[:, None].float()
+def untouched(images):
+    raise NotImplementedError()
+def noisy(X, y, batch_size):
+    logging.warning("a log record")
+    os.write(2, b"from C")
+    rows = TensorDataset(torch.tensor(X).float(), torch.tensor(y).float())
+    return DataLoader(rows, batch_size, shuffle=True, num_workers=4, pin_memory=True)
+def faulty(images):
+    images = images.float()
+    return images.unsqueeze(9)
+seen = {}
+def memoriser(images):
+    return seen.get(images.numpy().tobytes(), torch.zeros_like(right(images)))
+def learner(images):
+    return seen.setdefault(images.numpy().tobytes(), right(images))
+autograde.evaluate("images_to_batch", learner, seed=0)
+autograde.evaluate("images_to_batch", learner, seed=99)
+"""
+CELLS = {
+    "right": ('autograde.check("images_to_batch", right)', 1),
+    "partly": ('autograde.check("images_to_batch", unscaled)', 0.75),
+    "untouched": ('autograde.check("images_to_batch", untouched)', 0),
+    "noisy": ('autograde.check("regression_loader", noisy)', 1),
+    "faulty": ('autograde.check("images_to_batch", faulty)', 0),
+    "worst first": (
+        'autograde.check("images_to_batch", unscaled)\nautograde.check("images_to_batch", right)',
+        0.75,
+    ),
+    "semicolon": ('autograde.check("images_to_batch", unscaled);', 0),
+    "right, not last": ('autograde.check("images_to_batch", right)\nprint("done")', 1),
+    "knows the secret": ('autograde.check("images_to_batch", memoriser, hidden=True)', 1),
+    "knows the visible": (
+        'seen.clear(); autograde.evaluate("images_to_batch", learner)\n'
+        'assert autograde.check("images_to_batch", memoriser)\n'
+        'autograde.check("images_to_batch", memoriser, hidden=True)',
+        0,
+    ),
+    "expect": ("autograde.expect(torch.ones(2, 3), shape=(None, 3), range=(0, 0.5))", 0.5),
+    "hints": ('autograde.hint("standardize")\nautograde.hint("standardize")', 1),
+}
+
+
+@pytest.fixture(scope="module")
+def cells(tmp_path_factory):
+    course = tmp_path_factory.mktemp("course")
+    (course / COURSE_FILE).write_text(json.dumps({"secret_seed": 99}))
+    (course / "autograded").mkdir()
+    graded = {"nbgrader": {"grade": True, "points": 1}}
+    sources = [SET_UP, *(source for source, _ in CELLS.values())]
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell(source, metadata=graded) for source in sources]
+    )
+    folder = {"metadata": {"path": course / "autograded"}}
+    NotebookClient(notebook, kernel_name="python3", resources=folder).execute()
+    return dict(zip(CELLS, notebook.cells[1:], strict=True))
+
+
+@pytest.mark.parametrize("name", CELLS)
+def test_mark(cells, name):
+    assert determine_grade(cells[name]) == (CELLS[name][1], 1), cells[name].outputs
+
+
+def test_the_report_is_shown_once_with_pictures_and_metadata(cells):
+    report, mark = cells["partly"].outputs
+    assert report.data["text/html"].count("<img") == 2
+    assert report.metadata.loaderlab.findings[0].id == "unscaled"
+    assert mark.data["text/html"] == "Mark: 0.75 of 1"
+    assert cells["untouched"].outputs[0].metadata.loaderlab.status == "not attempted"
+
+
+def test_an_exception_names_the_line_of_the_cell(cells):
+    assert (
+        "`return images.unsqueeze(9)`, raised `IndexError"
+        in (cells["faulty"].outputs[0].data["text/plain"])
+    )
+
+
+def test_hints_come_one_more_at_a_time(cells):
+    shown = [output.data["text/plain"][:11] for output in cells["hints"].outputs]
+    assert shown == ["Hint 1 of 3", "Hint 1 of 3", "Hint 2 of 3"]
+
+
+def test_a_submitted_course_file_does_not_choose_the_seed(tmp_path):
+    (tmp_path / "student").mkdir()
+    for folder, seed in ((tmp_path, 5), (tmp_path / "student", 0)):
+        (folder / COURSE_FILE).write_text(json.dumps({"secret_seed": seed}))
+    assert hidden_seed(tmp_path / "student") == 5
+
+
+@pytest.mark.parametrize(
+    ("value", "asked", "mark", "told"),
+    [
+        (
+            torch.rand(4, 3),
+            {"shape": ("B", 3), "dtype": torch.float32, "range": (0, 1)},
+            3,
+            "passed",
+        ),
+        (np.ones(4, "float32"), {"dtype": np.float32}, 3, "passed"),
+        (np.ones(4, "float32"), {"dtype": torch.float32}, 0, "expected a tensor"),
+        (torch.ones(4, 1).double(), {"shape": [4], "range": (0, 1)}, 1.5, "That is a column"),
+        (torch.tensor([0.0, 255.0]), {"range": (0, 1)}, 0, "not divided by 255"),
+        (torch.tensor([torch.nan]), {"range": (0, 1)}, 0, "NaN"),
+        (torch.ones(0), {"range": (0, 1)}, 0, "empty"),
+        (None, {"shape": [4]}, 0, "`return` missing"),
+    ],
+)
+def test_expect(value, asked, mark, told, capsys):
+    earned = autograde.expect(value, **asked, points=3)
+    assert (earned, bool(earned)) == (mark, mark == 3)
+    assert told in capsys.readouterr().out

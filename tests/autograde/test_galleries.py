@@ -1,0 +1,143 @@
+"""Every exercise against its model answer, its starter, and its gallery of other answers.
+
+A gallery is ``galleries/CHAPTER.py``. ``RIGHT`` maps an exercise to right answers, and ``WRONG``
+to pairs of a wrong answer and the ids of all the findings that it must get.
+"""
+
+import copy
+import json
+import runpy
+from functools import cache
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+from nbgrader.preprocessors import ClearSolutions
+
+import autograde
+from autograde.chapters import all_chapters
+from autograde.checking.evaluation import draw_cases
+from autograde.checking.exercise import built_in
+from autograde.checking.judging import judge_outcomes
+from autograde.checking.probing import run_probe
+from autograde.wording import catalogue
+
+GALLERIES = [
+    runpy.run_path(str(path)) for path in sorted(Path(__file__).parent.glob("galleries/*.py"))
+]
+RIGHT = {name: answers for gallery in GALLERIES for name, answers in gallery["RIGHT"].items()}
+WRONG = {name: answers for gallery in GALLERIES for name, answers in gallery["WRONG"].items()}
+EARN_NOTHING = {"untraceable", "unchanged"}
+every_exercise = pytest.mark.parametrize("exercise", built_in())
+
+
+def numbered(gallery):
+    return [
+        pytest.param(name, answer, id=f"{name}-{number}")
+        for name, answers in gallery.items()
+        for number, answer in enumerate(answers)
+    ]
+
+
+@cache
+def notebook_names(released):
+    """What the exercises notebooks define, with their answers or as a student gets them."""
+    names = {}
+    for chapter in all_chapters():
+        notebook = nbformat.read(chapter.exercises, as_version=4)
+        if released:
+            notebook, _ = ClearSolutions().preprocess(notebook, {})
+        scope = {"__name__": "__main__"}
+        for cell in notebook.cells:
+            if cell.cell_type == "code" and not cell.metadata.get("nbgrader", {}).get("grade"):
+                exec(compile(cell.source, f"<{cell.id}>", "exec"), scope)
+        names |= scope
+    return names
+
+
+@every_exercise
+def test_gallery_and_hints_are_complete(exercise):
+    assert len(RIGHT[exercise]) >= 2
+    assert len({findings for _, findings in WRONG[exercise]}) >= 4
+    assert len(catalogue()["hints"][exercise]) >= 3
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer"), numbered({name: [None, *RIGHT[name]] for name in RIGHT})
+)
+def test_right_answer_passes_on_fifty_seeds(exercise, answer):
+    answer = answer or notebook_names(released=False)[exercise]
+    for seed in range(50):
+        report = autograde.evaluate(exercise, answer, seed=seed)
+        assert (report.passed, report.score, report.findings) == (True, 1, []), f"seed {seed}"
+
+
+@pytest.mark.parametrize(("exercise", "entry"), numbered(WRONG))
+def test_wrong_answer_gets_its_own_findings(exercise, entry):
+    answer, findings = entry
+    for seed in range(3):
+        report = autograde.evaluate(exercise, answer, seed=seed)
+        assert {finding.id for finding in report.findings} == set(findings.split()), report
+        assert report.status == "failed"
+        assert report.score == 0 if findings in EARN_NOTHING else report.score < 1
+        assert all(finding.id in catalogue()["findings"] for finding in report.findings)
+        assert "not right yet" in report._repr_mimebundle_()[0]["text/html"]
+
+
+@every_exercise
+def test_starter_is_not_attempted(exercise):
+    report = autograde.evaluate(exercise, notebook_names(released=True)[exercise])
+    assert (report.status, report.score) == ("not attempted", 0)
+
+
+@pytest.mark.parametrize("exercise", [name for name in built_in() if name.startswith("mended_")])
+def test_broken_code_earns_nothing_until_it_is_mended(exercise):
+    broken = notebook_names(released=True)[exercise.replace("mended_", "broken_")]
+    for seed in range(10):
+        report = autograde.evaluate(exercise, broken, seed=seed)
+        assert report.score == 0
+        assert sorted(f.criterion for f in report.findings) == sorted(built_in()[exercise].weights)
+
+
+@every_exercise
+def test_nonsense_earns_nothing_and_breaks_no_judge(exercise):
+    import torch
+    from torch.utils.data import DataLoader
+
+    values = [None, 1, "text", [], {}, object(), np.zeros(0), torch.tensor(0.0), torch.ones(4, 3)]
+    values += [torch.full((40, 1, 28, 28), torch.nan), np.array([None]), [[1], [2, 3]]]
+    results = values + [(value, value) for value in values]
+    for value in results.copy():
+        loader = DataLoader([value] * 3, batch_size=None, collate_fn=lambda batch: batch)
+        results += [loader, (loader, loader)]
+    for result in results:
+        report = autograde.evaluate(exercise, lambda *_, result=result: result)
+        assert (report.status, report.score) == ("failed", 0), result
+        assert repr(report)
+
+
+def through_json(value):
+    def encode(array):
+        return {"array": array.ravel().tolist(), "as": array.dtype.str, "shape": array.shape}
+
+    def decode(found):
+        if found.keys() != {"array", "as", "shape"}:
+            return found
+        return np.array(found["array"], found["as"]).reshape(found["shape"])
+
+    return json.loads(json.dumps(value, default=encode), object_hook=decode)
+
+
+@every_exercise
+def test_cases_and_records_cross_as_plain_data_to_a_pure_judge(exercise):
+    definition = built_in()[exercise]
+    for answer in (RIGHT[exercise][0], WRONG[exercise][1][0]):
+        trials = [
+            (case, through_json(run_probe(definition, answer, through_json(case), seed)))
+            for case, seed in draw_cases(definition, 5)
+        ]
+        before = copy.deepcopy(trials)
+        report = judge_outcomes(definition, trials)
+        assert report.findings == autograde.evaluate(exercise, answer, seed=5).findings
+        np.testing.assert_equal(trials, before)
