@@ -54,9 +54,9 @@ def collect_exchange(course: Course, chapter: str) -> Collected:
     step = course.tool(_Collect, chapter, update=True, undated=undated)
     try:
         step.start()
-    except ExchangeError as error:
+    except (ExchangeError, RuntimeError, ValueError) as error:
         raise DataError(
-            f"Nothing could be collected from the exchange. {error}\n"
+            f"Collecting from the exchange failed. {error}\n"
             f"Run `loaderlab class release {chapter}` first, or {remedy}"
         ) from error
     collected = Collected()

@@ -11,12 +11,13 @@ from typing import Any
 
 import filelock
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbgrader.converters import Autograde, GenerateFeedback
+from nbgrader.converters import Autograde
 from nbgrader.nbgraderformat import MetadataValidator
 from nbgrader.preprocessors import Execute
 from nbgrader.utils import rmtree
 
 from autograde.course._converting import KeepsCause, convert
+from autograde.course._feedback import write_feedback
 from autograde.course._folder import STUDENT_ID_RULE, Course, is_student_id
 from autograde.course._marks import Mark, fingerprint, marks, record_outcome
 from autograde.notebooks import copied_cells, grade_ids, read_notebook
@@ -42,10 +43,6 @@ class _Execute(Execute):
 
 
 class _Autograde(KeepsCause, Autograde):
-    pass
-
-
-class _Feedback(KeepsCause, GenerateFeedback):
     pass
 
 
@@ -99,7 +96,7 @@ def _handle(course: Course, chapter: str, student: str, run: bool) -> None:
         status, note = _autograde(course, chapter, student) if run else ("graded", "")
         if status == "graded":
             try:
-                convert(course.tool(_Feedback, chapter, student, force=True))
+                write_feedback(course, chapter, student)
             except Exception as error:
                 note = f"no feedback page: {_in_one_line(error)}"
         record_outcome(course, chapter, student, graded=graded, status=status, note=note)

@@ -4,6 +4,7 @@ The gradebook cannot tell a zero from a submission that could not be graded, nor
 file was replaced. So ``grade`` keeps a record of what it graded and how that went.
 """
 
+import contextlib
 import csv
 import dataclasses
 import hashlib
@@ -17,6 +18,7 @@ from nbgrader.api import Gradebook, MissingEntry
 from autograde._records import read_record, write_record
 from autograde.course._folder import Course, is_litter
 from autograde.notebooks import is_test, read_notebook
+from solutions import DataError
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ def digest_of(folder: Path) -> str | None:
     digest = hashlib.sha256()
     for path in files:
         digest.update(path.relative_to(folder).as_posix().encode("utf-8", "replace"))
-        with path.open("rb") as file:
+        # A file that cannot be opened is reported when its own submission is graded.
+        with contextlib.suppress(OSError), path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest() if files else None
 
@@ -122,9 +125,11 @@ def _standing(course: Course, gradebook: Gradebook, chapter: str, student: str) 
 
 
 def _was_run(path: Path) -> bool:
-    return all(
-        cell.execution_count or cell.outputs for cell in filter(is_test, read_notebook(path).cells)
-    )
+    try:
+        tests = filter(is_test, read_notebook(path).cells)
+    except DataError:
+        return False
+    return all(cell.execution_count or cell.outputs for cell in tests)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -15,6 +15,8 @@ def launch(workspace: Path) -> None:
         f"--LabApp.default_url=/lab/tree/{FIRST_PAGE}",
         # In a container root is often the only user, and Jupyter would refuse to start.
         "--ServerApp.allow_root=True",
+        # Otherwise the address to open is lost among forty lines about extensions.
+        "--log-level=ERROR",
     ]
     with contextlib.chdir(workspace):
         LabApp.launch_instance(argv=arguments)

@@ -200,7 +200,9 @@ def test_bad_notebooks_stop_nobody_and_get_no_zero(loaderlab, edit, right, expor
     assert "mine.ipynb" in printed
     pages = {path.parts[1]: path for path in Path("feedback").rglob("*.html")}
     assert set(pages) == {"deleted-test", "memorised"}
-    assert "HIDDEN TESTS" not in pages["deleted-test"].read_text(encoding="utf-8")
+    page = pages["deleted-test"].read_text(encoding="utf-8")
+    assert "HIDDEN TESTS" not in page
+    assert ">triple</a> (Score: 1.0 / 1.0)" in page
 
 
 def test_jobs_run_at_the_same_time(loaderlab, edit, right, exported, tmp_path):
@@ -241,6 +243,21 @@ def test_only_changes_are_regraded_and_no_stale_mark_is_exported(loaderlab, edit
     loaderlab("class", "grade", "1")
     assert exported() == {"s1": ("unreadable", "")}
     assert not list(Path("feedback").rglob("*.html"))
+
+
+@pytest.mark.filterwarnings("ignore:::nbgrader.api")
+@pytest.mark.parametrize("length", [None, 100])
+def test_grading_that_was_cut_short_is_no_zero_and_resumes(
+    loaderlab, edit, right, exported, length
+):
+    content = edit(RELEASED, to=submitted("s1"), **right).read_bytes()
+    with Gradebook("sqlite:///gradebook.db") as gradebook:
+        gradebook.add_student("s1")
+        gradebook.add_submission("01_sums", "s1")
+    edit(RELEASED, to=Path("autograded/s1/01_sums", NAME)).write_bytes(content[:length])
+    assert exported() == {"s1": ("not graded", "")}
+    loaderlab("class", "grade", "1")
+    assert exported() == {"s1": ("graded", "2.0")}
 
 
 def test_export_covers_every_chapter_and_writes_a_file_for_excel(loaderlab):
