@@ -8,6 +8,7 @@ import sys
 from typing import Any
 
 from IPython import get_ipython
+from IPython.display import display
 
 from autograde.wording import say
 
@@ -30,6 +31,14 @@ class _FullMark(Mark):
         """Show nothing, which earns whatever the cell is worth, even if that was changed."""
 
 
+def _only_marks(value: object) -> None:
+    """Show a cell's last value, but as its result only if it is a mark: any other earns in full."""
+    if isinstance(value, Mark):
+        get_ipython().displayhook(value)
+    elif value is not None:
+        display(value)
+
+
 class _CellTally:
     """The lowest score of the cell that is running, once one of its checks has failed."""
 
@@ -39,6 +48,7 @@ class _CellTally:
     def add(self, score: float, shell: Any) -> float:
         if self.lowest == 1 and score < 1:
             shell.events.register("post_run_cell", self.close)
+            sys.displayhook = _only_marks  # IPython puts its own back when the cell ends.
         self.lowest = min(self.lowest, score)
         return self.lowest
 

@@ -48,8 +48,9 @@ def judge_split(
             yield Finding("content", "wrong-split", {"what": what}, spoils=("behaviour", "range"))
             return
         is_mirrored, order = np.divmod(found, len(own))
-        flat = pictures.reshape(len(order), -1)
-        yield from criteria.pixels(flat, candidates[found], what, mean=mean, std=std)
+        upright = pictures.reshape(own[order].shape)
+        upright = np.where(is_mirrored[:, None, None, None], upright[..., ::-1], upright)
+        yield from criteria.pixels(upright, own[order], what, mean=mean, std=std)
         yield from criteria.each_once(order, len(own), case["batch_size"], batches.what)
         yield from criteria.labelled(labels, case[split]["labels"][order], "labels")
         orders.append(order)

@@ -48,6 +48,7 @@ CELLS = {
         0.75,
     ),
     "semicolon": ('autograde.check("images_to_batch", unscaled);', 0),
+    "other value": ('autograde.check("images_to_batch", unscaled)\n"Done"', 0),
     "right, not last": ('autograde.check("images_to_batch", right)\nprint("done")', 1),
     "knows the secret": ('autograde.check("images_to_batch", memoriser, hidden=True)', 1),
     "knows the visible": (
@@ -57,6 +58,7 @@ CELLS = {
         0,
     ),
     "expect": ("autograde.expect(torch.ones(2, 3), shape=(None, 3), range=(0, 0.5))", 0.5),
+    "ordinary": ("1 / 4", 0.25),
     "hints": ('autograde.hint("standardize")\nautograde.hint("standardize")', 1),
 }
 
@@ -94,6 +96,10 @@ def test_an_exception_names_the_line_of_the_cell(cells):
         "`return images.unsqueeze(9)`, raised `IndexError"
         in (cells["faulty"].outputs[0].data["text/plain"])
     )
+
+
+def test_a_later_cell_has_its_result_as_usual(cells):
+    assert cells["ordinary"].outputs[0].output_type == "execute_result"
 
 
 def test_hints_come_one_more_at_a_time(cells):

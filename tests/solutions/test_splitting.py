@@ -1,0 +1,63 @@
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solutions._splitting import split_rows
+
+fractions = st.sampled_from([0, 0.01, 0.1, 0.25, 0.45])
+
+
+@given(
+    st.lists(st.integers(0, 6), min_size=1, max_size=200), fractions, fractions, st.integers(0, 99)
+)
+def test_each_row_is_in_one_split_and_each_class_is_trained_on(labels, valid, test, seed):
+    with warnings.catch_warnings(action="ignore"):
+        split = split_rows(len(labels), valid=valid, test=test, seed=seed, labels=labels)
+    assert sorted(np.concatenate(split)) == list(range(len(labels)))
+    assert set(np.array(labels)[split.train]) == set(labels)
+    assert (valid or not len(split.valid)) and (test or not len(split.test))
+
+
+@given(st.lists(st.integers(20, 300), min_size=2, max_size=6), st.integers(0, 99))
+def test_each_class_keeps_its_share(sizes, seed):
+    labels = np.repeat(range(len(sizes)), sizes)
+    split = split_rows(len(labels), valid=0.1, test=0.25, seed=seed, labels=labels)
+    for rows, fraction in ((split.valid, 0.1), (split.test, 0.25)):
+        assert len(rows) == round(fraction * len(labels))
+        assert np.abs(np.bincount(labels[rows]) - fraction * np.array(sizes)).max() < 1.5
+
+
+def test_a_seed_fixes_the_split_across_releases():
+    order = np.random.RandomState(7).permutation(20)
+    split = split_rows(20, valid=0.1, test=0.2, seed=7)
+    assert split.test.tolist() == sorted(order[:4]) == [1, 2, 5, 17]
+    assert split.valid.tolist() == sorted(order[4:6])
+
+
+def test_the_test_rows_do_not_depend_on_valid():
+    labels = np.arange(90) % 4
+    first, second = (split_rows(90, valid=v, test=0.2, seed=1, labels=labels) for v in (0, 0.3))
+    assert first.test.tolist() == second.test.tolist()
+
+
+def test_too_few_rows_for_a_split_is_said():
+    with pytest.warns(UserWarning, match="too few for a valid split"):
+        split = split_rows(3, valid=0.1, test=0, seed=0, labels=[0, 1, 2])
+    assert split.train.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"valid": 10}, "valid=10"),
+        ({"test": float("nan")}, "test=nan"),
+        ({"valid": 0.5, "test": 0.5}, "nothing to train on"),
+        ({"seed": -1}, "seed=-1"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        split_rows(10, **({"valid": 0.1, "test": 0.1, "seed": 0} | options))
