@@ -25,6 +25,12 @@ class _Client(NotebookClient):
         return super().output(outs, msg, *rest, **named)
 
 
+def _notice_exit(execute_reply: dict[str, Any], **_: Any) -> None:
+    # After exit() the kernel replies first and dies later, when the next cell would be blamed.
+    if any(item["source"] == "ask_exit" for item in execute_reply["content"].get("payload", [])):
+        raise DeadKernelError("exit() was called")
+
+
 def run_cells(
     notebook: NotebookNode, folder: Path, *, timeout: int, on_cell: Callable[[float], None]
 ) -> dict[int, str]:
@@ -47,6 +53,7 @@ def run_cells(
             allow_errors=True,
             shutdown_kernel="immediate",
             extra_arguments=["--HistoryManager.hist_file=:memory:"],
+            on_cell_executed=_notice_exit,
             log=_SILENT,
         )
         client.reset_execution_trackers()

@@ -42,10 +42,11 @@ def test_trouble_costs_only_its_own_exercise(loaderlab, edit, body, words):
     assert words in printed
 
 
-def test_a_cell_of_ones_own_that_kills_the_kernel_costs_nothing(loaderlab, edit, right):
-    printed = loaderlab("check", edit(EXERCISES, first="import os; os._exit(1)", **right))
+@pytest.mark.parametrize("code", ["import os; os._exit(1)", "exit()"])
+def test_a_cell_of_ones_own_that_kills_the_kernel_costs_nothing(loaderlab, edit, right, code):
+    printed = loaderlab("check", edit(EXERCISES, first=code, **right))
     assert "2 / 2 marks" in printed
-    assert 'begins "import os; os._exit(1)" ended Python' in printed
+    assert f'begins "{code}" ended Python' in printed
 
 
 def test_deleted_and_edited_tests_are_put_back(loaderlab, edit, right):
