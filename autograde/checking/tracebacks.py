@@ -29,6 +29,7 @@ _CAUSES = {
     "table-to-tensor": r"object type '(DataFrame|Series)'|np\.ndarray \(got (DataFrame|Series)\)",
     "tensor-method-on-array": r"'numpy\.ndarray' object has no attribute '(float|long|to|permute"
     r"|unsqueeze)'",
+    "asks-for-input": r"^(StdinNotImplementedError|EOFError)",
     "undefined-name": r"^NameError",
     "signature": r"positional arguments? but|required positional argument",
     "no-length": r"has no len\(\)",

@@ -24,6 +24,9 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     classes = criteria.values_of(seen_classes, "classes")
     want_classes, first_seen, want = np.unique(labels, return_index=True, return_inverse=True)
 
+    if criteria.close(classes, want) and criteria.close(codes, want_classes):
+        yield Finding("content", "pair-swapped", {"what": "codes and classes"})
+        return
     if criteria.close(codes, labels):
         yield Finding("range", "labels-not-encoded").fatal()
     # Any numbering at all gives one code to each class, and one class to each code.

@@ -24,8 +24,9 @@ def regression_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def classification_cases(random: np.random.Generator) -> Iterator[Case]:
-    for classes, case in zip((3, 2, 6), regression_cases(random), strict=True):
-        labels = random.permutation(len(case["X"])) % classes
+    # The last sample happens to lack some classes, and the others must keep their numbers.
+    for classes, case in zip(([0, 1, 2], [0, 1], [1, 2, 5]), regression_cases(random), strict=True):
+        labels = random.permutation(np.resize(classes, len(case["X"])))
         yield case | {"y": labels.astype(np.int32)}
 
 

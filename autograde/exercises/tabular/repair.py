@@ -76,7 +76,7 @@ def _divided(train: np.ndarray, valid: np.ndarray, count: int) -> Iterator[Findi
         yield Finding(
             "content", "valid-size", {"got": len(valid), "count": count, "want": count / 5}
         )
-    elif np.ptp(valid) == len(valid) - 1:
+    elif np.ptp(np.diff(np.sort(valid))) == 0:
         yield Finding("content", "split-not-random")
 
 

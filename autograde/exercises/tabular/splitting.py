@@ -12,11 +12,12 @@ from autograde.checking.findings import Finding
 
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
-    for fraction, sizes in ((0.2, [400, 150, 90, 10]), (0.5, [300, 60]), (0.3, [200] * 5 + [20])):
-        counts = random.permutation(sizes + random.integers(8, size=len(sizes)))
-        labels = random.permutation(np.repeat(np.arange(len(sizes)), counts))
-        # The same seed twice, and then another.
-        seed = int(random.integers(1, 10_000))
+    for fraction, sizes in ((0.2, [400, 150, 90]), (0.5, [300, 60]), (0.3, [200] * 5 + [20])):
+        # One class is so rare that its share may round to no rows at all.
+        counts = random.permutation([3, *(sizes + random.integers(8, size=len(sizes)))])
+        labels = random.permutation(np.repeat(np.arange(len(counts)), counts))
+        # The same seed twice, and then another. 0 is a seed too.
+        seed = 0 if fraction == 0.5 else int(random.integers(1, 10_000))
         yield {"labels": labels, "fraction": fraction, "seeds": [seed, seed, seed + 1]}
 
 

@@ -14,8 +14,8 @@ from autograde.exercises.tabular.tables import as_frame, draw_frame, features_an
 def cases(random: np.random.Generator) -> Iterator[Case]:
     for columns, target_at in ((5, 2), (4, 3), (2, 0)):
         rows = int(random.integers(8, 20))
-        # An index with gaps and out of order, as a table has after a filter or a shuffle.
-        index = random.permutation(2 * rows)[:rows]
+        # One index has gaps, lacks a 0 and is out of order, as after a filter and a shuffle.
+        index = 1 + random.permutation(2 * rows)[:rows] if columns == 4 else None
         yield draw_frame(random, rows, columns, target_at) | {"index": index}
 
 
@@ -28,6 +28,8 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     features = criteria.values_of(seen_features, "features")
     targets = criteria.values_of(seen_targets, "targets")
     want_features, want_targets = features_and_targets(case)
+    if targets.size > len(want_targets) and criteria.close(targets, want_features):
+        yield Finding("content", "pair-swapped", {"what": "features and targets"}).fatal()
     table = case["values"].astype(features.dtype)
 
     kept_target = criteria.close(features, table)

@@ -16,8 +16,10 @@ class _Shift:
     """A transform that can be changed between reads, as a random one changes by itself."""
 
     amount = 1000.0
+    given: tuple[int, ...] = ()
 
     def __call__(self, picture: Any) -> Any:
+        self.given = tuple(picture.shape)
         return picture + self.amount
 
 
@@ -39,7 +41,7 @@ def probe(answer: Any, case: Case) -> Record:
         for amount in (10.0, 20.0):
             shift.amount = amount
             reads.append(probes.snapshot(transformed[1]))
-        return {"length": length, "epochs": epochs, "transformed": reads}
+        return {"length": length, "epochs": epochs, "transformed": reads, "given": [*shift.given]}
 
     images = torch.tensor(case["pictures"][:, 0])
     labels = torch.tensor(case["labels"], dtype=torch.int64)
@@ -68,12 +70,15 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("content", "dataset-length", {"got": used["length"], "want": len(source)})
     if not np.array_equal(first, second):
         yield Finding("behaviour", "changes-when-read")
-    else:
-        yield from _transformed(used["transformed"], first[1].astype(float))
+    elif mistake := _transform_mistake(used["transformed"], first[1].astype(float)):
+        yield Finding("behaviour", mistake)
+    elif used["given"] != [*pictures[0].shape]:
+        told = {"got": used["given"], "want": [*source.shape[1:]]}
+        yield Finding("behaviour", "transform-given-other", told)
     yield from criteria.untouched(record)
 
 
-def _transformed(items: list[Record], plain: np.ndarray) -> Iterator[Finding]:
+def _transform_mistake(items: list[Record], plain: np.ndarray) -> str | None:
     got = np.concatenate(
         [criteria.values_of(criteria.parts(i, 2, "item")[0], "pictures").ravel() for i in items]
     )
@@ -87,8 +92,7 @@ def _transformed(items: list[Record], plain: np.ndarray) -> Iterator[Finding]:
     }
     suspects = {name: plain + np.array(amounts)[:, None] for name, amounts in shifts.items()}
     mistake = criteria.identify(got, suspects, 1e-4) or "transform-result-changed"
-    if mistake != "right":
-        yield Finding("behaviour", mistake)
+    return None if mistake == "right" else mistake
 
 
 PICTURE_DATASET = Exercise("PictureDataset", cases, probe, judge)

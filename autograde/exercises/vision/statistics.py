@@ -42,6 +42,9 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     std_mistake = criteria.identify(std, std_suspects, _TOLERANCE) or criteria.identify(
         std, std_suspects | {"variance-returned": std_suspects["right"] ** 2}, 4 * _TOLERANCE
     )
+    if criteria.close(mean, std_suspects["right"], _TOLERANCE):
+        yield Finding("content", "pair-swapped", {"what": "mean and std"})
+        return
     if not mean_mistake and not std_mistake:
         yield _statistic("other-statistic", "means", mean, pictures.mean(axis=(0, 2, 3))).fatal()
 

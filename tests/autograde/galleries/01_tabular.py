@@ -17,7 +17,7 @@ from torch.utils.data import (
 
 
 def f32(values):
-    return torch.tensor(np.asarray(values), dtype=torch.float32)
+    return torch.tensor(np.array(values, order="C"), dtype=torch.float32)
 
 
 def i64(values):
@@ -264,6 +264,8 @@ WRONG = {
         (lambda f, t: (f32(f.iloc[:, :-1]), f32(f.iloc[:, -1])), "wrong-target"),
         (lambda f, t: (f32(f[f.columns.difference([t])]), f32(f[t])), "features-reordered"),
         (lambda f, t: (torch.zeros(len(f), f.shape[1] - 1), torch.zeros(len(f))), "untraceable"),
+        (lambda f, t: (f32(f.drop(columns=t)), torch.tensor(f[t]).float()), "error-at-line"),
+        (lambda f, t: masked(f, t)[::-1], "pair-swapped"),
         (popped, "argument-changed"),
     ],
     "regression_loader": [
@@ -275,6 +277,7 @@ WRONG = {
         *wrong_loaders(i64),
         (table_loader(torch.from_numpy), "dtype"),
         (table_loader(f32), "dtype"),
+        (table_loader(lambda y: i64(y - y.min())), "targets-changed"),
         (table_loader(lambda y: i64(y) + 1), "targets-changed"),
         (table_loader(lambda y: torch.nn.functional.one_hot(i64(y))), "shape targets-changed"),
     ],
@@ -288,7 +291,7 @@ WRONG = {
         (by_dict(lambda labels: list(dict.fromkeys(labels))), "codes-by-appearance"),
         (by_dict(lambda labels: sorted(set(labels), key=str)), "codes-unsorted"),
         (lambda labels: (by_encoder(labels)[0], range(len(set(labels)))), "wrong-classes"),
-        (lambda labels: by_encoder(labels)[::-1], "untraceable"),
+        (lambda labels: by_encoder(labels)[::-1], "pair-swapped"),
     ],
     "standardize": [
         (lambda train, test: (scaled_alone(train), scaled_alone(test)), "test-by-itself"),
@@ -312,6 +315,7 @@ WRONG = {
     "mended_table_loaders": [
         (table_pipeline(split=overlapping), "splits-overlap"),
         (table_pipeline(split=cut), "split-not-random"),
+        (table_pipeline(split=lambda f: (f.drop(f.index[::5]), f[::5])), "split-not-random"),
         (table_pipeline(split=lambda f: train_test_split(f, test_size=0.3)), "valid-size"),
         (table_pipeline(split=lambda f: train_test_split(f.dropna(), test_size=0.2)), "lost"),
         (table_pipeline(fill=lambda rows, _, f: rows.fillna(f.mean())), "filled-before-split"),
@@ -327,6 +331,8 @@ WRONG = {
         (split_by_sklearn(stratify=False), "not-stratified"),
         (split_by_sklearn(seeded=lambda seed: None), "seed-not-used"),
         (split_by_sklearn(seeded=lambda seed: 42), "same-for-every-seed"),
+        (split_by_sklearn(seeded=lambda seed: seed or None), "seed-not-used"),
+        (split_rounding(lambda share: int(share) or 999), "not-stratified"),
         (split_by_sklearn(convert=list), "not-tensor"),
         (split_by_sklearn(convert=f32), "dtype"),
         (lambda *given: split_by_pandas(*given)[::-1], "valid-size"),

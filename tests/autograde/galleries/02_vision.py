@@ -194,6 +194,7 @@ WRONG = {
         (picture_dataset(extra=-1), "dataset-length"),
         (picture_dataset(apply=lambda x, _: x[None] / 255), "transform-ignored"),
         (picture_dataset(apply=lambda x, step: step(x[None]) / 255), "transform-before-scaling"),
+        (picture_dataset(apply=lambda x, step: step(x / 255)[None]), "transform-given-other"),
         (TransformedAhead, "transform-applied-once"),
         (StoresTheResult, "transform-piles-up"),
         (ScalesAtEachRead, "changes-when-read"),
@@ -237,6 +238,7 @@ WRONG = {
         (lambda loader: moments(joined(loader).double()), "dtype"),
         (lambda loader: torch.var_mean(joined(loader), (0, 2, 3))[::-1], "variance-returned"),
         (lambda loader: (torch.full((3,), 0.9), torch.full((3,), 0.5)), "other-statistic"),
+        (lambda loader: torch.std_mean(joined(loader), (0, 2, 3)), "pair-swapped"),
         (mixed, "channels-mixed"),
     ],
 }
