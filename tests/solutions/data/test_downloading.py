@@ -1,0 +1,149 @@
+import socket
+
+import pytest
+from torchvision import datasets
+
+from solutions import DataError, data
+from solutions.data import _downloading
+from solutions.data._catalogue import CATALOGUE, DataSet, Download
+from solutions.data._contents import ClassFolders, File, Files
+
+LABELS = "/site/train-labels.gz"  # The second file, so that a failure comes half-way.
+
+
+@pytest.fixture
+def published(tiny, monkeypatch):
+    """The set "tiny", fetched from its own sites, which are on loopback."""
+    monkeypatch.delenv("LOADERLAB_MIRROR")
+    return tiny
+
+
+def test_a_download_shows_progress_and_happens_once(published, server, cache, files_in, capsys):
+    root = data.fetch("tiny")
+    assert files_in(root / "Tiny/raw") == published
+    assert len(files_in(cache)) == 2
+    output = capsys.readouterr()
+    size = len(server.files[LABELS])
+    assert f"{size}/{size} bytes" in output.err
+    assert output.out == ""
+    assert data.fetch("tiny") == data.locate("tiny") == root
+    assert len(server.asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("corrupt", "wrong checksum"),
+        ("missing", "answered 404"),
+        ("cut off", "broke off"),
+        ("stalled", "stopped answering"),
+        ("silent", "stopped answering"),
+    ],
+)
+def test_a_failure_is_named_and_leaves_nothing(
+    fault, cause, published, server, cache, files_in, monkeypatch
+):
+    good = server.files[LABELS]
+    with monkeypatch.context() as patch:
+        if cause == "stopped answering":
+            patch.setattr(_downloading, "SILENCE_SECONDS", 0.5)
+        patch.setitem(server.faults, LABELS, None if fault == "corrupt" else fault)
+        patch.setitem(
+            server.files, LABELS, {"corrupt": b"Log in", "missing": None}.get(fault, good)
+        )
+        with pytest.raises(DataError, match=rf"(?s){cause}.*data add tiny.*fashion-mnist-starter"):
+            data.fetch("tiny")
+    assert files_in(cache) == {}
+    assert files_in(data.fetch("tiny") / "Tiny/raw") == published
+
+
+def test_offline_names_the_starter_and_data_add(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("LOADERLAB_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(DataError, match=r"(?s)offline.*data add fashion-mnist.*-starter"):
+            data.fetch("fashion-mnist")
+
+
+def test_ctrl_c_leaves_nothing(published, cache, files_in, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_downloading.Progress, "advance", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        data.fetch("tiny")
+    assert files_in(cache) == {}
+
+
+def test_an_endless_download_is_stopped(published, monkeypatch):
+    monkeypatch.setattr(_downloading, "MAX_BYTES", 10)
+    with pytest.raises(DataError, match="sent more than 10 bytes"):
+        data.fetch("tiny")
+
+
+def test_the_next_site_is_tried(published, server, files_in):
+    server.files["/spare/train-labels.gz"] = server.files.pop(LABELS)
+    assert files_in(data.fetch("tiny") / "Tiny/raw") == published
+
+
+def test_a_mirror_may_hold_debians_files_but_not_another_set(server, debian_fashion_mnist):
+    for path in debian_fashion_mnist.iterdir():
+        for name in ("fashion-mnist", "mnist", "kmnist"):
+            server.files[f"/{name}/{path.name}"] = path.read_bytes()
+    assert len(datasets.FashionMNIST(data.fetch("fashion-mnist"), train=False)) == 10_000
+    for name in ("mnist", "kmnist"):
+        with pytest.raises(DataError, match="wrong checksum"):
+            data.fetch(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "peer"),
+    [
+        ("fashion-mnist", datasets.FashionMNIST),
+        ("mnist", datasets.MNIST),
+        ("kmnist", datasets.KMNIST),
+    ],
+)
+def test_addresses_and_checksums_are_torchvisions(name, peer):
+    downloads = CATALOGUE[name].downloads
+    assert [(file.name, file.checksum[4:]) for file in downloads] == peer.resources
+    assert all(set(file.sites) & set(peer.mirrors) for file in downloads)
+    assert CATALOGUE[name].contents.folder == f"{peer.__name__}/raw"
+
+
+def test_cifar_10_is_torchvisions():
+    entry, peer = CATALOGUE["cifar-10"], datasets.CIFAR10
+    (archive,) = entry.downloads
+    assert (archive.sites[0] + archive.name, archive.checksum[4:]) == (peer.url, peer.tgz_md5)
+    files = [*peer.train_list, *peer.test_list, [peer.meta["filename"], peer.meta["md5"]]]
+    assert [[file.name, file.md5] for file in entry.contents.files] == files
+    assert entry.contents.folder == peer.base_folder
+
+
+def catalogue(monkeypatch, server, contents, archive):
+    downloads = (Download(archive.name, (f"{server.url}/new/",), None),)
+    monkeypatch.setitem(CATALOGUE, "new", DataSet("new", "", contents, downloads=downloads))
+    server.files[f"/new/{archive.name}"] = archive.read_bytes()
+
+
+def test_class_folders_take_one_entry(server, tmp_path, write, files_in, monkeypatch):
+    contents = ClassFolders("photos", {"rose": 2, "iris": 1})
+    pictures = {"rose/1.jpg": b"a", "rose/2.jpg": b"b", "iris/1.jpg": b"c"}
+    litter = {"LICENSE.txt": b"", "__MACOSX/rose/._1.jpg": b""}
+    archive = write(tmp_path / "photos.tgz", pictures | litter)
+    catalogue(monkeypatch, server, contents, archive)
+    assert files_in(data.fetch("new")) == pictures
+    assert data.add("new", write(tmp_path / "wrapped.zip", {archive.name: archive.read_bytes()}))
+    with pytest.raises(DataError, match='class "rose" has 1 pictures, expected 2'):
+        data.add("new", write(tmp_path / "few", {"rose/1.jpg": b"a"}))
+
+
+def test_a_zip_without_a_checksum_is_checked_by_structure(server, tmp_path, write, monkeypatch):
+    contents = Files("", (File("pairs.txt", starts_with=rb"[^\t\n]+\t[^\t\n]+\n", min_size=20),))
+    for text, cause in ((b"no tabs in this line\n", "does not start"), (b"a\tb\n", "20 or more")):
+        catalogue(monkeypatch, server, contents, write(tmp_path / "a.zip", {"pairs.txt": text}))
+        with pytest.raises(DataError, match=cause):
+            data.fetch("new")
+    text = b"one\tun\n" * 3
+    catalogue(monkeypatch, server, contents, write(tmp_path / "a.zip", {"pairs.txt": text}))
+    assert data.fetch("new").read_bytes() == text
