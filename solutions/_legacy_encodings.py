@@ -13,7 +13,9 @@ _PUNCTUATION = re.compile("[\xa0\xad‘’‚“”„«»–—…•·´×]")
 _WESTERN_WORD = re.compile(
     rf"[¿¡€£¥§©±°µ]?(?:[A-Za-z]|{_ACCENT})*[€£¢°ºª²³¹¼½¾®©™‰†]?|[±÷]|[A-Za-z]*°[A-Za-z]*"
 )
-_ACCENT_PILE = re.compile(rf"{_ACCENT}{{4}}|[ÐÞ]{_ACCENT}|{_ACCENT}[ÐÞ]|[a-z][À-ÖØ-Þ]")
+_ACCENT_PILE = re.compile(
+    rf"{_ACCENT}{{4}}|[ÐÞ]{_ACCENT}|{_ACCENT}[ÐÞ]|[a-z][À-ÖØ-ÞŒŠŽŸ]|[A-Z][À-Þ][à-ÿ]"
+)
 
 
 def plausible_encodings(data: bytes) -> list[str]:
@@ -68,7 +70,8 @@ def _is_common_in_chinese(character: str) -> bool:
     simplified = character.encode("gb2312", "ignore")
     traditional = character.encode("big5", "ignore")
     return (
-        b"\xa1" <= simplified < b"\xa4"
+        character.isspace()
+        or b"\xa1" <= simplified < b"\xa4"
         or b"\xb0" <= simplified < b"\xd8"
         or b"\xa4\x40" <= traditional <= b"\xc6\x7e"
     )

@@ -10,10 +10,11 @@ from solutions.tabular._reading._grid import Grid
 from solutions.tabular._reading._numbers import COMMA, POINT, is_amount
 
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|average|mean|合\s*计|总\s*计|總計|合計|平均值?)\s*[:：]?",
+    r"((grand |sub)?totals?|sum|summe|gesamt|average|mean"
+    r"|合\s*计|总\s*计|總計|合計|平均值?)\s*[:：]?",
     re.IGNORECASE,
 )
-_NOTE = re.compile(r"[*#©]|(source|notes?|注|备注|说明|(数据|资料)?来源)\s*[:：]", re.IGNORECASE)
+_NOTE = re.compile(r"[*#] |©|(source|notes?|注|备注|说明|(数据|资料)?来源)\s*[:：]", re.IGNORECASE)
 _ROWS_ABOVE = 100
 
 

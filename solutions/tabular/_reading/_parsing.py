@@ -18,6 +18,10 @@ from solutions.tabular._reading._numbers import POINT, Notation, is_number
 
 SAMPLE_ROWS = 1000
 
+# pandas 3.1 reads floats exactly, and deprecates the option that older versions need for it.
+_PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
+
 
 def parse(body: Grid, reading: Reading) -> pd.DataFrame:
     """Give a frame whose columns are numbered from 0."""
@@ -61,7 +65,10 @@ def _parse_ordinary_numbers(
         if not (may_be_ids and (values.dropna() % 1 == 0).all()):
             done[position] = values
     is_proved = any(len(sample[position].notations) == 1 for position in done)
-    return done, known if is_proved else None
+    if is_proved or reading.notation:
+        return done, known
+    # The column that showed the decimal mark turned out to be text, and proves nothing.
+    return {position: values for position, values in done.items() if values.dtype.kind == "i"}, None
 
 
 def _text_columns(
@@ -99,5 +106,6 @@ def _read(data: bytes, body: Grid, positions: list[int], **options: Any) -> pd.D
             skipinitialspace=True,
             skip_blank_lines=False,
             engine="c",
+            **_EXACT_FLOATS,
             **options,
         )

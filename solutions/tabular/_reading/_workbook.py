@@ -25,6 +25,7 @@ def workbook_grid(
             worksheet = _choose(_open(data, computed=True), sheet, name)
             origin = f'{name}, sheet "{worksheet.title}"'
             rows = _read_rows(worksheet, data, origin, skip_rows, decimal)
+            _fill_merged(rows, worksheet)
     except (DataError, MemoryError):
         raise
     except Exception as error:  # A damaged workbook can fail in zipfile, XML or openpyxl.
@@ -84,6 +85,22 @@ def _read_rows(
     if valueless:
         _refuse_formulas(_open(data, computed=False)[worksheet.title], valueless, origin)
     return rows
+
+
+def _fill_merged(rows: dict[int, list[str]], worksheet: Any) -> None:
+    """A cell merged downwards holds for each of its rows, but is stored only in the first."""
+    from openpyxl.utils import range_boundaries
+
+    # In its fast read-only mode, openpyxl has no public way to the merged ranges.
+    with worksheet._get_source() as source:
+        areas = re.findall(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"', source.read())
+    for area in areas:
+        column, top, _, bottom = range_boundaries(area.decode())
+        value = rows.get(top, [])[column - 1 : column]
+        for number in range(top + 1, bottom + 1):
+            if value and number in rows:
+                rows[number] += [""] * (column - len(rows[number]))
+                rows[number][column - 1] = value[0]
 
 
 def _refuse_formulas(worksheet: Any, valueless: set[str], origin: str) -> None:

@@ -1,0 +1,106 @@
+"""Tables written in many forms come back the same, by the plain way and by the fast one."""
+
+import csv
+import io
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+from solutions import DataError
+from solutions.tabular._reading import _parsing, read_table
+
+WORDS = ["red", "New York", "a,b", "x;y", 'say "hi"', "two\nlines", "北京", "上海市", "p|q"]
+FLOATS = st.floats(-1e7, 1e7).map(lambda value: round(value, 2))
+CELLS = [st.integers(-(10**9), 10**9), FLOATS, st.sampled_from(WORDS)]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("forms") / "table.csv"
+
+
+@st.composite
+def tables(draw):
+    length = draw(st.integers(1, 8))
+    kinds = [FLOATS, *draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4))]
+    columns = [draw(st.lists(kind, min_size=length, max_size=length)) for kind in kinds]
+    return pd.DataFrame({f"col {number}": cells for number, cells in enumerate(columns)})
+
+
+@settings(max_examples=300)
+@given(
+    table=tables(),
+    sep=st.sampled_from(",;\t|"),
+    marks=st.sampled_from([(".", ""), (",", ""), (".", ","), (",", "."), (",", "\xa0")]),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "gb18030"]),
+    title=st.sampled_from([[], [["Yearly report"], []]]),
+    stray=st.sampled_from([[], [""]]),
+    header=st.booleans(),
+)
+def test_every_form(path, table, sep, marks, line_end, quoting, encoding, title, stray, header):
+    def spell(cell):
+        if not isinstance(cell, float):
+            return cell
+        return f"{cell:,.2f}".translate({ord("."): marks[0], ord(","): marks[1]})
+
+    rows = [list(table.columns)] if header else []
+    rows += [list(map(spell, row)) for row in table.itertuples(index=False)]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=sep, lineterminator=line_end, quoting=quoting)
+    writer.writerows(title + [row + stray for row in rows])
+    path.write_bytes(text.getvalue().encode(encoding))
+    expected = table if header else table.set_axis(range(table.shape[1]), axis="columns")
+    assert_frame_equal(read_table(path), expected, check_exact=True)
+
+
+ODD_CELLS = [
+    *("7", "-3", "+4", "1.5", "1,5", "1.234", "1,234", "1.000", "007", "00.5", "1e5", " 8 ", "NA"),
+    *("", "-", "x", "True", "inf", "−2", "9007199254740993", "99999999999999999999", "1 000"),
+    *("0.000000000000000000012345", "1_0", "0x1F", "NaN ", '"5"', "5.", "1e", "-07", "\t07"),
+]
+
+
+def outcome(path):
+    with suppress(DataError):
+        return read_table(path, header=True)
+    return pd.DataFrame()
+
+
+@settings(max_examples=300)
+@given(
+    start=st.tuples(*[st.sampled_from(["1", "0.5", "0,5", "1.234", "", "x"])] * 2),
+    rest=st.lists(st.tuples(*[st.sampled_from(ODD_CELLS)] * 2), min_size=1, max_size=2),
+    sep=st.sampled_from(";|"),
+)
+def test_the_fast_way_agrees_with_the_plain_one(path, start, rest, sep):
+    rows = [("a", "b"), start, *rest]
+    path.write_bytes("".join(sep.join([*row, "z"]) + "\n" for row in rows).encode())
+    plain = outcome(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_parsing, "SAMPLE_ROWS", 1)
+        assert_frame_equal(outcome(path), plain, check_exact=True)
+
+
+@settings(max_examples=300)
+@given(text=st.text('ab01,;.\t"# \n\r|-', max_size=40))
+def test_any_text_is_read_or_refused_clearly(path, text):
+    path.write_bytes(text.encode())
+    try:
+        assert len(read_table(path))
+    except DataError as error:
+        assert str(error).startswith("table.csv")
+
+
+def test_faults_far_down_a_long_table(path):
+    start = "id,x\n" + "12,0.5\n" * 3000
+    path.write_bytes(f"{start}007,oops\n".encode())
+    assert read_table(path).iloc[[0, -1]].to_numpy().tolist() == [["12", "0.5"], ["007", "oops"]]
+    path.write_bytes((start + "1\n" + "1,2.5\n" * 10).encode())
+    with pytest.raises(DataError, match="line 3002: 1 cell where"):
+        read_table(path)

@@ -1,0 +1,132 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solutions import DataError, _decoding
+from solutions._decoding import read_text
+
+UNICODE = ["utf-8", "utf-16-le", "utf-16-be"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data, **options):
+        (tmp_path / "notes.txt").write_bytes(data)
+        return read_text(tmp_path / "notes.txt", **options)
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", [*UNICODE, "gb18030"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("text", ["a,b\n1,2\n", "姓名\n张一\n李四\n", "Hi.\t你好。\nGo!\t走吧！"])
+def test_encodings_marks_and_line_ends(read, encoding, mark, line_end, text):
+    assert read((mark + text.replace("\n", line_end)).encode(encoding)) == text
+
+
+@given(text=st.text(st.characters(min_codepoint=32, codec="utf-8", exclude_characters="\ufeff")))
+def test_any_unicode_comes_back(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "any.txt"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        path.write_bytes(text.encode(encoding))
+        assert read_text(path) == text
+
+
+WESTERN = [
+    *("Zürich", "café", "São Paulo", "Größe", "informação", "INFORMAÇÃO", "ÉCOLE", "Ångström"),
+    *("20 °C", "5 µg", "m²", "€12", "£3", "it’s", "“so”", "1\xa0234", "Hämeenlinna", "à la"),
+    *("¿Qué?", "élève", "Müller – Peña", "créée", "Straße", "±3", "Ísafjörður", "µg/m³"),
+]
+CHINESE = [
+    *("男", "男,女", "张三", "是", "北京", "A型", "B区", "体重（千克）", "鸢尾花", "王鑫"),
+    *("陈婷婷", "我們說話", "T恤", "温度℃", "id号", "你好😀", "iPhone手机"),
+]
+
+
+@pytest.mark.parametrize("word", WESTERN)
+def test_a_few_accents_are_not_chinese(read, word):
+    text = f"id,name\n1,{word}\n2,plain\n"
+    assert read(text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize("word", CHINESE)
+def test_a_few_chinese_characters_are_nothing_else(read, word):
+    text = f"id,name\n1,{word}\n2,plain\n"
+    assert read(text.encode("gb18030")) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("姓名,城市\n王小明,台北\n陳大文,高雄\n", "big5"),
+        ("name\n鑫\n", "gbk"),
+        ("name\n朱镕基\n", "gbk"),
+        ("名前,都市\nたなか,とうきょう\n", "shift_jis"),
+        ("이름,도시\n김민수,서울특별시\n박지영,부산\n", "cp949"),
+        ("имя,город\nИван,Москва\n", "cp1251"),
+        ("name,city\nMichał,Łódź\nWałęsa,Poznań\n", "cp1250"),
+        ("name,city\nRené,Zürich\nZoë,Köln\n", "mac_roman"),
+    ],
+)
+def test_other_encodings_must_be_named(read, text, encoding):
+    with pytest.raises(DataError, match=r"(?s)notes.txt, line \d.*encoding="):
+        read(text.encode(encoding))
+    assert read(text.encode(encoding), encoding=encoding) == text
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "a\n你好\n世界".encode()[:-1],
+        "café\nthé\n".encode() + b"caf\xe9s\n",
+        "\ufeffa\nb\n".encode() + b"\xff",
+        "a\nb\nc".encode("utf-16")[:-1],
+        b"a,b\n1,2\n3\x00,4\n",
+    ],
+)
+def test_damage_is_reported_at_its_line(read, data):
+    with pytest.raises(DataError, match=r"(?s)notes.txt, line 3.*damaged.*encoding="):
+        read(data)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_binary_is_refused(read, seed):
+    with pytest.raises(DataError, match="binary"):
+        read(random.Random(seed).randbytes(3000))
+
+
+def test_gbk_that_is_also_valid_utf8_needs_its_name(read):
+    data = "pH值".encode("gbk")
+    assert read(data) == data.decode("utf-8")
+    assert read(data, encoding="gbk") == "pH值"
+
+
+def test_unknown_encoding_name(read):
+    with pytest.raises(DataError, match='no text encoding "ansii"'):
+        read(b"a", encoding="ansii")
+
+
+def test_missing_file_and_folder(tmp_path):
+    with pytest.raises(DataError, match=r"absent.txt: no such file"):
+        read_text(tmp_path / "absent.txt")
+    with pytest.raises(DataError, match="is a folder"):
+        read_text(str(tmp_path))
+
+
+def test_size_limit(read, monkeypatch):
+    monkeypatch.setattr(_decoding, "MAX_BYTES", 10)
+    assert read(b"a" * 10) == "a" * 10
+    with pytest.raises(DataError, match="limit of 10 bytes"):
+        read(b"a" * 11)
+
+
+def test_real_sentences_in_gbk(read, real_file):
+    text = read_text(real_file("tatoeba/cmn.txt"))
+    assert read(text.encode("gb18030")) == text
+    lines = text.split("\n")
+    for start in range(0, len(lines), 100):
+        few = "\n".join(lines[start : start + 3])
+        assert read(few.encode("gb18030")) == few
