@@ -98,8 +98,8 @@ def _detect(data: bytes, name: str) -> str:
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding
-    if b"\0" in data and (encoding := _unmarked_utf16(data)):
-        return encoding
+    if b"\0" in data and (utf16 := _unmarked_utf16(data)):
+        return utf16
     if len(_CONTROL_CHARACTER.findall(data[:4096].decode("latin-1"))) > 2:
         raise DataError(
             f"{name}: this is a binary file, not text.\n"

@@ -61,7 +61,9 @@ def split_header(grid: Grid, header: Header, missing: Collection[str]) -> tuple[
         return None, grid
     if header == "auto" and len(below) > 2:
         words, numbers = cells_over_numbers(below[0], numeric_columns(below[1:], missing), missing)
-        if len(words) > 1 and not numbers and below[0] != first:
+        # Dashes alone, in a row that is otherwise empty, say "no unit".
+        is_units = len(words) > 1 or (len(first) > 1 and set(below[0]) - {""} == {"-"})
+        if is_units and not numbers and below[0] != first:
             raise DataError(
                 f"{grid.place(1)}: {grid.quote(1)} looks like a second header or a row of units.\n"
                 f"Pass skip_rows={grid.lines[0]} to take the names from it, skip_rows="

@@ -27,7 +27,8 @@ def parse(body: Grid, reading: Reading) -> pd.DataFrame:
     """Give a frame whose columns are numbered from 0."""
     data = _encode(body)
     positions = range(body.widths[0])
-    done, known = {}, None
+    done: dict[int, pd.Series] = {}
+    known = None
     if len(body) > SAMPLE_ROWS:
         done, known = _parse_ordinary_numbers(data, body, reading)
     columns = _text_columns(data, body, [one for one in positions if one not in done], reading)
@@ -53,7 +54,7 @@ def _parse_ordinary_numbers(
         return {}, None
     marks = list(reading.missing)
     frame = _read(data, body, numeric, decimal=decimal, na_values=marks, keep_default_na=False)
-    padded_id = rb'[ "]*0[0-9]'
+    padded_id = rb'[ \t"]*0[0-9]'
     has_padded_ids = re.match(padded_id, data) or any(
         re.search(re.escape(start.encode()) + padded_id, data) for start in (body.sep, "\n")
     )

@@ -73,7 +73,7 @@ def _try(sep: str, lines: Lines) -> _Trial:
 
 def _find_separator(lines: Lines, name: str) -> str:
     trials = [trial for sep in _DELIMITERS if (trial := _try(sep, lines)).splits_most_rows]
-    best = max(trials, key=lambda trial: trial.regularity + trial.numeric, default=None)
+    best = max(trials, key=_merit, default=None)
     spaced = _try(SPACES, lines)
     if _is_spaced_table(spaced) and (best is None or spaced.numeric > best.numeric + 0.3):
         best = spaced
@@ -85,12 +85,18 @@ def _find_separator(lines: Lines, name: str) -> str:
             )
         return NO_SEPARATOR
     if best.sep in (",", SPACES) and _may_be_one_column_of_numbers(best):
+        example = max(best.rows[1:], key=len)
         raise DataError(
-            f'{name}: lines such as "{best.sep.join(max(best.rows[1:], key=len))}" may hold '
+            f'{name}: lines such as "{best.sep.join(example)}" may hold '
             'one number or several.\nPass sep=";" to read one column, '
             f'or sep="{best.sep}" and skip_rows=1 if the first line is a title.'
         )
     return best.sep
+
+
+def _merit(trial: _Trial) -> tuple[float, bool, float]:
+    """Decimal commas split regularly too, and into numbers: a tab or a semicolon outranks that."""
+    return trial.regularity, trial.sep in "\t;", trial.numeric
 
 
 def _is_spaced_table(trial: _Trial) -> bool:
