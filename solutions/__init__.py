@@ -14,9 +14,9 @@ from types import ModuleType
 from solutions._errors import DataError
 from solutions._preparation import load_preparation
 
-_MODULES = ("data", "show", "tabular", "vision")
+_MODULES = ("data", "image_folder", "images", "paddle_style", "show", "tabular", "vision")
 
-__all__ = ["DataError", "data", "load_preparation", "show", "tabular", "vision"]
+__all__ = ["DataError", "load_preparation", *_MODULES]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,5 +1,6 @@
 """What all tests share: seeded property tests, a private cache, and the real files."""
 
+import importlib.util
 import os
 import shutil
 from pathlib import Path
@@ -52,3 +53,15 @@ def debian_fashion_mnist():
 @pytest.fixture(scope="session")
 def chromium():
     return shutil.which("chromium") or shutil.which("chromium-browser") or _lacking("Chromium")
+
+
+@pytest.fixture(scope="session")
+def peer():
+    """`peer("paddle")`: a library of the `peers` extra, imported."""
+
+    def load(name):
+        if importlib.util.find_spec(name) is None:
+            _lacking(f"the peer library {name}")
+        return importlib.import_module(name)
+
+    return load

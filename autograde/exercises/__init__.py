@@ -4,8 +4,12 @@ Checks work out what they expect by themselves. None asks ``solutions``, so that
 shows up in the other.
 """
 
-from autograde.exercises import tabular, vision
+import pkgutil
+from importlib import import_module
 
 EXERCISES = {
-    exercise.id: exercise for chapter in (tabular, vision) for exercise in chapter.EXERCISES
+    exercise.id: exercise
+    for module in pkgutil.iter_modules(__path__)
+    if module.ispkg
+    for exercise in import_module(f"{__name__}.{module.name}").EXERCISES
 }

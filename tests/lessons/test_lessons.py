@@ -23,7 +23,14 @@ sys.addaudithook(refuse_the_network)
 """
 
 
+@pytest.fixture
+def starter_data_only(monkeypatch, tmp_path_factory):
+    for variable in ("LOADERLAB_SYSTEM_DATA", "LOADERLAB_CACHE"):
+        monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("empty")))
+
+
 @every_chapter
+@pytest.mark.usefixtures("starter_data_only")
 def test_lesson_runs_offline_without_errors_or_warnings(chapter, tmp_path):
     notebook = nbformat.read(shutil.copy(chapter.lesson, tmp_path), as_version=4)
     notebook.cells.insert(0, nbformat.v4.new_code_cell(OFFLINE))
