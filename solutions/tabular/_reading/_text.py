@@ -74,6 +74,8 @@ def _try(sep: str, lines: Lines) -> _Trial:
 def _find_separator(lines: Lines, name: str) -> str:
     trials = [trial for sep in _DELIMITERS if (trial := _try(sep, lines)).splits_most_rows]
     best = max(trials, key=_merit, default=None)
+    if best and best.sep != "," and best.numeric:
+        return best.sep  # Names such as "week 1" would split regularly at spaces too.
     spaced = _try(SPACES, lines)
     if _is_spaced_table(spaced) and (best is None or spaced.numeric > best.numeric + 0.3):
         best = spaced
