@@ -22,7 +22,10 @@ class Download:
 
 @dataclass(frozen=True)
 class DataSet:
-    """A set comes either ``bundled`` (a file in ``STARTER_FOLDER``) or as ``downloads``."""
+    """A set comes ``bundled`` (a file in ``STARTER_FOLDER``), as ``downloads``, or from the user.
+
+    The last is a sample: any part of a full set, which names it as its ``sample``.
+    """
 
     name: str
     summary: str
@@ -30,6 +33,12 @@ class DataSet:
     bundled: str | None = None
     downloads: tuple[Download, ...] = ()
     starter: str | None = None
+    sample: str | None = None
+    folder_names: tuple[str, ...] = ()  # What else than ``name`` a copy's folder may be called.
+
+    @property
+    def is_sample(self) -> bool:
+        return not self.bundled and not self.downloads
 
 
 # MNIST and its two successors share these names and their format. Checksums follow this order.
@@ -51,6 +60,7 @@ _MNIST_MD5S = (
     "2646ac647ad5339dbf082846283269ea",
     "27ae3e4e09519cfbb04c329615203637",
 )
+_FLOWER_COUNTS = {"daisy": 633, "dandelion": 898, "roses": 641, "sunflowers": 699, "tulips": 799}
 
 
 def _idx_files(
@@ -164,6 +174,34 @@ _DATA_SETS = (
                 "md5:c58f30108f718f92721af3b95e74349a",
             ),
         ),
+    ),
+    DataSet(
+        "flowers-starter",
+        "150 crops of five photographs, none of a flower",
+        ClassFolders("", {"astronaut": 26, "cat": 36, "coffee": 26, "galaxies": 30, "rocket": 32}),
+        bundled="flowers-starter.tar.gz",
+    ),
+    DataSet(
+        "flowers-sample",
+        'a part of "flowers" that you supply',
+        ClassFolders("", dict.fromkeys(_FLOWER_COUNTS, 20), or_more=True, credits="LICENSE.txt"),
+        starter="flowers-starter",
+        folder_names=("flowers", "flower_photos"),
+    ),
+    DataSet(
+        "flowers",
+        "3,670 photographs of five kinds of flower",
+        ClassFolders("", _FLOWER_COUNTS, credits="LICENSE.txt"),
+        downloads=(
+            Download(
+                "flower_photos.tgz",
+                ("https://storage.googleapis.com/download.tensorflow.org/example_images/",),
+                "sha256:4c54ace7911aaffe13a365c34f650e71dd5bf1be0a58b464e5a7183e3e595d9c",
+            ),
+        ),
+        starter="flowers-starter",
+        sample="flowers-sample",
+        folder_names=("flower_photos",),
     ),
 )
 

@@ -4,7 +4,8 @@ import functools
 import hashlib
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,9 +109,13 @@ class ClassFolders:
 
     folder: str
     counts: Mapping[str, int]
+    or_more: bool = False
+    credits: str | None = None  # A file beside the class folders, which is copied with them.
     pinned = False
 
     def wants(self, path: Path) -> bool:
+        if path.name == self.credits:
+            return all((path.parent / name).is_dir() for name in self.counts)
         is_picture = path.suffix.lower() in (".jpg", ".jpeg", ".png")
         return is_picture and path.parent.name in self.counts and not path.name.startswith(".")
 
@@ -118,21 +123,31 @@ class ClassFolders:
         """What a reader opens: the folder that holds the class folders."""
         return root / self.folder
 
+    def pictures_in(self, folder: Path) -> list[Path]:
+        """The pictures in the class folders of ``folder``."""
+        paths = (path for name in self.counts for path in (folder / name).glob("*"))
+        return list(filter(self.wants, paths))
+
     def is_at(self, root: Path) -> bool:
-        return not self._fault(root)
+        return not self._fault(self.pictures_in(root / self.folder))
 
     def assemble(self, sources: Sequence[Path], root: Path) -> None:
         """Copy the right files of ``sources`` into ``root``, or raise a DataError."""
+        copies = {}
+        for source in filter(self.wants, sources):
+            folder = "" if source.name == self.credits else source.parent.name
+            copies[Path(folder, source.name)] = source
+        if fault := self._fault(copies):
+            raise DataError(fault)
         for name in self.counts:
             (root / self.folder / name).mkdir(parents=True)
-        for source in filter(self.wants, sources):
-            shutil.copyfile(source, root / self.folder / source.parent.name / source.name)
-        if fault := self._fault(root):
-            raise DataError(fault)
+        for target, source in copies.items():
+            shutil.copyfile(source, root / self.folder / target)
 
-    def _fault(self, root: Path) -> str | None:
+    def _fault(self, pictures: Iterable[Path]) -> str | None:
+        found = Counter(path.parent.name for path in pictures)
         for name, wanted in self.counts.items():
-            found = sum(map(self.wants, (root / self.folder / name).glob("*")))
-            if found != wanted:
-                return f'class "{name}" has {found:,} pictures, expected {wanted:,}'
+            if found[name] < wanted or (found[name] > wanted and not self.or_more):
+                expected = f"{wanted:,} or more" if self.or_more else f"{wanted:,}"
+                return f'class "{name}" has {found[name]:,} pictures, expected {expected}'
         return None

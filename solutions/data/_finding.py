@@ -8,6 +8,7 @@ from pathlib import Path
 from solutions._errors import DataError
 from solutions.data import _storing
 from solutions.data._catalogue import STARTER_FOLDER, DataSet, look_up
+from solutions.data._contents import ClassFolders
 from solutions.data._unpacking import is_archive
 
 _MAX_DEPTH = 5
@@ -16,7 +17,8 @@ _MAX_DEPTH = 5
 def locate(name: str) -> Path:
     """The path of a data set that is on this computer. Never downloads.
 
-    For a table it is the CSV file. For pictures it is the ``root`` that torchvision's class opens.
+    For a table it is the CSV file. For pictures it is the ``root`` that torchvision's class opens:
+    for photographs, the folder that holds the class folders.
 
     >>> sorted(path.name for path in locate("fashion-mnist-starter").iterdir())
     ['FashionMNIST']
@@ -24,13 +26,10 @@ def locate(name: str) -> Path:
     data_set = look_up(name)
     root, rejections = _search(data_set)
     if root is None:
-        lines = [
-            f'"{name}" is not on this computer.',
-            *rejections,
-            f"Download it with: loaderlab data fetch {name}",
-            _other_ways(data_set),
-        ]
-        raise DataError("\n".join(lines))
+        lines = [f'"{name}" is not on this computer.', *rejections]
+        if data_set.downloads:
+            lines.append(f"Download it with: loaderlab data fetch {name}")
+        raise DataError("\n".join([*lines, _other_ways(data_set)]))
     return data_set.contents.located(root)
 
 
@@ -44,23 +43,24 @@ def available(name: str) -> bool:
 
 
 def choose(name: str) -> str:
-    """``name`` if that set is here, else the name of its starter. Prints which it is.
+    """``name`` if that set is here, else the name of its sample or starter. Prints which it is.
 
     >>> choose("fashion-mnist")  # doctest: +ELLIPSIS
     Using "fashion-mnist...
     'fashion-mnist...'
     """
     data_set = look_up(name)
-    if data_set.starter and not available(name):
-        starter = look_up(data_set.starter)
-        print(
-            f'Using "{starter.name}": {starter.summary}. '
-            f"For the full set, run: loaderlab data fetch {name}"
-        )
-        return starter.name
-    locate(name)
-    print(f'Using "{name}"{", the full set" if data_set.starter else ""}: {data_set.summary}.')
-    return name
+    stand_ins = (other for other in (data_set.sample, data_set.starter) if other)
+    chosen = look_up(next(filter(available, (name, *stand_ins)), name))
+    path, summary = locate(chosen.name), chosen.summary
+    if chosen.is_sample and isinstance(chosen.contents, ClassFolders):
+        summary = f"{len(chosen.contents.pictures_in(path)):,} pictures of your own copy"
+    is_full = chosen.downloads and chosen.starter
+    line = f'Using "{chosen.name}"{", the full set" if is_full else ""}: {summary}.'
+    if chosen.name != name and not data_set.is_sample:
+        line += f" For the full set, run: loaderlab data fetch {name}"
+    print(line)
+    return chosen.name
 
 
 def fetch(name: str) -> Path:
@@ -70,7 +70,7 @@ def fetch(name: str) -> Path:
     True
     """
     data_set = look_up(name)
-    if available(name):
+    if available(name) or data_set.is_sample:
         return locate(name)
 
     from solutions.data._downloading import download  # pooch and rich are slow to import.
@@ -103,21 +103,20 @@ def add(name: str, path: str | Path) -> Path:
     data_set, path = look_up(name), Path(path).expanduser().absolute()
     if data_set.bundled:
         raise DataError(f'"{name}" comes with Loaderlab, so there is nothing to add.')
-    published = ", ".join(file.name for file in data_set.downloads)
-    remedy = f"Give a folder or an archive that holds, packed or unpacked: {published}."
+    remedy = _what_to_add(data_set)
     if not path.exists():
         raise DataError(f"{path}: no such file or folder.\n{remedy}")
     sources = _parts_in(path, data_set, _MAX_DEPTH) if path.is_dir() else [path]
     cache = _storing.cache_folder()
     root = _storing.root_in(cache, data_set)
     try:
-        if data_set.contents.is_at(root):
+        if data_set.contents.is_at(root) and not data_set.is_sample:
             # Nothing will be stored, but a wrong copy must not be told that it is right.
             with tempfile.TemporaryDirectory() as scratch:
                 _storing.assemble(data_set, sources, Path(scratch))
         elif any(source.resolve().is_relative_to(root.resolve()) for source in sources):
             raise DataError(f"it lies in {root}, which would be replaced; move it out first")
-        _storing.store(data_set, lambda _: sources, cache)
+        _storing.store(data_set, lambda _: sources, cache, anew=data_set.is_sample)
     except DataError as error:
         raise DataError(f'{path} cannot be added as "{name}": {error}.\n{remedy}') from None
     except OSError as error:
@@ -131,18 +130,18 @@ def _search(data_set: DataSet) -> tuple[Path | None, list[str]]:
         return _starter_root(data_set, STARTER_FOLDER / data_set.bundled), []
     folders = _search_folders()
     for folder in folders:
-        for root in (folder, folder / data_set.name, _storing.root_in(folder, data_set)):
+        named = (folder / name for name in (data_set.name, *data_set.folder_names))
+        for root in (folder, *named, _storing.root_in(folder, data_set)):
             with suppress(OSError):  # A folder that we may not read holds nothing for us.
                 if data_set.contents.is_at(root):
                     return root, []
     # No copy can be opened where it lies, but one may only need unpacking.
     rejections = []
     for folder in folders:
-        for place, depth in (
-            (folder / data_set.name, _MAX_DEPTH),
-            (folder / data_set.contents.folder, 1),
-            (folder, 0),
-        ):
+        depths = {folder / name: _MAX_DEPTH for name in (data_set.name, *data_set.folder_names)}
+        depths.setdefault(folder / data_set.contents.folder, 1)
+        depths.setdefault(folder, 0)
+        for place, depth in depths.items():
             if sources := _parts_in(place, data_set, depth):
                 try:
                     return _storing.store_somewhere(data_set, sources), []
@@ -178,6 +177,17 @@ def _parts_in(folder: Path, data_set: DataSet, depth: int) -> list[Path]:
             elif depth and not path.name.startswith("."):
                 parts += _parts_in(path, data_set, depth - 1)
     return parts
+
+
+def _what_to_add(data_set: DataSet) -> str:
+    if data_set.is_sample and isinstance(data_set.contents, ClassFolders):
+        wanted = f"the folders {', '.join(data_set.contents.counts)}"
+    else:
+        wanted = ", ".join(file.name for file in data_set.downloads)
+    remedy = f"Give a folder or an archive that holds, packed or unpacked: {wanted}."
+    if data_set.sample:
+        remedy += f"\nFor a part of the set: loaderlab data add {data_set.sample} PATH"
+    return remedy
 
 
 def _other_ways(data_set: DataSet) -> str:

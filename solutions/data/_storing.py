@@ -29,20 +29,22 @@ def root_in(cache: Path, data_set: DataSet) -> Path:
     return cache / LAYOUT_VERSION / f"{data_set.name}{edition}"
 
 
-def store(data_set: DataSet, obtain: Callable[[Path], Sequence[Path]], cache: Path) -> Path:
-    """Put the set in ``cache`` unless it is there, and return its root.
+def store(
+    data_set: DataSet, obtain: Callable[[Path], Sequence[Path]], cache: Path, *, anew: bool = False
+) -> Path:
+    """Put the set in ``cache``, unless it is there and not wanted ``anew``, and return its root.
 
     ``obtain(scratch)`` lists the files to make it from, and may write them into ``scratch``.
     """
     from filelock import FileLock  # Slow to import, and most runs store nothing.
 
     root = root_in(cache, data_set)
-    if data_set.contents.is_at(root):
+    if not anew and data_set.contents.is_at(root):
         return root
     root.parent.mkdir(parents=True, exist_ok=True)
     scratch = root.with_name(f"{root.name}.part")
     with FileLock(root.with_name(f"{root.name}.lock")):
-        if data_set.contents.is_at(root):  # Another process was first.
+        if not anew and data_set.contents.is_at(root):  # Another process was first.
             return root
         shutil.rmtree(scratch, ignore_errors=True)  # Left by one that was killed.
         scratch.mkdir()
