@@ -29,6 +29,10 @@ _CAUSES = {
     "table-to-tensor": r"object type '(DataFrame|Series)'|np\.ndarray \(got (DataFrame|Series)\)",
     "tensor-method-on-array": r"'numpy\.ndarray' object has no attribute '(float|long|to|permute"
     r"|unsqueeze)'",
+    "negative-stride": r"stride in the given numpy array is negative",
+    "tensor-reversed": r"step must be greater than zero",
+    "needs-float-tensor": r"Normalize\(\) does not support PIL|img should be Tensor Image"
+    r"|Input tensor should be a float tensor",
     "asks-for-input": r"^(StdinNotImplementedError|EOFError)",
     "undefined-name": r"^NameError",
     "signature": r"positional arguments? but|required positional argument",

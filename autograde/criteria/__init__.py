@@ -3,7 +3,7 @@
 ``what`` names the thing judged, in the plural: a term of ``autograde/wording``, or your own words.
 """
 
-from autograde.criteria._arrays import array, close, identify, parts, untouched, values_of
+from autograde.criteria._arrays import array, close, identify, laid_out, parts, untouched, values_of
 from autograde.criteria._loaders import Batches, each_once, in_fixed_order, labelled, shuffled
 from autograde.criteria._pictures import pixels, trace_pictures
 
@@ -15,6 +15,7 @@ __all__ = [
     "identify",
     "in_fixed_order",
     "labelled",
+    "laid_out",
     "parts",
     "pixels",
     "shuffled",

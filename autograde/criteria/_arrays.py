@@ -54,6 +54,12 @@ def array(
         yield from _within(values, what, *range)
 
 
+def laid_out(seen: Record, what: str, shape: Sequence[int]) -> Iterator[Finding]:
+    """A float32 tensor of this shape. With more or fewer values than that, the judging ends."""
+    for finding in array(seen, what, shape=shape, dtype="torch.float32"):
+        yield finding if values_of(seen, what).size == np.prod(shape) else finding.fatal()
+
+
 def values_of(seen: Record, what: str) -> np.ndarray:
     """The numbers in a snapshot, from a list too. Anything else ends the judging."""
     if "values" in seen:

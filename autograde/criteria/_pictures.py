@@ -4,22 +4,26 @@ from collections.abc import Iterator
 from itertools import permutations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.criteria._arrays import close, identify
 
 _ALIKE = 0.995  # The correlation above which two pictures are one, but for scale.
+_IMAGENET = np.reshape([0.485, 0.456, 0.406, 0.229, 0.224, 0.225], (2, 3, 1, 1))
 
 
 def pixels(
-    got: np.ndarray, source: np.ndarray, what: str, *, mean: float = 0, std: float = 1
+    got: np.ndarray, source: np.ndarray, what: str, *, mean: ArrayLike = 0, std: ArrayLike = 1
 ) -> Iterator[Finding]:
     """``got`` is ``(source / 255 − mean) / std``, for uint8 ``source`` ``[N, C, H, W]``.
 
+    ``mean`` and ``std`` are numbers, or have one for each channel.
     A wrong shape or dtype is left to :func:`array`, and not held against the pixels.
     """
     if got.size != source.size:
         raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
+    mean, std = (np.reshape(np.asarray(figures, float), (-1, 1, 1)) for figures in (mean, std))
     want = (source / 255 - mean) / std
     views = list(_views(got, source.shape))
     for mistake, moved in _arrangements(source):
@@ -65,19 +69,20 @@ def _arrangements(source: np.ndarray) -> Iterator[tuple[str | None, np.ndarray]]
     yield "reshaped", source.transpose(0, 2, 3, 1).reshape(source.shape)
     yield "channels-reversed", source[:, ::-1]
     yield "mirrored", source[..., ::-1]
+    yield "wrong-axis-reversed", source[:, ::-1, :, ::-1]
     yield "upside-down", source[:, :, ::-1]
     yield "transposed", source.swapaxes(2, 3).reshape(source.shape)
 
 
 def _scale(
-    got: np.ndarray, source: np.ndarray, what: str, mean: float, std: float
+    got: np.ndarray, source: np.ndarray, what: str, mean: np.ndarray, std: np.ndarray
 ) -> Iterator[Finding]:
     unit = source / 255
     want = (unit - mean) / std
     if close(got, want, 2e-4):
         return
     suspects = {"scaled-twice": (unit / 255 - mean) / std, "by-256": (source / 256 - mean) / std}
-    if (mean, std) == (0, 1):
+    if not mean.any() and (std == 1).all():
         suspects["unscaled"] = source
         mistake = identify(got, suspects, 2e-4)
         if not mistake and got.min() < 0:
@@ -88,7 +93,12 @@ def _scale(
         suspects["not-normalised"] = unit
         suspects["normalised-twice"] = (want - mean) / std
         suspects["normalised-bytes"] = (source - mean) / std
-        suspects["mean-and-std-swapped"] = (unit - std) / mean
+        suspects["mean-and-std-swapped"] = (unit - std) / np.where(mean, mean, np.nan)
+        suspects["normalised-by-variance"] = (unit - mean) / std**2
+        suspects["unscaled-and-raw"] = source
+        suspects["constants-half"] = (unit - 0.5) / 0.5
+        if len(mean) == 3:
+            suspects["constants-imagenet"] = (unit - _IMAGENET[0]) / _IMAGENET[1]
         mistake = identify(got, suspects, 2e-4)
     told = {"what": what, "least": float(got.min()), "most": float(got.max())}
     told |= {"low": float(want.min()), "high": float(want.max())}

@@ -3,6 +3,15 @@
 import numpy as np
 
 
+def letter_f(height: int, width: int) -> np.ndarray:
+    """A mask ``[H, W]`` of the letter F, which no turn or mirror leaves as it was."""
+    rows, columns = np.arange(height)[:, None] / height, np.arange(width) / width
+    stem = (columns >= 0.2) & (columns < 0.35) & (rows >= 0.15) & (rows < 0.85)
+    top = (columns >= 0.2) & (columns < 0.75) & (rows >= 0.15) & (rows < 0.3)
+    middle = (columns >= 0.2) & (columns < 0.6) & (rows >= 0.45) & (rows < 0.6)
+    return stem | top | middle
+
+
 def draw_pictures(
     random: np.random.Generator, count: int, channels: int, height: int, width: int
 ) -> np.ndarray:
@@ -10,14 +19,9 @@ def draw_pictures(
 
     Every picture holds both 0 and 255.
     """
-    rows, columns = np.arange(height)[:, None] / height, np.arange(width) / width
-    stem = (columns >= 0.2) & (columns < 0.35) & (rows >= 0.15) & (rows < 0.85)
-    top = (columns >= 0.2) & (columns < 0.75) & (rows >= 0.15) & (rows < 0.3)
-    middle = (columns >= 0.2) & (columns < 0.6) & (rows >= 0.45) & (rows < 0.6)
-
     tiles = random.integers(0, 110, (count, channels, 7, 7))
-    pictures = tiles[:, :, (rows * 7).astype(int), (columns * 7).astype(int)]
-    pictures[:, :, stem | top | middle] = np.array([235, 70, 10])[:channels, None]
+    pictures = tiles[:, :, np.arange(height)[:, None] * 7 // height, np.arange(width) * 7 // width]
+    pictures[:, :, letter_f(height, width)] = np.array([235, 70, 10])[:channels, None]
     pictures += random.integers(0, 20, pictures.shape)
     pictures[:, :, 0, 0], pictures[:, :, 0, 1] = 0, 255
     return np.ascontiguousarray(pictures, dtype=np.uint8)
@@ -26,3 +30,10 @@ def draw_pictures(
 def dimmed(pictures: np.ndarray) -> np.ndarray:
     """Neither 0 nor 255 is left, which shows up an answer that scales by the values it finds."""
     return pictures // 2 + 20
+
+
+def draw_statistics(random: np.random.Generator) -> dict[str, list[float]]:
+    """A ``mean`` and a ``std`` for each of three channels, unlike any well-known constants."""
+    mean = random.permutation([0.25, 0.38, 0.6]) + random.uniform(0, 0.05, 3)
+    std = random.permutation([0.12, 0.17, 0.32]) + random.uniform(0, 0.03, 3)
+    return {"mean": mean.round(3).tolist(), "std": std.round(3).tolist()}

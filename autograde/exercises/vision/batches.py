@@ -42,9 +42,7 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("content", "unchanged", {"what": "pictures"}).fatal()
     if got.dtype == np.uint8 and np.array_equal(got, source.transpose(0, 2, 3, 1)):
         yield Finding("content", "unchanged", {"what": "pictures"}).fatal()
-    for finding in criteria.array(seen, "pictures", shape=source.shape, dtype="torch.float32"):
-        # With too many or too few pixels, nothing more can be told.
-        yield finding.fatal() if got.size != source.size else finding
+    yield from criteria.laid_out(seen, "pictures", source.shape)
     yield from criteria.pixels(got, source, "pictures")
     yield from criteria.untouched(record)
 

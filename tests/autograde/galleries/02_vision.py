@@ -221,7 +221,7 @@ WRONG = {
         (image_pair(train="tensor mirror normalize"), "mirrored-share"),
         (image_pair(train="tensor flip normalize normalize"), "normalised-twice"),
         (image_pair(test="tensor swapped"), "mean-and-std-swapped"),
-        (image_pair(test="tensor constants"), "wrong-scale"),
+        (image_pair(test="tensor constants"), "constants-half"),
         (flipped_once, "mirrored-once"),
     ],
     "channel_statistics": [

@@ -1,0 +1,78 @@
+"""``random_crop(picture, height, width)``"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from autograde import criteria, probes
+from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.findings import Finding
+
+# Among 12 places, 360 fair draws leave one out less than once in 10¹² runs, and put more than
+# a fifth on one of them less than once in 10¹⁰.
+_DRAWS = 360
+_LARGEST_SHARE = 0.2
+
+
+def cases(random: np.random.Generator) -> Iterator[Case]:
+    height, width = int(random.integers(4, 7)), int(random.integers(9, 12))
+    for spare_rows, spare_columns, draws in ((2, 3, _DRAWS), (0, 0, 2)):
+        shape = (3, height + spare_rows, width + spare_columns)
+        values = (1 + random.permutation(np.prod(shape))) / np.prod(shape)
+        picture = values.reshape(shape).astype(np.float32)
+        yield {"picture": picture, "height": height, "width": width, "draws": draws}
+
+
+def probe(answer: Any, case: Case) -> Record:
+    def draw_all(*arguments: Any) -> list[Any]:
+        return [answer(*arguments) for _ in range(case["draws"])]
+
+    picture = torch.from_numpy(case["picture"])
+    return probes.call(draw_all, {"picture": picture, "h": case["height"], "w": case["width"]})
+
+
+def judge(case: Case, record: Record) -> Iterator[Finding]:
+    picture, shape = case["picture"], (3, case["height"], case["width"])
+    places = []
+    for seen in record["result"]["items"]:
+        crop = criteria.values_of(seen, "crops")
+        if crop.shape == picture.shape != shape and np.array_equal(crop, picture):
+            yield Finding("content", "unchanged", {"what": "crops"}).fatal()
+        yield from criteria.laid_out(seen, "crops", shape)
+        places.append(_place(crop, picture))
+        if places[-1] is None:
+            is_from_it = crop.any() and np.isin(crop, picture).all()
+            yield Finding(
+                "content", "not-a-window" if is_from_it else "untraceable", {"what": "crops"}
+            ).fatal()
+    yield from criteria.untouched(record)
+
+    rows, columns = picture.shape[1] - shape[1] + 1, picture.shape[2] - shape[2] + 1
+    found, counts = np.unique(np.array(places), axis=0, return_counts=True)
+    if rows * columns == 1:
+        return
+    told = {"got": len(found), "want": rows * columns}
+    if len(found) == 1:
+        yield Finding("behaviour", "crop-always-same")
+    elif len(found) < rows * columns:
+        stops_short = len(found) == (rows - 1) * (columns - 1)
+        yield Finding("behaviour", "last-place-missed" if stops_short else "places-missed", told)
+    elif counts.max() > _LARGEST_SHARE * len(places):
+        yield Finding("behaviour", "places-uneven", {"share": counts.max() / len(places)})
+
+
+def _place(crop: np.ndarray, picture: np.ndarray) -> tuple[int, int] | None:
+    """Where the crop's top left corner lies, if it is a window on the picture."""
+    crop = crop.reshape(3, *crop.shape[-2:]) if crop.ndim == 4 and len(crop) == 1 else crop
+    if crop.ndim != 3:
+        return None
+    top, left = divmod(int(np.abs(picture[0] - crop[0, 0, 0]).argmin()), picture.shape[2])
+    window = picture[:, top : top + crop.shape[1], left : left + crop.shape[2]]
+    return (top, left) if criteria.close(crop, window) else None
+
+
+RANDOM_CROP = Exercise(
+    "random_crop", cases, probe, judge, {"shape": 1, "content": 1, "behaviour": 2}
+)
