@@ -11,9 +11,9 @@ from solutions._channels import channel_statistics
 from solutions._loaders import Batching, Loaders
 from solutions._seeding import seeded_by
 from solutions._splitting import check_fractions, split_rows
+from solutions._user_transforms import Transform, check_augment
 from solutions.vision._preparation import Preparation, to_unit_range
 from solutions.vision._sets import read_split
-from solutions.vision._transforms import Transform, check_augment
 
 
 class Pictures(Dataset[tuple[Tensor, int]]):

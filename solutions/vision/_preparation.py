@@ -8,31 +8,20 @@ import torch
 from torch import Tensor
 
 from solutions._channels import normalize
-from solutions._errors import DataError
 from solutions._preparation import BasePreparation
+from solutions._user_transforms import (
+    Transform,
+    UnsavedTransform,
+    check_handed_back,
+    check_transform,
+    description_of,
+)
 from solutions.vision._raw import stack_raw
-from solutions.vision._transforms import Transform, check_transform
 
 
 def to_unit_range(images: Tensor) -> Tensor:
     """Turn uint8 in 0…255 into a new float32 tensor in 0…1."""
     return images.to(torch.float32).div_(255)
-
-
-@dataclass(frozen=True)
-class _UnsavedTransform:
-    """Holds the place of a transform that JSON could only describe, so that it is not skipped."""
-
-    description: str
-
-    def __repr__(self) -> str:
-        return self.description
-
-    def __call__(self, image: Tensor) -> Tensor:
-        raise DataError(
-            f"This preparation was saved with transform={self}, and JSON cannot hold code.\n"
-            "Hand it back: preparation = load_preparation(path).with_transform(transform)."
-        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +56,7 @@ class Preparation(BasePreparation):
                 f"mean={self.mean} and std={self.std}: give one of each for every channel, "
                 "finite and with no std of 0."
             )
-        if self.transform is not None and not isinstance(self.transform, _UnsavedTransform):
+        if self.transform is not None and not isinstance(self.transform, UnsavedTransform):
             check_transform(self.transform, self.shape)
 
     def __call__(self, pictures: Any) -> Tensor:
@@ -86,21 +75,16 @@ class Preparation(BasePreparation):
 
     def with_transform(self, transform: Transform) -> Self:
         """A copy of a loaded preparation, with the ``transform`` that its file could not hold."""
-        if self.transform is None or transform is None:
-            raise ValueError(
-                f"The training pictures had transform={self.transform!r}, so "
-                f"transform={transform!r} would prepare new ones differently."
-            )
+        check_handed_back(transform, self.transform)
         return replace(self, transform=transform)
 
     def state(self) -> dict[str, Any]:
-        description = getattr(self.transform, "__name__", " ".join(repr(self.transform).split()))
         return {
             "classes": self.classes,
             "shape": list(self.shape),
             "mean": self.mean and list(self.mean),
             "std": self.std and list(self.std),
-            "transform": None if self.transform is None else description,
+            "transform": description_of(self.transform),
         }
 
     @classmethod
@@ -111,5 +95,5 @@ class Preparation(BasePreparation):
             shape=tuple(state["shape"]),
             mean=None if mean is None else tuple(mean),
             std=None if std is None else tuple(std),
-            transform=None if description is None else _UnsavedTransform(description),
+            transform=None if description is None else UnsavedTransform(description),
         )

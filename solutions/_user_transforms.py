@@ -1,10 +1,12 @@
-"""Try a user's transforms before the first epoch, where a fault is still easy to explain."""
+"""A user's own transforms: try them before the first epoch, and stand in for them in JSON."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from solutions._errors import DataError
 from solutions._seeding import SeededIndex, seeded_by
 from solutions.show import describe
 
@@ -13,12 +15,44 @@ Transform = Callable[[Tensor], Tensor]
 _TRIALS = 32
 
 
-def check_augment(augment: Transform, shape: tuple[int, ...]) -> None:
-    """Refuse an ``augment`` that does not turn one float picture into another."""
-    _try("augment", augment, shape, seed=0)
+@dataclass(frozen=True)
+class UnsavedTransform:
+    """Holds the place of a transform that JSON could only describe, so that it is not skipped."""
+
+    description: str
+
+    def __repr__(self) -> str:
+        return self.description
+
+    def __call__(self, image: Tensor) -> Tensor:
+        raise DataError(
+            f"This preparation was saved with transform={self}, and JSON cannot hold code.\n"
+            "Hand it back: preparation = load_preparation(path).with_transform(transform)."
+        )
 
 
-def check_transform(transform: Transform, shape: tuple[int, ...]) -> None:
+def description_of(transform: Transform | None) -> str | None:
+    """What a saved preparation records of its ``transform``."""
+    if transform is None:
+        return None
+    return getattr(transform, "__name__", " ".join(repr(transform).split()))
+
+
+def check_handed_back(transform: Transform | None, original: Transform | None) -> None:
+    """Refuse to give a preparation a transform that it never had, or to take its one away."""
+    if original is None or transform is None:
+        raise ValueError(
+            f"The training pictures had transform={original!r}, so "
+            f"transform={transform!r} would prepare new ones differently."
+        )
+
+
+def check_augment(augment: Transform, shape: tuple[int, ...]) -> Tensor:
+    """What ``augment`` makes of a made-up picture, which must be another float picture."""
+    return _try("augment", augment, shape, seed=0)
+
+
+def check_transform(transform: Transform, shape: tuple[int, ...]) -> Tensor:
     """The same for ``transform``, which must also give the same result every time."""
     first, *others = (_try("transform", transform, shape, seed) for seed in range(_TRIALS))
     if not all(torch.equal(first, other) for other in others):
@@ -26,6 +60,7 @@ def check_transform(transform: Transform, shape: tuple[int, ...]) -> None:
             "transform= gave two results for one picture, so validation and test scores would "
             "change from run to run. Pass its random steps as augment=, which only training gets."
         )
+    return first
 
 
 def _try(argument: str, step: Transform, shape: tuple[int, ...], seed: int) -> Tensor:

@@ -1,0 +1,76 @@
+"""Find what cannot be used before the first epoch, and stop or say that it was left out."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+from solutions._errors import DataError
+from solutions.image_folder._layout import Layout
+from solutions.images import EXTENSIONS, read_image
+
+_MOST_NAMED = 10
+_MOST_THREADS = 8  # Each holds one decoded picture.
+_PICTURES_A_TASK = 32
+
+
+def screen(layout: Layout, *, verify: bool, skip_bad: bool) -> Layout:
+    """The layout with its unreadable pictures moved to ``strays``, if strays are allowed."""
+    if layout.strays and not skip_bad:
+        raise _refusal(layout.strays)
+    paths = [path for labels in layout.labels.values() for path in labels]
+    bad = unreadable([path for path in paths if verify or path.suffix.lower() not in EXTENSIONS])
+    if bad and not skip_bad:
+        raise _refusal(bad)
+
+    kept = {
+        split: {path: label for path, label in labels.items() if path not in bad}
+        for split, labels in layout.labels.items()
+    }
+    training = "train" if "train" in kept else "all"
+    surviving = set(kept[training].values())
+    for path, label in layout.labels[training].items():
+        if label not in surviving:
+            raise DataError(
+                f'No picture of the class "{layout.classes[label]}" can be read, so it cannot be '
+                f"learnt. Mend them, or move the class away. The first:\n{path}: {bad[path]}"
+            )
+
+    skipped = layout.strays | bad
+    if skipped:
+        causes = {path: reason.partition("\n")[0] for path, reason in skipped.items()}
+        heading = f"Skipped {len(skipped):,} files or folders, which .skipped lists:"
+        warnings.warn(f"{heading}\n{_list_out(causes)}", stacklevel=3)
+    return Layout(layout.classes, kept, skipped)
+
+
+def unreadable(paths: Sequence[Path]) -> dict[Path, str]:
+    """Why each bad picture is bad. All are decoded, since a header says nothing of the end."""
+    starts = range(0, len(paths), _PICTURES_A_TASK)
+    tasks = (paths[start : start + _PICTURES_A_TASK] for start in starts)
+    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
+        return {path: why for faults in threads.map(_faults, tasks) for path, why in faults.items()}
+
+
+def _faults(paths: Sequence[Path]) -> dict[Path, str]:
+    faults = {}
+    for path in paths:
+        try:
+            read_image(path)
+        except DataError as error:
+            faults[path] = str(error).removeprefix(f"{path}: ")
+    return faults
+
+
+def _refusal(faults: dict[Path, str]) -> DataError:
+    which = "it" if len(faults) == 1 else f"these {len(faults):,}"
+    return DataError(f"{_list_out(faults)}\nTo load the rest without {which}, pass skip_bad=True.")
+
+
+def _list_out(faults: dict[Path, str]) -> str:
+    lines = [f"{path}: {reason}" for path, reason in islice(faults.items(), _MOST_NAMED)]
+    if len(faults) > _MOST_NAMED:
+        lines.append(f"... and {len(faults) - _MOST_NAMED:,} more.")
+    return "\n".join(lines)

@@ -1,0 +1,41 @@
+"""The mean and standard deviation that ``normalize=`` asks for."""
+
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from solutions._channels import ChannelStatistics, channel_statistics
+from solutions._loaders import Batching
+from solutions.images import IMAGENET_MEAN, IMAGENET_STD
+
+_LEAST_STD = 1e-6
+
+
+def given_statistics(normalize: Any) -> ChannelStatistics | tuple[None, None]:
+    """The figures that are known before any picture is read."""
+    if isinstance(normalize, bool):
+        return None, None
+    if isinstance(normalize, str) and normalize == "imagenet":
+        return ChannelStatistics(IMAGENET_MEAN, IMAGENET_STD)
+    try:
+        mean, std = normalize
+        return ChannelStatistics(tuple(map(float, mean)), tuple(map(float, std)))
+    except (TypeError, ValueError):
+        raise ValueError(
+            f'normalize={normalize!r}: give "imagenet", True to measure the training split, '
+            "False to stay from 0 to 1, or (mean, std) with three numbers in each."
+        ) from None
+
+
+def measure(pictures: Dataset[Any], batching: Batching) -> ChannelStatistics:
+    """The figures of a dataset, read on the CPU whatever the loaders' device."""
+    loader = DataLoader(
+        pictures,
+        batch_size=batching.batch_size,
+        num_workers=batching.num_workers,
+        generator=torch.Generator(),  # Or starting the loader would move the global one.
+    )
+    mean, std = channel_statistics(loader)
+    # A channel that never varies has nothing to scale, and dividing by 0 would give NaN.
+    return ChannelStatistics(mean, tuple(value if value > _LEAST_STD else 1.0 for value in std))
