@@ -8,6 +8,7 @@ from torch import Tensor
 
 from solutions._errors import DataError
 from solutions.images._converting import from_pil
+from solutions.images._formats import prepare
 from solutions.images._pillow import MOST_PIXELS, strict_pillow
 
 EXTENSIONS = (".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -28,7 +29,9 @@ def read_image(path: str | Path) -> Tensor:
     ...     read_image(f"{folder}/grey.png").shape
     torch.Size([3, 2, 4])
     """
-    path = Path(path).expanduser()
+    path = Path(path)
+    if path.parts[:1] == ("~",):  # expanduser would take "~draft.png" for a user's name.
+        path = path.expanduser()
     with _open(path) as file, strict_pillow:
         try:
             return _decode(file)
@@ -68,10 +71,7 @@ def _decode(file: BinaryIO) -> Tensor:
     with Image.open(file, formats=_FORMATS) as image:
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
-        if image.format != "PNG":
-            return from_pil(image)
-        image.verify()  # Decoding alone skips a PNG's checksums. Verifying uses the image up.
-    with Image.open(file, formats=["PNG"]) as image:
+        prepare(image, file)
         return from_pil(image)
 
 
