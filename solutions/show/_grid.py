@@ -1,24 +1,13 @@
 """Pictures in a labelled grid."""
 
-import math
-import textwrap
 from collections.abc import Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from torch import Tensor
+from typing import Any
 
 from solutions._channels import PerChannel
+from solutions.show._figure import present
 from solutions.show._pictures import separate, to_pixels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_WIDTH_INCHES = 9
-_LINE_INCHES = 0.17
-_LETTERS_PER_INCH = 13
-_RED = "#c62828"
 
 
 def grid(
@@ -72,18 +61,7 @@ def grid(
             if not is_right:
                 caption.append(f"taken for {guess}")
 
-    if path is None:
-        from matplotlib import pyplot
-
-        _draw(pyplot.figure(), pixels, captions, title, notes, columns)
-        # Showing here and returning nothing draws it once, wherever in a cell the call stands.
-        pyplot.show()
-    else:
-        from matplotlib.figure import Figure
-
-        figure = Figure()
-        _draw(figure, pixels, captions, title, notes, columns)
-        figure.savefig(Path(path).expanduser(), bbox_inches="tight")
+    present(pixels, captions, title, notes, columns, path)
 
 
 def _as_list(values: Any) -> list[Any] | None:
@@ -115,41 +93,3 @@ def _names(
             value = classes[int(value)]
         names.append(f"{value:g}" if isinstance(value, float) else str(value))
     return names
-
-
-def _draw(
-    figure: "Figure",
-    pixels: list[Tensor],
-    captions: list[list[str]],
-    title: str | None,
-    notes: list[str],
-    columns: int,
-) -> None:
-    columns = min(columns, len(pixels))
-    rows = math.ceil(len(pixels) / columns)
-    side = min(_WIDTH_INCHES / columns, 1.8)
-    width = max(columns * side, 4)
-    texts = [_wrap(caption, side) for caption in captions]
-    footnote = _wrap([" ".join(notes)], width)
-    caption_lines = max(len(text.splitlines()) for text in texts)
-    lines = rows * caption_lines + len(footnote.splitlines()) + (2 if title else 0)
-
-    figure.set_size_inches(width, rows * side + lines * _LINE_INCHES)
-    figure.set_layout_engine("constrained")
-    if title:
-        figure.suptitle(title, parse_math=False)
-    if footnote:
-        figure.supxlabel(footnote, fontsize=9)
-    cells = figure.add_gridspec(rows, columns)
-    for position, (rgb, text) in enumerate(zip(pixels, texts, strict=True)):
-        axes = figure.add_subplot(cells[position], xticks=[], yticks=[])
-        axes.imshow(rgb.numpy())
-        axes.set_title(text, fontsize=9, pad=4, parse_math=False)
-        if len(captions[position]) > 1:
-            axes.title.set_color(_RED)
-            axes.spines[:].set(color=_RED, linewidth=3)
-
-
-def _wrap(parts: list[str], inches: float) -> str:
-    letters = max(8, int(inches * _LETTERS_PER_INCH))
-    return "\n".join(textwrap.fill(line, letters) for part in parts for line in part.splitlines())
