@@ -17,9 +17,10 @@ from autograde.checking.exercise import Case
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.criteria._pictures import _unit
 
-# Right answers of 24 pixels a side or more correlate above 0.985 with their source, and mistakes
-# on oblong pictures below 0.9.
+# At 24 pixels a side or more, every interpolation correlates above 0.99 with its source, and
+# another picture below 0.9. The edge of a crop or of a bar is rounded, so those match less well.
 _ALIKE = 0.96
+_ALIKE_WHEN = {"cropped-not-resized": 0.92, "padded-not-resized": 0.85}
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 
@@ -110,7 +111,8 @@ class Resized:
             restored = _UNDO[move](self._got[waiting])[:, :: -1 if swap else 1]
             candidates, signatures = framed(framing, *restored.shape[2:])
             likeness = _signatures(restored) @ signatures.T
-            for row in np.nonzero(likeness.max(axis=1) > _ALIKE)[0]:
+            least = _ALIKE_WHEN.get(_FRAMINGS[framing] or "", _ALIKE)
+            for row in np.nonzero(likeness.max(axis=1) > least)[0]:
                 index, source = waiting[row], likeness[row].argmax()
                 self.order[index] = source
                 self.mistakes[index] = tuple(filter(None, (_FRAMINGS[framing], move, swap)))
@@ -131,11 +133,11 @@ class Resized:
                     yield Finding("content", mistake, {"what": self.what}, pictures=pictures)
         for index in range(len(self.order)):
             got, unit = self._matches[index]
-            if mistake := _scale_mistake(got, unit, mean, std):
+            if scale := _scale_mistake(got, unit, mean, std):
                 pictures = self.beside_wanted(index, mean=mean, std=std)
                 ranges = {"least": float(got.min()), "most": float(got.max())}
                 ranges |= {"low": float(pictures[1].min()), "high": float(pictures[1].max())}
-                yield Finding("range", mistake, {"what": self.what, **ranges}, pictures=pictures)
+                yield Finding("range", scale, {"what": self.what, **ranges}, pictures=pictures)
                 return
 
     def beside_wanted(
@@ -153,6 +155,7 @@ _FRAMINGS = {
     "whole, by corners": None,
     "whole, end to end": None,
     "grey": "colour-lost",
+    "inner": "cropped-not-resized",
     "middle": "cropped-not-resized",
     "middle, closer": "cropped-not-resized",
     "middle, unscaled": "cropped-not-resized",
@@ -185,6 +188,8 @@ def _frame(source: np.ndarray, framing: str, height: int, width: int) -> np.ndar
         places = (np.arange(size) + (0 if framing == "whole, by corners" else 0.5)) / size
         if framing == "whole, end to end":
             places = np.linspace(0.5, source_size - 0.5, size) / source_size
+        elif framing == "inner":
+            places = (places - 0.5) * 224 / 256 + 0.5
         elif zoom is not None:
             anchor = 0 if framing in ("corner, unscaled", "bars after") else 0.5
             places = (places - anchor) * share / zoom + anchor
