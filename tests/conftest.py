@@ -7,11 +7,15 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile(
     "loaderlab", derandomize=True, deadline=None, max_examples=50, database=None
 )
 settings.load_profile("loaderlab")
+# Hypothesis mixes in literals from whichever of our modules are imported by then, so a test's
+# examples would depend on the tests before it. No setting turns that off.
+providers.is_local_module_file = lambda path: False
 
 
 def _lacking(what):

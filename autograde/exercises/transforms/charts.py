@@ -80,8 +80,8 @@ class Crops:
 def read_crops(case: Case, seen: Record) -> tuple[list[Finding], Crops | None]:
     """The findings on shape, dtype and values; and the crops, unless those hide them."""
     if seen["kind"] != "transform":
-        finding = "nothing-returned" if seen["kind"] == "none" else "not-transform"
-        raise Unjudgeable(Finding("shape", finding, {"got": seen["type"]}))
+        mistake = "nothing-returned" if seen["kind"] == "none" else "not-transform"
+        raise Unjudgeable(Finding("shape", mistake, {"got": seen["type"]}))
     shape = (3, case["size"], case["size"])
     findings = [*criteria.array(seen["first"], WHAT, shape=shape, dtype="torch.float32")]
     findings = [_explained(finding, seen["charts"][0]["shape"], case) for finding in findings]
@@ -104,7 +104,10 @@ def read_crops(case: Case, seen: Record) -> tuple[list[Finding], Crops | None]:
             findings.append(replace(finding, pictures=None))
     told = {finding.id for finding in findings if finding.criterion == "content"}
     if told - {"channels-reversed"}:
-        return [*findings[:-1], Finding("content", "colours-changed", spoils=_REST)], None
+        return [
+            *findings[:-1],
+            Finding("content", "colours-changed", spoils=("range", "behaviour")),
+        ], None
 
     # Each output channel's own line back to the bytes that went in, right or wrong as it may be.
     red, green = (2, 1) if told else (0, 1)
@@ -119,9 +122,6 @@ def read_crops(case: Case, seen: Record) -> tuple[list[Finding], Crops | None]:
     if (height < 0).any():
         findings.append(Finding("content", "flipped-vertically"))
     return findings, Crops(np.abs(width), np.abs(height), centre_x, centre_y, width < 0)
-
-
-_REST: Any = ("range", "behaviour")
 
 
 def _explained(finding: Finding, shape: list[int], case: Case) -> Finding:

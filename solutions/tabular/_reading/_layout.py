@@ -26,7 +26,7 @@ def count_titles(grid: Grid, header: Header, missing: Collection[str]) -> int:
         filled = sum(map(bool, row))
         is_series_header = filled == 1 and used == 2 and not row[0] and len(row) == 2
         is_sparse = filled <= used / 2 or (filled < used and row[0].endswith((":", "：")))
-        is_comment = row[0].startswith("#") and len(row) != width
+        is_comment = filled > width or (row[0].startswith("#") and len(row) != width)
         return not is_series_header and (is_sparse or len(row) < used or is_comment)
 
     count = next((count for count, row in enumerate(rows) if not may_be_title(row)), 0)
@@ -40,8 +40,9 @@ def count_titles(grid: Grid, header: Header, missing: Collection[str]) -> int:
             return count
     # Right above data, a sparse row may be data too, or a header with gaps.
     for position, row in enumerate(titles):
-        is_alone = extent(row) == 1 and not is_number(row[0]) and row[0] not in missing
-        if not (row[0].startswith("#") or (is_alone and (len(row) == 1 or 0 in numeric))):
+        is_short = extent(row) == 1 or len(row) <= used / 2
+        is_prose = is_short and not is_number(row[0]) and row[0] not in missing
+        if not (row[0].startswith("#") or (is_prose and (len(row) == 1 or 0 in numeric))):
             return position
     return count
 

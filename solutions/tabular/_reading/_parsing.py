@@ -91,7 +91,8 @@ def _mask_numbers(frame: pd.DataFrame, reading: Reading, notation: Notation) -> 
 
 
 def _encode(body: Grid) -> bytes:
-    return "\n".join([*body.records, ""]).encode()
+    # To pandas an empty line has no cells, where ours has one that is empty.
+    return "\n".join([*(record or '""' for record in body.records), ""]).encode()
 
 
 def _read(data: bytes, body: Grid, positions: list[int], **options: Any) -> pd.DataFrame:

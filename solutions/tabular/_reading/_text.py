@@ -77,7 +77,7 @@ def _find_separator(lines: Lines, name: str) -> str:
     if best and best.sep != "," and best.numeric:
         return best.sep  # Names such as "week 1" would split regularly at spaces too.
     spaced = _try(SPACES, lines)
-    if _is_spaced_table(spaced) and (best is None or spaced.numeric > best.numeric + 0.3):
+    if _is_spaced_table(spaced) and (best is None or _reads_better(spaced, best)):
         best = spaced
     if best is None:
         if len(spaced.rows) > 1 and spaced.regularity == 1:
@@ -97,8 +97,14 @@ def _find_separator(lines: Lines, name: str) -> str:
 
 
 def _merit(trial: _Trial) -> tuple[float, bool, float]:
-    """Decimal commas split regularly too, and into numbers: a tab or a semicolon outranks that."""
-    return trial.regularity, trial.sep in "\t;", trial.numeric
+    """Decimal commas split regularly too, so any other separator that yields numbers wins."""
+    return trial.regularity, trial.sep != "," and trial.numeric > 0, trial.numeric
+
+
+def _reads_better(spaced: _Trial, other: _Trial) -> bool:
+    """Decimal commas between spaces split the rows regularly too, but not the header."""
+    margin = 0 if spaced.regularity > other.regularity else 0.3
+    return spaced.numeric > other.numeric + margin
 
 
 def _is_spaced_table(trial: _Trial) -> bool:

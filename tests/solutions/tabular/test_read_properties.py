@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
@@ -89,6 +89,7 @@ def test_the_fast_way_agrees_with_the_plain_one(path, start, rest, sep):
 
 @settings(max_examples=300)
 @given(text=st.text('ab01,;.\t"# \n\r|-', max_size=40))
+@example(text='0\r;"\r"')
 def test_any_text_is_read_or_refused_clearly(path, text):
     path.write_bytes(text.encode())
     try:
