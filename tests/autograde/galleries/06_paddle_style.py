@@ -1,0 +1,338 @@
+"""Answers to chapter 6: right ones unlike the model's, and wrong ones with their findings."""
+
+import os
+import random
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from torchvision import transforms as v1
+from torchvision.io import decode_image
+from torchvision.transforms import v2
+
+
+def parsed(labels=lambda words: [*map(int, words)], path=str, split=str.split):
+    return lambda line: (path(split(line)[0]), labels(split(line)[1:]))
+
+
+def by_pattern(line):
+    name, labels = re.fullmatch(r"(.+?)((?:\s+\d+)+)\s*", line).groups()
+    return name, [int(label) for label in labels.split()]
+
+
+def reader(encoding="utf-8-sig", slash="/", join=Path.joinpath, parse=by_pattern, lines=list):
+    def answer(list_file):
+        with list_file.open(encoding=encoding) as file:
+            entries = [parse(line) for line in lines(file) if line.strip()]
+        return [(join(list_file.parent, x.replace("\\", slash)), labels) for x, labels in entries]
+
+    return answer
+
+
+def first_word(line):
+    return line.split()[0], by_pattern(line)[1]
+
+
+def scaled(picture):
+    return picture.astype(np.float32) / 127.5 - 1
+
+
+def channels_first(picture):
+    return picture.transpose(2, 0, 1)
+
+
+def to_input(picture):
+    return scaled(channels_first(picture[:, :, ::-1]))
+
+
+def still_bgr(picture):
+    return scaled(channels_first(picture))
+
+
+def to_rgb_bug(picture):
+    return scaled(channels_first(picture)[..., ::-1])
+
+
+def reshaped(picture):
+    return scaled(picture[:, :, ::-1].reshape(3, *picture.shape[:2]))
+
+
+def unit_range(picture):
+    return (to_input(picture) + 1) / 2
+
+
+def scaled_twice(picture):
+    return to_input(picture / 255)
+
+
+def flip(picture, chance=0.5):
+    return picture[:, ::-1] if random.random() < chance else picture
+
+
+def paddle_recipe(picture):
+    picture = np.clip((picture - 74.0) * random.uniform(0.8, 1.2) + 74, 0, 255)
+    picture = flip(np.clip(picture * random.uniform(0.8, 1.2), 0, 255)).astype(np.uint8)
+    turn = cv2.getRotationMatrix2D((32, 64), random.uniform(-15, 15), 1)
+    return cv2.warpAffine(picture, turn, (64, 128), flags=cv2.INTER_NEAREST)
+
+
+def noisy(picture):
+    return np.clip(picture + np.random.normal(0, 30, (128, 64, 1)), 0, 255)
+
+
+def int64(labels):
+    return np.array(labels, dtype=np.int64)
+
+
+def dataset(
+    convert=to_input,
+    augment=flip,
+    *,
+    train_convert=None,
+    size=(64, 128),
+    interpolation=cv2.INTER_LINEAR,
+    label=int64,
+    augments=lambda mode: mode == "train",
+    folder=lambda list_file: list_file.parent,
+    lines=list,
+):
+    class Answer:
+        def __init__(self, list_file, mode="test"):
+            self.folder, self.mode = folder(list_file), mode
+            self.lines = lines(Path(list_file).read_text(encoding="utf-8").splitlines())
+
+        def __len__(self):
+            return len(self.lines)
+
+        def __getitem__(self, index):
+            name, labels = by_pattern(self.lines[index])
+            picture = cv2.imread(str(Path(self.folder, name)))
+            picture = cv2.resize(picture, size, interpolation=interpolation)
+            if augments(self.mode):
+                return (train_convert or convert)(augment(picture)), label(labels)
+            return convert(picture), label(labels)
+
+    return Answer
+
+
+def with_torchvision(*steps, read=Image.open, resize=None):
+    class Answer(torch.utils.data.Dataset):
+        def __init__(self, list_file, mode):
+            self.folder = list_file.parent
+            self.rows = [line.split() for line in list_file.read_text("utf-8").splitlines()]
+            self.transform = v2.Compose(
+                [
+                    resize or v2.Resize((128, 64)),
+                    *(steps if mode == "train" else ()),
+                    v2.ToImage(),
+                    v2.ToDtype(torch.float32, scale=True),
+                    v2.Normalize([0.5] * 3, [0.5] * 3),
+                ]
+            )
+
+        def __len__(self):
+            return len(self.rows)
+
+        def __getitem__(self, index):
+            name, *labels = self.rows[index]
+            return self.transform(read(self.folder / name)), torch.tensor([*map(int, labels)])
+
+    return Answer
+
+
+class KeepsAGenerator(dataset(augments=lambda mode: False, interpolation=cv2.INTER_CUBIC)):
+    def __init__(self, list_file, mode):
+        super().__init__(list_file, mode)
+        self.generator = np.random.default_rng(0)
+
+    def __getitem__(self, index):
+        picture, labels = super().__getitem__(index)
+        if self.mode == "train":
+            top = self.generator.integers(64)
+            picture[:, top : top + 64] = 0
+        return picture, labels
+
+
+def read_ahead(answer):
+    return lambda *arguments: list(answer(*arguments))
+
+
+def shuffled(lines):
+    return random.sample(lines, len(lines))
+
+
+def labels_moved(lines):
+    names, labels = zip(*(line.split(maxsplit=1) for line in lines), strict=True)
+    return [f"{name} {row}" for name, row in zip(names, labels[1:] + labels[:1], strict=True)]
+
+
+def noise(_):
+    return np.random.uniform(-1, 1, (3, 128, 64)).astype(np.float32)
+
+
+def writer(
+    written=lambda path, root, folder: path.relative_to(folder).as_posix(),
+    order=sorted,
+    pattern=r"[^.].*\.(?i:jpe?g|png)",
+    first=0,
+    result=list,
+    gap=" ",
+    **opening,
+):
+    def answer(root, list_file):
+        classes = order(entry.name for entry in root.glob("[!.]*") if entry.is_dir())
+        with list_file.open(**{"mode": "w", "encoding": "utf-8"} | opening) as file:
+            for path in root.glob("*/*"):
+                if path.parent.name in classes and re.fullmatch(pattern, path.name):
+                    label = classes.index(path.parent.name) + first
+                    print(written(path, root, list_file.parent), label, sep=gap, file=file)
+        return result(classes)
+
+    return answer
+
+
+RIGHT = {
+    "parse_line": [by_pattern, lambda line: [line.split()[0], [*map(int, line.split()[1:])]]],
+    "read_list_file": [reader(), reader(slash=os.sep, join=os.path.join)],
+    "bgr_to_input": [
+        to_input,
+        lambda picture: v1.ToTensor()(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)) * 2 - 1,
+        lambda picture: scaled(np.stack(cv2.split(picture)[::-1])),
+    ],
+    "ListDataset": [
+        dataset(augment=paddle_recipe, interpolation=cv2.INTER_NEAREST),
+        dataset(augment=lambda picture: flip(picture, 0.1), lines=shuffled),
+        dataset(augment=noisy, folder=lambda text: text.removesuffix("list.txt")),
+        KeepsAGenerator,
+        dataset(augment=lambda picture: random.choice([picture, 255 - picture])),
+        with_torchvision(v2.RandomResizedCrop((128, 64)), v2.ColorJitter(0.4, 0.4, 0.4, 0.4)),
+    ],
+    "mended_test_set": [
+        dataset(interpolation=cv2.INTER_LANCZOS4),
+        lambda list_file: with_torchvision(read=decode_image)(list_file, "test"),
+    ],
+    "write_list_file": [
+        writer(newline="\r\n", gap="\t"),
+        writer(lambda path, _, folder: os.path.relpath(path, folder).replace(os.sep, "/")),
+    ],
+}
+
+WRONG = {
+    "parse_line": [
+        (parsed(labels=list), "label-not-int"),
+        (parsed(labels=lambda words: [*map(float, words)]), "label-not-int"),
+        (parsed(labels=lambda words: [int(words[0])]), "first-label-only"),
+        (parsed(labels=lambda words: int(words[0])), "labels-not-in-list first-label-only"),
+        (parsed(labels=lambda words: [*map(int, "".join(words))]), "not-the-lines-labels"),
+        (parsed(labels=lambda words: sorted(map(int, words))), "not-the-lines-labels"),
+        (parsed(split=lambda line: line.split(" ")), "line-not-split"),
+        (parsed(path=str.lower), "path-changed"),
+        (parsed(path=Path), "path-not-str"),
+        (lambda line: by_pattern(line)[::-1], "pair-swapped"),
+        (lambda line: ("cats/007.jpg", [12, 3]), "untraceable"),
+    ],
+    "read_list_file": [
+        (reader(encoding="utf-8"), "byte-order-mark-kept"),
+        (reader(encoding="latin-1"), "path-misdecoded"),
+        (reader(join=lambda folder, name: Path(name)), "folder-not-joined"),
+        (reader(parse=first_word), "path-cut-at-space"),
+        (reader(parse=parsed()), "error-at-line"),
+        (
+            reader(parse=lambda line: (by_pattern(line)[0], line.split()[-1:])),
+            "label-not-int not-the-lines-labels",
+        ),
+        (reader(lines=lambda file: list(file)[1:]), "entry-count"),
+        (reader(lines=lambda file: list(file)[::-1]), "entries-reordered"),
+        (lambda list_file: dict(reader()(list_file)), "not-list-of-pairs"),
+        (lambda list_file: [(list_file.parent / "cat.jpg", [1])], "untraceable"),
+        # On Windows a backslash that is kept does no harm, and the check cannot see it.
+        *[(reader(slash="\\"), "backslash-kept")] * (os.sep == "/"),
+    ],
+    "bgr_to_input": [
+        (still_bgr, "channels-reversed"),
+        (to_rgb_bug, "wrong-axis-reversed"),
+        (reshaped, "reshaped"),
+        (unit_range, "not-normalised"),
+        (scaled_twice, "scaled-twice"),
+        (lambda picture: scaled(picture[:, :, ::-1]), "shape"),
+        (lambda picture: scaled(picture[:, :, ::-1].T), "shape"),
+        (lambda picture: (channels_first(picture)[::-1] - 127.5) / 127.5, "dtype"),
+        (
+            lambda picture: still_bgr(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, picture)),
+            "argument-changed",
+        ),
+        (lambda picture: picture, "unchanged"),
+        (lambda picture: to_input(picture) * 0, "untraceable"),
+    ],
+    "ListDataset": [
+        (dataset(still_bgr), "channels-reversed"),
+        (dataset(to_rgb_bug, paddle_recipe), "wrong-axis-reversed"),
+        (dataset(lambda picture: to_input(picture[:, ::-1])), "mirrored"),
+        (dataset(reshaped), "reshaped"),
+        (dataset(size=(128, 64)), "height-and-width-swapped"),
+        (dataset(lambda picture: to_input(picture).swapaxes(1, 2), size=(128, 64)), "transposed"),
+        (dataset(lambda picture: scaled(picture[:, :, ::-1])), "shape"),
+        (dataset(size=(64, 64)), "shape"),
+        (dataset(unit_range), "not-normalised"),
+        (dataset(scaled_twice), "scaled-twice"),
+        (dataset(lambda picture: to_input(picture).astype(float)), "dtype"),
+        (dataset(augments=lambda mode: False), "never-augmented"),
+        (dataset(augments=lambda mode: True), "always-augmented"),
+        (dataset(augment=paddle_recipe, augments=lambda mode: mode != "test"), "always-augmented"),
+        (read_ahead(dataset(augment=paddle_recipe)), "augmented-once"),
+        (dataset(augment=lambda picture: flip(picture, 1)), "augmented-once"),
+        (dataset(label=list), "labels-in-list"),
+        (dataset(label=lambda labels: np.array(labels, dtype=np.int32)), "dtype"),
+        (dataset(label=lambda labels: int64(labels[:1])), "shape first-label-only"),
+        (dataset(label=lambda labels: int64(labels).squeeze()), "shape"),
+        (dataset(label=lambda labels: np.array(labels, dtype=str)), "label-not-int"),
+        (dataset(lines=labels_moved), "not-the-lines-labels"),
+        (dataset(lines=lambda lines: [*lines, ""]), "dataset-length"),
+        (dataset(lines=lambda lines: lines[:1] * len(lines)), "line-repeated"),
+        (dataset(folder=lambda list_file: ""), "paths-from-working-folder"),
+        (dataset(augment=paddle_recipe, train_convert=to_rgb_bug), "augmented-bgr"),
+        (dataset(train_convert=reshaped), "reshaped"),
+        (dataset(train_convert=unit_range), "augmented-other-scale"),
+        (dataset(train_convert=scaled_twice), "augmented-other-scale"),
+        (dataset(train_convert=lambda picture: to_input(picture) / 2), "augmented-other-scale"),
+        (
+            dataset(train_convert=lambda picture: unit_range(picture) * 255),
+            "augmented-out-of-range",
+        ),
+        (dataset(train_convert=noise), "not-from-the-files"),
+        (dataset(noise), "untraceable"),
+        (dataset(lambda picture: to_input(picture) * 0), "untraceable"),
+    ],
+    "mended_test_set": [
+        (dataset(to_rgb_bug), "wrong-axis-reversed"),
+        (dataset(still_bgr), "channels-reversed"),
+        (dataset(scaled_twice), "scaled-twice"),
+        (dataset(size=(128, 64)), "height-and-width-swapped"),
+        (dataset(label=list), "labels-in-list"),
+        (dataset(augments=lambda mode: True), "always-augmented"),
+    ],
+    "write_list_file": [
+        (writer(lambda path, root, folder: path), "absolute-path-listed"),
+        (
+            writer(lambda path, root, folder: path.relative_to(root).as_posix()),
+            "path-from-elsewhere",
+        ),
+        (
+            writer(lambda path, _, folder: "\\".join(path.relative_to(folder).parts)),
+            "backslash-listed",
+        ),
+        (writer(encoding="gbk"), "list-not-utf8"),
+        (writer(mode="a"), "list-appended"),
+        (writer(gap=","), "not-a-list-line"),
+        (writer(first=1), "listed-label"),
+        (writer(order=lambda names: sorted(names)[::-1]), "listed-label class-names"),
+        (writer(pattern=r".*"), "litter-listed"),
+        (writer(pattern=r"[^.].*\.(jpg|png)"), "picture-not-listed"),
+        (writer(result=len), "class-names"),
+        (lambda root, list_file: ["daisy", "rose"], "list-not-written"),
+        (lambda root, list_file: list_file.write_text("cat.jpg 0", "utf-8"), "untraceable"),
+    ],
+}
