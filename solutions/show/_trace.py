@@ -1,5 +1,6 @@
 """Follow one picture through a pipeline of transforms, step by step."""
 
+import math
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 Step = Callable[[Any], Any]
 
-_COLUMNS = 5
+_MOST_COLUMNS = 5
 _NO_PICTURE = torch.full((1, 1, 3), 0.9)
 
 
@@ -66,7 +67,8 @@ def trace(
         _log(stages, writer, title or "trace")
     pixels = [_NO_PICTURE if stage.pixels is None else stage.pixels for stage in stages]
     captions = [_caption(number, stage) for number, stage in enumerate(stages)]
-    present(pixels, captions, title, [], _COLUMNS, path)
+    rows = math.ceil(len(stages) / _MOST_COLUMNS)
+    present(pixels, captions, title, [], math.ceil(len(stages) / rows), path)
 
 
 def _flatten(pipeline: Any) -> Iterator[Step]:
