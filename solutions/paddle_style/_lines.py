@@ -11,7 +11,7 @@ SEPARATOR = r"(?:\s*+[,;，；、]\s*+|\s++)"
 EXTENSION = rf"(?i:{'|'.join(map(re.escape, EXTENSIONS))})"
 
 # Spreadsheets quote labels, and write 3 as 3.0.
-_LABEL = re.compile(rf'{SEPARATOR}"?([-+]?\d++)(?:\.0++)?"?')
+_LABEL = re.compile(rf'{SEPARATOR}"?([-+]?\d{{1,99}}+)(?:\.0++)?"?')
 _LABELS = re.compile(rf"(?:{_LABEL.pattern})++")
 _UNQUOTED = re.compile(rf"(.+?)({_LABELS.pattern})")
 _QUOTED = re.compile(rf"""(["'])((?:\1\1|(?!\1).)++)\1({SEPARATOR}.*|)""")

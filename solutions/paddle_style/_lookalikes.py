@@ -10,7 +10,7 @@ from solutions.paddle_style._lines import SEPARATOR, after_picture, is_picture_n
 _SAMPLE_LINES = 1000
 _NUMBER_FIRST = re.compile(rf"\d+(?:{SEPARATOR}|[:：])")
 _TAB_THEN_DIGITS = re.compile(r"[^\t]+\t(\d+)")
-_ONLY_NUMBERS = re.compile(r"""[-+.\d\s,;，；、"\[\]]*(?:[eE][-+]\d+[-+.\d\s,;]*)*""")
+_ONLY_NUMBERS = re.compile(r'(?:[-+.\d\s,;，；、"\[\]]|[eE][-+])*+')
 _WANTED = 'A list file has a path and whole-number labels on each line, as in "cats/1.jpg 0".'
 
 
@@ -27,6 +27,10 @@ _KINDS: list[tuple[Callable[[str], object], str]] = [
     (
         lambda line: is_picture_name(_rest(line).rstrip("\"'")),
         "a segmentation list, with a picture and its mask on each line",
+    ),
+    (
+        lambda line: after_picture(_rest(line)),
+        "a list of pairs, with two pictures on each line",
     ),
     (
         lambda line: _rest(line).lower().endswith((".xml", ".json")),

@@ -92,6 +92,13 @@ def _find(name: str, folder: Path) -> Path | None:
 
 
 def _missing(name: str, folder: Path) -> DataError:
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        return DataError(
+            f"this system's locale cannot spell the file name {name!a}.\n"
+            "Set the environment variable PYTHONUTF8=1, and start Python again."
+        )
     if PureWindowsPath(name).anchor:
         return DataError(
             f"no file {_lines.quote(name)}.\nThe path is absolute, so it may belong to another "

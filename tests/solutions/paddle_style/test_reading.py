@@ -92,6 +92,7 @@ def test_paths_count_from_the_list_or_the_root_and_come_back_absolute(write, tmp
         ("path,label", '"path,label" is not a picture'),
         ("a.jpg 1 0", "2 labels, but line 1 has 1"),
         (f"a.jpg {2**63}", "a label is too large"),
+        ("a.jpg " + "9" * 5000, 'the label "999'),
         ("cats/007.jpg 1", 'no file "cats/007.jpg"'),
         ("x" * 5000 + ".jpg 1", 'no file "xxx'),
         ("D:\\photos\\none.jpg 1", "no file .*\n.*another computer"),
@@ -125,6 +126,7 @@ def test_an_empty_list(write):
     [
         ("a.jpg a.png\nb.jpg b.png", "a segmentation list"),
         ("a.jpg\tmasks/1.png", "a segmentation list"),
+        ("a.jpg b.jpg 1", "a list of pairs"),
         ("a.jpg a.xml", "a detection list"),
         ('a.jpg\t[{"transcription": "hi", "points": [[1, 2]]}]', "an OCR detection list"),
         ("a.jpg\t2024\nb.jpg\tRoom 12\nc.jpg\t出口", "an OCR list"),
