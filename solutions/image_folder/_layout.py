@@ -140,7 +140,7 @@ def _strays_of_held_out(
 ) -> dict[Path, str]:
     """A held-out split may lack a class, but it may not add one."""
     if not any(listing.folders.values()):
-        found = f"{len(listing.loose):,} pictures without labels" if listing.loose else "no picture"
+        found = "pictures without labels" if listing.loose else "no picture"
         return {
             folder: f"this split holds {found}, so nothing can be scored on it.\n"
             f"Give it class folders, or load {training_folder} alone to split that by fractions."

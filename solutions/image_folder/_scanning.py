@@ -73,8 +73,7 @@ def composed(name: str) -> str:
 def require_classes(folder: Path, listing: Listing) -> None:
     """Refuse a folder in which no subfolder holds a picture."""
     if not any(listing.folders.values()):
-        count = len(listing.loose)
-        found = f"{count:,} loose pictures and no class folders" if count else "no pictures"
+        found = "pictures, but no class folders" if listing.loose else "no pictures"
         raise DataError(
             f"{folder}: holds {found}.\n"
             "Give a folder with one subfolder for each class, as in cats/1.jpg and dogs/1.jpg."

@@ -41,7 +41,7 @@ def screen(layout: Layout, *, verify: bool, skip_bad: bool) -> Layout:
     skipped = layout.strays | bad
     if skipped:
         causes = {path: reason.partition("\n")[0] for path, reason in skipped.items()}
-        heading = f"Skipped {len(skipped):,} files or folders, which .skipped lists:"
+        heading = f"Skipped {len(skipped):,} of the files and folders (see .skipped):"
         warnings.warn(f"{heading}\n{_list_out(causes)}", stacklevel=3)
     return Layout(layout.classes, kept, skipped)
 

@@ -83,7 +83,7 @@ SPLIT = ("train/cats/1.png", "train/dogs/1.png", "val/cats/2.png")
 STRAYS = [
     (("cats/1.png", "dogs/1.png", "loose.png"), "loose.png", "in no class folder"),
     (("cats/1.png", "dogs/1.png", "birds/"), "birds", "holds no picture"),
-    ((*SPLIT, "test/1.png", "test/2.png"), "test", "2 pictures without labels"),
+    ((*SPLIT, "test/1.png", "test/2.png"), "test", "pictures without labels"),
     ((*SPLIT, "test/"), "test", "holds no picture"),
     ((*SPLIT, "val/Dogs/1.png"), "val/Dogs", 'no label. Is it "dogs"'),
     ((*SPLIT, "test/unknown/1.png"), "test/unknown", "no pictures in"),
@@ -110,8 +110,8 @@ def test_what_has_no_label_stops_the_load_or_is_reported(names, stray, cause, tr
     ("names", "cause"),
     [
         (["a/"], "holds no pictures"),
-        (["cat.1.png", "dog.1.png"], "2 loose pictures and no class folders"),
-        (["train/cat.1.png", "test/1.png"], "train: holds 1 loose pictures"),
+        (["cat.1.png", "dog.1.png"], "pictures, but no class folders"),
+        (["train/cat.1.png", "test/1.png"], "train: holds pictures, but no class"),
         (["photos/a/1.png", "photos/b/1.png"], "lie deeper: give .*photos"),
         (["seg_train/a/1.png", "seg_test/a/1.png"], "look like splits"),
         (["train/a/1.png", "val/a/1.png", "valid/a/1.png"], '"val" and "valid" are the same'),
