@@ -8,12 +8,12 @@ from typing import NamedTuple
 from solutions._errors import DataError
 from solutions._splitting import split_rows
 from solutions._writing import write_whole
+from solutions.image_folder._layout import _SPLIT_NAMED
 from solutions.image_folder._scanning import scan_classes
 from solutions.paddle_style._lines import SEPARATOR, is_picture_name
 
 _LIST_NAMES = ("train_list.txt", "valid_list.txt", "test_list.txt")
 _LABEL_MAP_NAME = "label_list.txt"
-_SPLIT_FOLDERS = {"train", "val", "valid", "validation", "test"}
 _NOT_WRITABLE = re.compile("[\\\\\r\n\ufeff\ud800-\udfff]")
 _LOST_UNLESS_QUOTED = re.compile(rf"""^(?:["':：]|{SEPARATOR})|[\s,;]$""")
 
@@ -96,7 +96,7 @@ def _check_destination(destination: Path, folder: Path, overwrite: bool) -> None
 
 
 def _refuse_split_folders(folder: Path, names: list[str]) -> None:
-    splits = [name for name in names if name.lower() in _SPLIT_FOLDERS]
+    splits = [name for name in names if name.lower() in _SPLIT_NAMED]
     # A train is also a vehicle, so one such name among others is a class.
     if len(splits) >= min(2, len(names)):
         raise DataError(
