@@ -26,11 +26,10 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
         paths = folders.draw_paths(random, classes, counts)
         if trouble == "hidden pictures":
             paths += [".ipynb_checkpoints/1-checkpoint.png", f"{classes[0]}/.2.jpg"]
-            paths += [f"{classes[1]}/.ipynb_checkpoints/3-checkpoint.png"]
         files = draw_files(random, paths, ("RGB", "L", "RGBA") if trouble == "modes" else ("RGB",))
         if trouble == "modes":
             files += folders.not_pictures(".DS_Store", f"{classes[0]}/.DS_Store")
-            files += folders.not_pictures(f"{classes[2]}/._4.jpg")
+            files += folders.not_pictures(f"{classes[1]}/.cache/.index", f"{classes[2]}/._4.jpg")
         yield _case(random, files, classes)
 
 

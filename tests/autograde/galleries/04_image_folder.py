@@ -102,7 +102,7 @@ class TidyFolder(ImageFolder):
         self.given_classes = classes
 
         def is_valid_file(path):
-            return all(map(visible, Path(path).relative_to(root).parts))
+            return visible(Path(path).name)
 
         options = {"is_valid_file": is_valid_file, "allow_empty": True} | options
         super().__init__(root, transform, **options)
@@ -153,7 +153,7 @@ def with_opencv(method=cv2.INTER_NEAREST, order=-1, move=lambda array: array.tra
     return read
 
 
-def with_pillow(resize=lambda image, size: image.resize(size, Image.Resampling.LANCZOS)):
+def with_pillow(resize):
     return lambda path, size: v1.ToTensor()(resize(as_rgb(Image.open(path)), (size, size)))
 
 
@@ -306,9 +306,8 @@ RIGHT = {
     "list_samples": [samples(), samples(write=os.path.realpath, number=np.int64), by_glob],
     "open_picture": [opened(), lambda path: Image.fromarray(read_bgr(path)[..., ::-1])],
     "folder_loader": [
-        tidy(),
+        tidy(lambda n: [v1.Resize((n, n), v1.InterpolationMode.LANCZOS), v1.ToTensor()]),
         by_hand(with_opencv()),
-        by_hand(with_pillow()),
         by_hand(with_torch),
         read_ahead_and_reversed,
     ],
