@@ -395,7 +395,7 @@ WRONG = {
         (by_hand(with_torch, label=float), "dtype"),
         (by_hand(with_torch, label=lambda label: 0), "labels-not-classes"),
         (by_hand(with_torch, lambda root: classes_in(root)[::-1]), "labels-unsorted"),
-        (tidy(folder=counts_hidden_class), "labels-shifted"),
+        (tidy(folder=counts_hidden_class), "hidden-file-read labels-shifted"),
         (tidy(folder=reads_hidden_pictures), "hidden-file-read"),
         (tidy(folder=ImageFolder), "hidden-file-read labels-shifted error"),
         (tidy(shuffle=True), "evaluation-shuffled"),
