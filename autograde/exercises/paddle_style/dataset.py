@@ -1,6 +1,7 @@
 """``ListDataset(list_file, mode)`` and ``mended_test_set(list_file)``"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,10 +76,23 @@ def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
     if has_bug:
         beside = resized.beside_wanted(0, mean=0.5, std=0.5)
         told = {"what": "pictures", "cause": "to-rgb-bug"}
-        yield Finding("content", "wrong-axis-reversed", told, pictures=beside)
+        yield _legible(Finding("content", "wrong-axis-reversed", told, pictures=beside))
     allowed = _TO_RGB_BUG if has_bug else ()
-    yield from with_paddle_advice(resized.findings(mean=0.5, std=0.5, allowed=allowed))
+    findings = resized.findings(mean=0.5, std=0.5, allowed=allowed)
+    yield from map(_legible, with_paddle_advice(findings))
     yield from _labels(case, dataset, resized.order)
+
+
+def _legible(finding: Finding) -> Finding:
+    """Show the wanted picture at its proper size, and let no wrong scale hide a wrong content."""
+    if finding.pictures is None:
+        return finding
+    got, wanted = finding.pictures
+    if finding.criterion == "content":
+        got = np.interp(got, (got.min(), got.max()), (wanted.min(), wanted.max()))
+    for axis in (1, 2):
+        wanted = wanted.take(np.arange(_SHAPE[axis]) * wanted.shape[axis] // _SHAPE[axis], axis)
+    return replace(finding, pictures=(got, wanted))
 
 
 def _on_average(case: Case, dataset: Record, mode: str) -> Iterator[Finding]:
