@@ -15,7 +15,7 @@ from solutions._writing import write_whole
 
 _FORMAT = "loaderlab-preparation"
 # A file names its kind, and only these are ever imported: `solutions.KIND.Preparation`.
-_KINDS = ("image_folder", "paddle_style", "tabular", "vision")
+_KINDS = ("image_folder", "paddle_style", "tabular", "text", "vision")
 _REMEDY = "Give the file that `preparation.save(path)` wrote."
 
 

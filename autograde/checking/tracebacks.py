@@ -33,6 +33,7 @@ _CAUSES = {
     "tensor-reversed": r"step must be greater than zero",
     "needs-float-tensor": r"Normalize\(\) does not support PIL|img should be Tensor Image"
     r"|Input tensor should be a float tensor",
+    "not-a-picture": r"cannot identify image file",
     "asks-for-input": r"^(StdinNotImplementedError|EOFError)",
     "undefined-name": r"^NameError",
     "signature": r"positional arguments? but|required positional argument",
