@@ -9,6 +9,9 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
+# Tests run side by side on tiny tensors, where more threads would only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "loaderlab", derandomize=True, deadline=None, max_examples=50, database=None
 )

@@ -3,7 +3,16 @@
 ``what`` names the thing judged, in the plural: a term of ``autograde/wording``, or your own words.
 """
 
-from autograde.criteria._arrays import array, close, identify, laid_out, parts, untouched, values_of
+from autograde.criteria._arrays import (
+    array,
+    close,
+    identify,
+    laid_out,
+    parts,
+    untouched,
+    values_of,
+    wrong_kind,
+)
 from autograde.criteria._loaders import Batches, each_once, in_fixed_order, labelled, shuffled
 from autograde.criteria._pictures import pixels, trace_pictures
 
@@ -22,4 +31,5 @@ __all__ = [
     "trace_pictures",
     "untouched",
     "values_of",
+    "wrong_kind",
 ]

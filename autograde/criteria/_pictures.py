@@ -48,7 +48,9 @@ def pixels(
 def trace_pictures(got: np.ndarray, source: np.ndarray, what: str) -> np.ndarray:
     """For each picture of ``got``, its position in ``source``, whatever its scale."""
     if len(got) and got[0].size == source[0].size:
-        likeness = _unit(got.reshape(len(got), -1)) @ _unit(source.reshape(len(source), -1)).T
+        likeness = (
+            unit_rows(got.reshape(len(got), -1)) @ unit_rows(source.reshape(len(source), -1)).T
+        )
         if likeness.max(axis=1).min() > _ALIKE:
             return likeness.argmax(axis=1)
     raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
@@ -105,7 +107,7 @@ def _scale(
     yield Finding("range", mistake or "wrong-scale", told, pictures=_worst(got, want))
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
+def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Rows centred and of length one, so that their products are correlations."""
     rows = np.where(np.isfinite(rows), rows, 0).astype(np.float64)
     with np.errstate(all="ignore"):
@@ -116,7 +118,7 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 def _correlations(got: np.ndarray, want: np.ndarray) -> np.ndarray:
     """One for each channel of each picture, since each may have a scale of its own."""
     planes = (*want.shape[:-2], -1)
-    return (_unit(got.reshape(planes)) * _unit(want.reshape(planes))).sum(axis=-1)
+    return (unit_rows(got.reshape(planes)) * unit_rows(want.reshape(planes))).sum(axis=-1)
 
 
 def _worst(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

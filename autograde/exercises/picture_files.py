@@ -15,7 +15,7 @@ from PIL import Image
 
 from autograde.checking.exercise import Case
 from autograde.checking.findings import Finding, Unjudgeable
-from autograde.criteria._pictures import _unit
+from autograde.criteria._pictures import unit_rows
 
 # At 24 pixels a side or more, every interpolation correlates above 0.99 with its source, and
 # another picture below 0.9. The edge of a crop or of a bar is rounded, so those match less well.
@@ -217,7 +217,7 @@ def _channels_first(got: np.ndarray, what: str) -> np.ndarray:
 
 def _signatures(pictures: np.ndarray) -> np.ndarray:
     """Rows whose products are the mean correlation of two pictures' channels."""
-    return _unit(pictures.reshape(len(pictures), 3, -1)).reshape(len(pictures), -1) / np.sqrt(3)
+    return unit_rows(pictures.reshape(len(pictures), 3, -1)).reshape(len(pictures), -1) / np.sqrt(3)
 
 
 def _scale_mistake(got: np.ndarray, unit: np.ndarray, mean: float, std: float) -> str | None:

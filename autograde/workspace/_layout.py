@@ -88,9 +88,13 @@ def _files_of(chapter: Chapter) -> dict[str, bytes]:
         name = path.relative_to(chapter.lesson.parent.parent)
         if path == chapter.exercises:
             files[name.as_posix()] = notebook_bytes(student_copy(read_notebook(path)))
-        elif path.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+        elif path.is_file() and not any(map(_is_left_by_running, name.parts)):
             files[name.as_posix()] = path.read_bytes()
     return files
+
+
+def _is_left_by_running(name: str) -> bool:
+    return name.startswith((".", "__")) or name == "runs"  # TensorBoard's logs
 
 
 def _hand_out(workspace: Path, files: dict[str, bytes]) -> Changes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from solutions._errors import DataError
 from solutions.image_folder._scanning import Listing, composed, require_classes, scan, strays_in
 
-_SPLIT_NAMED = {
+SPLIT_NAMED = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -51,7 +51,7 @@ def read_layout(root: Path) -> Layout:
 
 
 def _split(name: str) -> str | None:
-    return _SPLIT_NAMED.get(name.lower())
+    return SPLIT_NAMED.get(name.lower())
 
 
 def _is_nested(root: Path, listing: Listing, name: str) -> bool:
@@ -73,7 +73,7 @@ def _split_folders(root: Path, listing: Listing) -> dict[str, Path]:
 
     folders: dict[str, Path] = {}
     for name in names:
-        first = folders.setdefault(_SPLIT_NAMED[name.lower()], root / name)
+        first = folders.setdefault(SPLIT_NAMED[name.lower()], root / name)
         if first.name != name:
             raise DataError(
                 f'{root}: "{first.name}" and "{name}" are the same split.\n'

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from solutions._errors import DataError
 from solutions._splitting import split_rows
 from solutions._writing import write_whole
-from solutions.image_folder._layout import _SPLIT_NAMED
+from solutions.image_folder._layout import SPLIT_NAMED
 from solutions.image_folder._scanning import scan_classes
 from solutions.paddle_style._lines import SEPARATOR, is_picture_name
 
@@ -96,7 +96,7 @@ def _check_destination(destination: Path, folder: Path, overwrite: bool) -> None
 
 
 def _refuse_split_folders(folder: Path, names: list[str]) -> None:
-    splits = [name for name in names if name.lower() in _SPLIT_NAMED]
+    splits = [name for name in names if name.lower() in SPLIT_NAMED]
     # A train is also a vehicle, so one such name among others is a class.
     if len(splits) >= min(2, len(names)):
         raise DataError(
