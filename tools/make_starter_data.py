@@ -4,7 +4,8 @@
 
 The tables and photographs need pip and a package index; the clothes need Debian's
 dataset-fashion-mnist. The crops are seeded and no date is stored, so each run gives the same data
-(for JPEG files, with the same build of Pillow).
+(for JPEG files, with the same build of Pillow). The sentence pairs have no maker:
+tatoeba-starter.txt is its own source.
 """
 
 import argparse

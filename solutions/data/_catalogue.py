@@ -61,6 +61,8 @@ _MNIST_MD5S = (
     "27ae3e4e09519cfbb04c329615203637",
 )
 _FLOWER_COUNTS = {"daisy": 633, "dandelion": 898, "roses": 641, "sunflowers": 699, "tulips": 799}
+# A hundred lines of English, a tab, and text with a Chinese character, as UTF-8 spells one.
+_ENGLISH_CHINESE = rb"(?:[^\t\n]+\t(?=[^\t\n]*[\xe4-\xe9][\x80-\xbf]{2})[^\n]+\n){100}"
 
 
 def _idx_files(
@@ -202,6 +204,20 @@ _DATA_SETS = (
         starter="flowers-starter",
         sample="flowers-sample",
         folder_names=("flower_photos",),
+    ),
+    DataSet(
+        "tatoeba-starter",
+        "705 model-written English and Chinese sentence pairs",
+        Files("", (File("tatoeba-starter.txt", md5="c05ea89196792069393f7339802aa8fc"),)),
+        bundled="tatoeba-starter.txt",
+    ),
+    DataSet(
+        "tatoeba",
+        "English and Chinese sentence pairs from tatoeba.org",
+        Files("", (File("cmn.txt", starts_with=_ENGLISH_CHINESE, min_size=1_000_000),)),
+        downloads=(Download("cmn-eng.zip", ("https://www.manythings.org/anki/",), None),),
+        starter="tatoeba-starter",
+        folder_names=("cmn-eng",),
     ),
 )
 

@@ -17,8 +17,8 @@ _MAX_DEPTH = 5
 def locate(name: str) -> Path:
     """The path of a data set that is on this computer. Never downloads.
 
-    For a table it is the CSV file. For pictures it is the ``root`` that torchvision's class opens:
-    for photographs, the folder that holds the class folders.
+    For a table it is the CSV file, and for sentence pairs the text file. For pictures it is the
+    ``root`` that torchvision's class opens: for photographs, the folder of the class folders.
 
     >>> sorted(path.name for path in locate("fashion-mnist-starter").iterdir())
     ['FashionMNIST']

@@ -21,13 +21,16 @@ class Handler(BaseHTTPRequestHandler):
         fault = self.server.faults.get(self.path)
         if fault == "silent":
             self.server.closing.wait()
+        elif fault == "browsers only" and not self.headers["User-Agent"].startswith("Mozilla/"):
+            self.send_error(406)
         elif content is None:
             self.send_error(404)
         else:
             self.send_response(200)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            self.wfile.write(content[: len(content) // 2] if fault else content)
+            is_cut = fault not in (None, "browsers only")
+            self.wfile.write(content[: len(content) // 2] if is_cut else content)
             if fault == "stalled":
                 self.server.closing.wait()
 
