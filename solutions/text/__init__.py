@@ -1,0 +1,26 @@
+"""Sentence pairs as padded batches, and stand-ins for the classes that torchtext removed.
+
+>>> from solutions import data
+>>> batch = next(iter(load(data.locate("tatoeba-starter")).train))
+>>> ids, lengths = batch.src
+>>> ids.shape[1], lengths.shape, batch.trg.dtype
+(64, torch.Size([64]), torch.int64)
+"""
+
+from solutions.text._batches import PairBatch
+from solutions.text._load import load
+from solutions.text._pairs import read_pairs
+from solutions.text._preparation import Preparation
+from solutions.text._tokenizers import tokenize_characters, tokenize_chinese, tokenize_english
+from solutions.text._vocab import Vocab
+
+__all__ = [
+    "PairBatch",
+    "Preparation",
+    "Vocab",
+    "load",
+    "read_pairs",
+    "tokenize_characters",
+    "tokenize_chinese",
+    "tokenize_english",
+]

@@ -1,0 +1,50 @@
+"""Choose which pairs share a batch, so that little of it is padding."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from torch.utils.data import Sampler
+
+from solutions.text._gathering import Rows
+
+
+class BucketSampler(Sampler[Rows]):
+    """Batches of pairs of like lengths, with new members and in a new order each epoch.
+
+    Within a batch the longest source comes first, as ``pack_padded_sequence`` expects.
+
+    >>> lengths = np.array([3, 9, 4, 8])
+    >>> sorted(rows.tolist() for rows in BucketSampler(lengths, lengths, batch_size=2, seed=0))
+    [[1, 3], [2, 0]]
+    """
+
+    def __init__(self, sources: Rows, targets: Rows, batch_size: int, seed: int) -> None:
+        # Targets rise through one source length and fall through the next, so that a batch which
+        # straddles the two does not hold the longest targets beside the shortest.
+        turn = np.unique(sources, return_inverse=True)[1] % 2
+        keys = np.stack([-sources, np.where(turn, targets, -targets)], axis=1)
+        ranks = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        self.ranks = ranks.astype(np.min_scalar_type(ranks.max()))  # NumPy sorts these faster.
+        self.batch_size = batch_size
+        self.random = np.random.default_rng(seed)
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.ranks) / self.batch_size)
+
+    def __iter__(self) -> Iterator[Rows]:
+        size = self.batch_size
+        order = self.random.permutation(len(self.ranks))
+        # The short batch is drawn at random, which moves the borders between all the others.
+        whole = len(order) - len(order) % size
+        full, short = (
+            rows[self.ranks[rows].argsort(kind="stable")] for rows in np.split(order, [whole])
+        )
+        yield from self.random.permutation(full.reshape(-1, size))
+        if len(short):
+            yield short
+
+
+def in_order(count: int, batch_size: int) -> list[Rows]:
+    """The batches of a split that is never shuffled."""
+    return np.split(np.arange(count), range(batch_size, count, batch_size))

@@ -1,0 +1,137 @@
+"""One side of the pairs: from a sentence to tokens to ids, and back."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain
+from typing import Any, Self
+
+from solutions._errors import DataError
+from solutions.text._joining import join_any, join_chinese, join_english
+from solutions.text._tokenizers import tokenize_characters, tokenize_chinese, tokenize_english
+from solutions.text._vocab import Vocab
+
+Tokenizer = Callable[[str], Iterable[str]]
+
+SPECIALS = ["<unk>", "<pad>", "<SOS>", "<EOS>"]
+UNK, PAD, SOS, EOS = range(4)
+
+_BUILT_IN: dict[str, Tokenizer] = {
+    "english": tokenize_english,
+    "chinese": tokenize_chinese,
+    "characters": tokenize_characters,
+}
+_JOINERS: dict[str | None, Callable[[list[str]], str]] = {
+    "english": join_english,
+    "chinese": join_chinese,
+    "characters": "".join,
+    None: join_any,
+}
+
+
+def choose_tokenizer(choice: str | Tokenizer, argument: str) -> Tokenizer:
+    """The built-in tokenizer of that name, or the user's own function."""
+    if isinstance(choice, str) and choice in _BUILT_IN:
+        return _BUILT_IN[choice]
+    if not callable(choice):
+        raise ValueError(
+            f'{argument}={choice!r}: give "english", "chinese", "characters", '
+            "or a function from a sentence to its tokens, such as str.split."
+        )
+    return choice
+
+
+@dataclass(frozen=True)
+class UnsavedTokenizer:
+    """Holds the place of a tokenizer that JSON could only name, so that no other is used."""
+
+    description: str
+
+    def __call__(self, sentence: str) -> list[str]:
+        raise DataError(
+            f"This preparation was saved with the tokenizer {self.description}, and JSON cannot "
+            "hold code.\nHand it back: load_preparation(path).with_tokenizers(source=f), "
+            "or target=f, or both."
+        )
+
+
+@dataclass(frozen=True)
+class Language:
+    """A tokenizer, and the vocabulary of the training sentences that it cut."""
+
+    tokenizer: Tokenizer
+    lower: bool
+    vocab: Vocab = field(default_factory=lambda: Vocab(Counter(), specials=SPECIALS))
+
+    @property
+    def built_in(self) -> str | None:
+        """The tokenizer's name, unless it is the user's own."""
+        return next((name for name, ours in _BUILT_IN.items() if ours is self.tokenizer), None)
+
+    def tokenize(self, sentence: str) -> list[str]:
+        """Cut first and lower the case afterwards, since capitals show where sentences begin."""
+        result = self.tokenizer(sentence)
+        tokens = list(result) if isinstance(result, Iterable) else [result]
+        if isinstance(result, str) or not all(isinstance(token, str) for token in tokens):
+            raise TypeError(
+                f"The tokenizer turned {sentence!r} into {result!r}. "
+                "It must return a list of strings."
+            )
+        return [token.lower() for token in tokens] if self.lower else tokens
+
+    def fitted(self, sentences: Iterable[list[str]], min_freq: int, max_size: int | None) -> Self:
+        """A copy with the vocabulary of these token lists."""
+        counts = Counter(chain.from_iterable(sentences))
+        for special in SPECIALS:
+            del counts[special]
+        vocab = Vocab(counts, max_size=max_size, min_freq=min_freq, specials=SPECIALS)
+        return type(self)(self.tokenizer, self.lower, vocab)
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        # Without the specials, so that a "<pad>" written in a sentence is only an unknown word.
+        return {token: id_ for id_, token in enumerate(self.vocab.itos) if id_ > EOS}
+
+    def encode(self, tokens: list[str]) -> list[int]:
+        """The tokens' ids between ``<SOS>`` and ``<EOS>``."""
+        look_up = self._ids.get
+        return [SOS, *[look_up(token, UNK) for token in tokens], EOS]
+
+    def decode(self, ids: list[int]) -> str:
+        """The text up to the first ``<EOS>``, without ``<SOS>`` and ``<pad>``."""
+        known = self.vocab.itos
+        tokens = []
+        for id_ in ids[: ids.index(EOS)] if EOS in ids else ids:
+            if not 0 <= id_ < len(known):
+                raise ValueError(
+                    f"There is no id {id_} in a vocabulary of {len(known):,} tokens. "
+                    "Do these ids belong to the other side, or to another preparation?"
+                )
+            if id_ not in (PAD, SOS):
+                tokens.append(known[id_])
+        return _JOINERS[self.built_in](tokens)
+
+    def state(self) -> dict[str, Any]:
+        """As JSON values. Of a user's own tokenizer, only a description."""
+        own: Any = self.tokenizer
+        if isinstance(own, UnsavedTokenizer):
+            description = own.description
+        else:
+            description = getattr(own, "__name__", type(own).__name__)
+        words = self.vocab.itos[len(SPECIALS) :]
+        return {
+            "tokenizer": self.built_in or {"own": description},
+            "lower": self.lower,
+            "counts": [[word, self.vocab.freqs[word]] for word in words],
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """Rebuild from what ``state`` returned."""
+        saved = state["tokenizer"]
+        tokenizer = _BUILT_IN[saved] if isinstance(saved, str) else UnsavedTokenizer(saved["own"])
+        vocab = Vocab(Counter(dict(state["counts"])), specials=SPECIALS)
+        if vocab.itos != SPECIALS + [word for word, _ in state["counts"]]:
+            raise ValueError("the tokens are repeated, or out of order")
+        return cls(tokenizer, bool(state["lower"]), vocab)

@@ -1,0 +1,123 @@
+"""From a file of sentence pairs to three DataLoaders: split, count, encode, bucket."""
+
+from numbers import Integral
+from pathlib import Path
+
+import torch
+
+from solutions._loaders import Batching, DeviceLoader, Loaders
+from solutions._splitting import check_fractions, split_rows
+from solutions.text._buckets import BucketSampler, in_order
+from solutions.text._gathering import EncodedPairs, already_collated
+from solutions.text._language import Language, Tokenizer, choose_tokenizer
+from solutions.text._pairs import Pair, read_pairs
+from solutions.text._preparation import Preparation
+from solutions.text._vocab import Vocab
+
+
+class PairLoaders(Loaders[Preparation]):
+    """``.train``, ``.valid``, ``.test``, ``.preparation`` and the two vocabularies."""
+
+    @property
+    def source_vocab(self) -> Vocab:
+        """The source tokens of the training split, after ``<unk> <pad> <SOS> <EOS>``."""
+        return self.preparation.source_vocab
+
+    @property
+    def target_vocab(self) -> Vocab:
+        """The same for the target."""
+        return self.preparation.target_vocab
+
+
+def load(
+    path: str | Path,
+    *,
+    batch_size: int = 64,
+    valid: float = 0.1,
+    test: float = 0.1,
+    seed: int = 0,
+    device: str | torch.device = "cpu",
+    num_workers: int = 0,
+    source_tokenizer: str | Tokenizer = "english",
+    target_tokenizer: str | Tokenizer = "chinese",
+    min_freq: int = 1,
+    max_size: int | None = None,
+    lower: bool = False,
+    encoding: str | None = None,
+    header: bool | None = None,
+    quoted: bool | None = None,
+) -> PairLoaders:
+    """Loaders of :class:`PairBatch`, from a file that :func:`read_pairs` reads.
+
+    ``valid`` and ``test`` are shares of the distinct source sentences, each of which takes all its
+    translations with it. A vocabulary holds the training tokens seen ``min_freq`` times or more,
+    up to ``max_size`` of them. A tokenizer is ``"english"``, ``"chinese"``, ``"characters"`` or
+    your own function from a sentence to its tokens.
+
+    >>> from solutions import data
+    >>> loaders = load(data.locate("tatoeba-starter"), batch_size=8)
+    >>> ids, lengths = next(iter(loaders.train)).src
+    >>> ids[0].tolist(), loaders.source_vocab.itos[:4]
+    ([2, 2, 2, 2, 2, 2, 2, 2], ['<unk>', '<pad>', '<SOS>', '<EOS>'])
+    """
+    batching = Batching(batch_size, seed, device, num_workers)
+    check_fractions(valid, test)
+    _check_count("min_freq", min_freq)
+    if max_size is not None:
+        _check_count("max_size", max_size)
+    source = Language(choose_tokenizer(source_tokenizer, "source_tokenizer"), bool(lower))
+    target = Language(choose_tokenizer(target_tokenizer, "target_tokenizer"), bool(lower))
+
+    pairs = read_pairs(path, encoding=encoding, header=header, quoted=quoted)
+    training, *held_out = _split_by_source(pairs, valid, test, seed)
+    source, sources = _learn(source, [pair[0] for pair in pairs], training, min_freq, max_size)
+    target, targets = _learn(target, [pair[1] for pair in pairs], training, min_freq, max_size)
+
+    def loader(rows: list[int], *, shuffle: bool) -> DeviceLoader:
+        if not shuffle:
+            rows = sorted(rows, key=lambda row: (-len(sources[row]), -len(targets[row])))
+        dataset = EncodedPairs(
+            [pairs[row] for row in rows],
+            [sources[row] for row in rows],
+            [targets[row] for row in rows],
+        )
+        lengths = dataset.sources.lengths, dataset.targets.lengths
+        size = batching.batch_size
+        sampler = BucketSampler(*lengths, size, seed) if shuffle else in_order(len(rows), size)
+        # The sampler hands out whole batches of indices, so the DataLoader must not batch again.
+        return batching.loader(
+            dataset, batch_size=None, sampler=sampler, collate_fn=already_collated
+        )
+
+    validation, testing = (loader(rows, shuffle=False) if rows else None for rows in held_out)
+    return PairLoaders(
+        loader(training, shuffle=True), validation, testing, Preparation(source, target)
+    )
+
+
+def _split_by_source(pairs: list[Pair], valid: float, test: float, seed: int) -> list[list[int]]:
+    """The rows of each split. Sources that differ only in case or spacing count as one."""
+    rows_of: dict[str, list[int]] = {}
+    for row, (source, _) in enumerate(pairs):
+        rows_of.setdefault(" ".join(source.casefold().split()), []).append(row)
+    groups = [rows_of[source] for source in sorted(rows_of)]
+    split = split_rows(len(groups), valid=valid, test=test, seed=seed)
+    return [sorted(row for group in part.tolist() for row in groups[group]) for part in split]
+
+
+def _learn(
+    language: Language,
+    sentences: list[str],
+    training: list[int],
+    min_freq: int,
+    max_size: int | None,
+) -> tuple[Language, list[list[int]]]:
+    """Learn the vocabulary from the training rows, and encode every row with it."""
+    tokens = {sentence: language.tokenize(sentence) for sentence in dict.fromkeys(sentences)}
+    language = language.fitted((tokens[sentences[row]] for row in training), min_freq, max_size)
+    return language, [language.encode(tokens[sentence]) for sentence in sentences]
+
+
+def _check_count(name: str, value: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise ValueError(f"{name}={value!r}: give a whole number, 1 or more.")

@@ -1,0 +1,90 @@
+"""Cut a sentence into tokens, with nothing to download and nothing printed."""
+
+import functools
+import marshal
+import re
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from solutions._writing import write_whole
+
+# A full stop after one of these ends no sentence. nltk's downloadable model learnt its own list.
+_ABBREVIATIONS = """
+    mr mrs ms messrs dr prof st mt jr sr rev gen col lt sgt capt gov sen rep
+    a.m p.m b.c a.d e.g i.e etc vs ph.d u.s u.s.a u.k u.n d.c l.a n.y
+    inc co corp ltd bros dept ave ft jan feb aug sept sep oct nov dec
+""".split()
+_SENTENCE_OPENERS = "he she it we they the there this that but however".split()
+_INNER_STOP = re.compile(r"[.?!].", re.DOTALL)
+
+_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"  # Chinese and Japanese
+_IDLE_SPACE = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+
+
+def tokenize_english(text: str) -> list[str]:
+    """Words and punctuation, as ``nltk.word_tokenize`` cuts them, but without its download.
+
+    >>> tokenize_english("Mr. Li isn't here. Call him!")
+    ['Mr.', 'Li', 'is', "n't", 'here', '.', 'Call', 'him', '!']
+    """
+    splitter, cutter = _nltk()
+    # nltk parts only the last full stop from its word, so it is given one sentence at a time.
+    sentences = splitter.tokenize(text) if _INNER_STOP.search(text) else [text]
+    return [token for sentence in sentences for token in cutter.tokenize(sentence)]
+
+
+def tokenize_chinese(text: str) -> list[str]:
+    """Words and punctuation, as ``jieba.cut`` cuts them, but without the spaces.
+
+    >>> tokenize_chinese("我喜欢 PyTorch。")
+    ['我', '喜欢', 'PyTorch', '。']
+    """
+    return [token for token in _jieba().cut(text) if not token.isspace()]
+
+
+def tokenize_characters(text: str) -> list[str]:
+    """Single characters. A space is a token only where it parts words: never beside Chinese.
+
+    >>> tokenize_characters("我爱 AI。"), tokenize_characters("I  am")
+    (['我', '爱', 'A', 'I', '。'], ['I', ' ', 'a', 'm'])
+    """
+    return list(tidy_spaces(text))
+
+
+def tidy_spaces(text: str) -> str:
+    """Leave one space between words, and none beside a Chinese character or at either end."""
+    return _IDLE_SPACE.sub("", " ".join(text.split()))
+
+
+@functools.cache
+def _nltk() -> tuple[Any, Any]:
+    from nltk.tokenize import NLTKWordTokenizer
+    from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
+
+    parameters = PunktParameters()
+    parameters.abbrev_types = set(_ABBREVIATIONS)
+    parameters.sent_starters = set(_SENTENCE_OPENERS)
+    return PunktSentenceTokenizer(parameters), NLTKWordTokenizer()
+
+
+@functools.cache
+def _jieba() -> Any:
+    """A tokenizer of our own, so that words which others add to jieba's do not reach it."""
+    from solutions.data._storing import cache_folder
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # jieba's source is older than some rules of Python.
+        import jieba
+
+    # Left to start itself, jieba logs to stderr, and prints a traceback if it cannot write.
+    tokenizer = jieba.Tokenizer()
+    cache = cache_folder() / f"jieba-{jieba.__version__}-v1.cache"
+    try:
+        tokenizer.FREQ, tokenizer.total = marshal.loads(cache.read_bytes())
+    except (OSError, EOFError, ValueError, TypeError):
+        tokenizer.FREQ, tokenizer.total = tokenizer.gen_pfdict(tokenizer.get_dict_file())
+        with suppress(OSError):
+            write_whole(cache, marshal.dumps((tokenizer.FREQ, tokenizer.total)))
+    tokenizer.initialized = True
+    return tokenizer
