@@ -19,9 +19,12 @@ _LIBRARIES = tuple(
 )
 
 # Errors whose own words do not tell a beginner what to do. Each is worded under [causes].
+# The patterns are matched against "ERROR in FILE", where FILE raised it.
 _CAUSES = {
     "pil-in-batch": r"default_collate: .*PIL",
-    "label-lookup": r"^KeyError: (np\.int64\()?\d+\)?$",
+    "label-lookup": r"^KeyError: (np\.int64\()?\d+\)? in .*pandas",
+    "resize-two-numbers": r"^KeyError: \d+ in .*torchvision",
+    "transform-not-made": r"'<=' not supported between instances of 'float' and '(Image|Tensor)",
     "arrays-in-tensor-dataset": r"'(int|numpy\.int64)' object is not callable",
     "lengths-differ": r"Size mismatch between tensors",
     "uneven-items": r"stack expects each tensor to be equal size",
@@ -47,9 +50,10 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     own = [frame for frame in frames if _is_own(frame.filename)]
     first_line = next(iter(str(error).strip().splitlines()), "")
     text = f"{type(error).__name__}: {first_line[:300]}".removesuffix(": ")
+    placed = f"{text} in {frames[-1].filename}"
     return {
         "error": text,
-        "cause": next((name for name, sign in _CAUSES.items() if re.search(sign, text)), None),
+        "cause": next((name for name, sign in _CAUSES.items() if re.search(sign, placed)), None),
         "line": own[-1].lineno if own else None,
         "code": (own[-1].line or "")[:200] if own else "",
         # torch raises NotImplementedError too, for a dtype that an operation lacks.

@@ -14,7 +14,7 @@ from autograde.exercises.image_folder import folders
 
 
 def class_cases(random: np.random.Generator) -> Iterator[Case]:
-    awkward = ["1", "2", "10", "sea urchin", "st. bernard", "_other"]
+    awkward = ["1", "2", "10", "sea urchin", "st. bernard", "_other", "Zebu"]
     for classes in (folders.draw_classes(random, 6), folders.draw_classes(random, 2) + awkward):
         paths = folders.draw_paths(random, classes, [1] * len(classes))
         paths += [".ipynb_checkpoints/a.png", ".git/HEAD", "__MACOSX/._a.jpg"]

@@ -22,13 +22,18 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
     for mode, orientation in kinds + [("RGB", number) for number in (6, 8, 3, 2, 4, 5, 7)]:
         (file,) = draw_files(random, ["picture"], ["L" if mode in ("L", _SIXTEEN_BITS) else "RGB"])
         yield {"pixels": file["pixels"], "mode": mode, "orientation": orientation}
+        if mode == _SIXTEEN_BITS:
+            with_white = file["pixels"].copy()
+            with_white[:, :, :12] = 255  # Divided by 255, pure white wraps round to black.
+            yield {"pixels": with_white, "mode": mode, "orientation": orientation}
 
 
 def probe(answer: Any, case: Case) -> Record:
     stored = _as_stored(case["pixels"], case["orientation"])
     if case["mode"] == _SIXTEEN_BITS:
         # The low byte runs against the high one, so an answer that keeps the wrong one shows.
-        image = Image.fromarray(stored[0].astype(np.uint16) * 255 + 255)
+        levels = stored[0].astype(np.uint16) * 255 + 255
+        image = Image.fromarray(np.where(stored[0] == 255, np.uint16(65535), levels))
     else:
         image = Image.fromarray(stored.transpose(1, 2, 0))
         is_palette = case["mode"] == "P"

@@ -96,6 +96,8 @@ def _is_like(got: str, want: str) -> bool:
 
 
 def _path_mistake(got: str, want: str) -> str:
+    if got.startswith("train.txt/"):
+        return "joined-to-the-list"
     if "\\" in got:
         return "backslash-kept"
     if "\ufeff" in got:

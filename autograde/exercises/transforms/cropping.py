@@ -10,10 +10,10 @@ from autograde import criteria, probes
 from autograde.checking.exercise import Case, Exercise, Record
 from autograde.checking.findings import Finding
 
-# Among 12 places, 360 fair draws leave one out less than once in 10¹² runs, and put more than
-# a fifth on one of them less than once in 10¹⁰.
-_DRAWS = 360
-_LARGEST_SHARE = 0.2
+# Among 3 × 4 places, 600 fair draws leave one out less than once in 10²⁰ runs, and give one row
+# or column 0.11 more than its share less than once in 10⁷.
+_DRAWS = 600
+_MOST_EXCESS = 0.11
 
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
@@ -50,7 +50,8 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
     rows, columns = picture.shape[1] - shape[1] + 1, picture.shape[2] - shape[2] + 1
-    found, counts = np.unique(np.array(places), axis=0, return_counts=True)
+    corners = np.array(places)
+    found = np.unique(corners, axis=0)
     if rows * columns == 1:
         return
     told = {"got": len(found), "want": rows * columns}
@@ -59,8 +60,10 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     elif len(found) < rows * columns:
         stops_short = len(found) == (rows - 1) * (columns - 1)
         yield Finding("behaviour", "last-place-missed" if stops_short else "places-missed", told)
-    elif counts.max() > _LARGEST_SHARE * len(places):
-        yield Finding("behaviour", "places-uneven", {"share": counts.max() / len(places)})
+    else:
+        shares = [np.bincount(side) / len(side) for side in corners.T]
+        if max(share.max() - share.mean() for share in shares) > _MOST_EXCESS:
+            yield Finding("behaviour", "places-uneven")
 
 
 def _place(crop: np.ndarray, picture: np.ndarray) -> tuple[int, int] | None:

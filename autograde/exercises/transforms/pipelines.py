@@ -73,6 +73,10 @@ def _resized_at_random(crops: Crops, case: Case) -> Iterator[Finding]:
             (crops.centre_y, crops.height, case["height"]),
         )
     ]
+    margins = [
+        (crops.centre_x - crops.width / 2).min(),
+        (crops.centre_y - crops.height / 2).min(),
+    ]
     if np.ptp(area) < 0.02:
         moves = max(np.ptp(crops.centre_x), np.ptp(crops.centre_y)) > case["width"] / case["size"]
         yield Finding("content", "crop-size-fixed" if moves else "crop-not-random")
@@ -82,6 +86,8 @@ def _resized_at_random(crops: Crops, case: Case) -> Iterator[Finding]:
         yield Finding("content", "crop-ratio", {"least": ratio.min(), "most": ratio.max()})
     elif not all((place < 0.3).any() and (place > 0.7).any() for place in places):
         yield Finding("content", "crop-place-fixed")
+    elif max(margins) > 13:
+        yield Finding("content", "crop-edges-missed")
 
 
 def _measures(crops: Crops) -> np.ndarray:

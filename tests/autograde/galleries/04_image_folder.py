@@ -356,6 +356,10 @@ WRONG = {
             opened(depth=lambda image: to_eight_bits(image, lambda v: v / v.max() * 255)),
             "sixteen-bits-misread",
         ),
+        (
+            opened(depth=lambda image: to_eight_bits(image, lambda v: v // 255)),
+            "sixteen-bits-misread",
+        ),
         (opened(colour=Image.Image.copy), "mode-not-rgb"),
         (opened(colour=first_three_channels), "colours-misread"),
         (opened(colour=lambda image: as_rgb(image).resize((32, 32))), "picture-resized"),

@@ -238,6 +238,7 @@ WRONG = {
         (reader(encoding="utf-8"), "byte-order-mark-kept"),
         (reader(encoding="latin-1"), "path-misdecoded"),
         (reader(join=lambda folder, name: Path(name)), "folder-not-joined"),
+        (reader(join=lambda folder, name: folder / "train.txt" / name), "joined-to-the-list"),
         (reader(parse=first_word), "path-cut-at-space"),
         (reader(parse=parsed()), "error-at-line"),
         (
