@@ -1,0 +1,276 @@
+"""How one column becomes a tensor: text → tokens → padded tokens → ids."""
+
+from collections import Counter, abc
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+
+from solutions._errors import DataError
+from solutions.text._vocab import Vocab
+from solutions.text.legacy._arguments import (
+    Device,
+    Tokenizer,
+    choose_legacy_device,
+    choose_tokenizer,
+)
+from solutions.text.legacy._dataset import Dataset
+
+
+class RawField:
+    """A column that stays as it is: a batch of it is a plain list.
+
+    ``preprocessing`` is called on each value, and ``postprocessing`` on each batch.
+
+    >>> RawField(postprocessing=sorted).process(["b", "a"])
+    ['a', 'b']
+    """
+
+    def __init__(
+        self,
+        preprocessing: Callable[[Any], Any] | None = None,
+        postprocessing: Callable[..., Any] | None = None,
+        is_target: bool = False,
+    ) -> None:
+        self.preprocessing = preprocessing
+        self.postprocessing = postprocessing
+        self.is_target = is_target
+
+    def preprocess(self, x: Any) -> Any:
+        """Turn one raw value into what an example stores."""
+        return x if self.preprocessing is None else self.preprocessing(x)
+
+    def process(self, batch: Any, *args: Any, **kwargs: Any) -> Any:
+        """Turn the stored values of several examples into what a batch holds."""
+        return batch if self.postprocessing is None else self.postprocessing(batch)
+
+
+class Field(RawField):
+    """A column that becomes a tensor: ``[T, B]`` if ``sequential``, otherwise ``[B]``.
+
+    Once for each example, a text is cut by ``tokenize`` (at spaces by default), put in ``lower``
+    case, rid of ``stop_words`` and given to ``preprocessing``.
+
+    For each batch, the sequences get their ``init_token`` and ``eos_token`` and are padded to the
+    longest, or cut and padded to ``fix_length``; that happens at their start with
+    ``truncate_first`` and ``pad_first``. Tokens are looked up in ``vocab``, unless ``use_vocab``
+    is off because they are numbers already. ``postprocessing(ids, vocab)`` sees the lists last.
+    ``batch_first`` gives ``[B, T]``, and ``include_lengths`` gives ``(ids, lengths)``. Lengths
+    and ``fix_length`` count the two added tokens.
+
+    >>> field = Field(init_token="<SOS>", include_lengths=True, batch_first=True)
+    >>> field.build_vocab([["go", "on"], ["go"]])
+    >>> ids, lengths = field.process([field.preprocess("go away"), field.preprocess("on")])
+    >>> ids.tolist(), lengths.tolist()
+    ([[2, 3, 0], [2, 4, 1]], [3, 2])
+    """
+
+    vocab_cls = Vocab
+    vocab: Vocab
+
+    def __init__(
+        self,
+        sequential: bool = True,
+        use_vocab: bool = True,
+        init_token: Any = None,
+        eos_token: Any = None,
+        fix_length: int | None = None,
+        dtype: torch.dtype = torch.int64,
+        preprocessing: Callable[[Any], Any] | None = None,
+        postprocessing: Callable[..., Any] | None = None,
+        lower: bool = False,
+        tokenize: Tokenizer | str | None = None,
+        tokenizer_language: str = "en",
+        include_lengths: bool = False,
+        batch_first: bool = False,
+        pad_token: Any = "<pad>",
+        unk_token: Any = "<unk>",
+        pad_first: bool = False,
+        truncate_first: bool = False,
+        stop_words: Iterable[str] | None = None,
+        is_target: bool = False,
+    ) -> None:
+        super().__init__(preprocessing, postprocessing, is_target)
+        self.sequential = sequential
+        self.use_vocab = use_vocab
+        self.init_token = init_token
+        self.eos_token = eos_token
+        self.fix_length = fix_length
+        self.dtype = dtype
+        self.lower = lower
+        self.tokenize = choose_tokenizer(tokenize, tokenizer_language)
+        self.include_lengths = include_lengths
+        self.batch_first = batch_first
+        self.pad_token = pad_token if sequential else None
+        self.unk_token = unk_token
+        self.pad_first = pad_first
+        self.truncate_first = truncate_first
+        self.stop_words = None if stop_words is None else set(stop_words)
+
+    def preprocess(self, x: Any) -> Any:
+        """Turn one text into its tokens. A list is taken to be tokens already."""
+        if self.sequential and isinstance(x, str):
+            x = self.tokenize(x.rstrip("\n"))
+        if isinstance(x, abc.Iterator):
+            # jieba.cut gives a generator, which would be empty after build_vocab.
+            x = list(x)
+        if self.lower:
+            x = _lowered(x)
+        if self.sequential and self.use_vocab and self.stop_words is not None:
+            x = [token for token in _as_tokens(x) if token not in self.stop_words]
+        return super().preprocess(x)
+
+    def build_vocab(self, *args: Any, **kwargs: Any) -> None:
+        """Count the tokens in datasets, or in iterables of stored values, and set ``vocab``.
+
+        A dataset gives each of its columns that uses this field. Keywords go to ``Vocab``;
+        ``specials`` follow the field's own unknown, padding, init and end tokens.
+        """
+        columns = [column for source in args for column in self._columns_of(source)]
+        if args and not columns:
+            raise ValueError(
+                "build_vocab: no column of these datasets uses this field.\n"
+                "Call it on the same Field object that is in the dataset's fields."
+            )
+        counts: Counter[Any] = Counter()
+        for column in columns:
+            for value in column:
+                tokens = _as_tokens(value) if self.sequential else [value]
+                if tokens and isinstance(tokens[0], list):
+                    tokens = [token for inner in tokens for token in inner]
+                counts.update(tokens)
+
+        own = [self.unk_token, self.pad_token, self.init_token, self.eos_token]
+        extra = kwargs.pop("specials", [])
+        if isinstance(extra, str):
+            raise TypeError(f"specials is a list of tokens. Write specials=[{extra!r}].")
+        specials = [token for token in [*own, *extra] if token is not None]
+        self.vocab = self.vocab_cls(counts, specials=specials, **kwargs)
+        if self.unk_token is not None and self.vocab.unk_index is None:
+            self.vocab.unk_index = self.vocab.stoi[self.unk_token]
+
+    def process(self, batch: Any, device: Device = None) -> Any:
+        """``pad``, then ``numericalize``."""
+        return self.numericalize(self.pad(batch), device=device)
+
+    def pad(self, minibatch: Iterable[Any]) -> Any:
+        """Make token lists equally long; with ``include_lengths``, give their lengths too."""
+        if not self.sequential:
+            return list(minibatch)
+        start = [] if self.init_token is None else [self.init_token]
+        end = [] if self.eos_token is None else [self.eos_token]
+        rows = [start + self._cut(_as_tokens(row), len(start + end)) + end for row in minibatch]
+        lengths = [len(row) for row in rows]
+        width = max(lengths, default=0) if self.fix_length is None else self.fix_length
+        for row in rows:
+            place = 0 if self.pad_first else len(row)
+            row[place:place] = [self.pad_token] * (width - len(row))
+        return (rows, lengths) if self.include_lengths else rows
+
+    def numericalize(self, arr: Any, device: Device = None) -> Any:
+        """Turn the result of ``pad`` into a tensor, or into a tensor and its lengths."""
+        lengths = None
+        if isinstance(arr, tuple):
+            arr, lengths = arr
+        elif self.include_lengths:
+            raise ValueError(
+                "include_lengths=True needs a sequential field, and numericalize then takes "
+                "(tokens, lengths), as pad gives them."
+            )
+        numbers = self._look_up(arr) if self.use_vocab else self._parse(arr)
+        if self.postprocessing is not None:
+            numbers = self.postprocessing(numbers, self.vocab if self.use_vocab else None)
+
+        device = choose_legacy_device(device)
+        try:
+            tensor = torch.tensor(numbers, dtype=self.dtype, device=device)
+        except (TypeError, ValueError) as error:
+            raise DataError(
+                f"This batch does not make a tensor ({error}): {str(numbers)[:80]}\n"
+                "With use_vocab=False, the tokens and pad_token must be numbers; with "
+                "sequential=False, every example must hold equally many."
+            ) from error
+        if self.sequential and not self.batch_first:
+            tensor = tensor.t().contiguous()
+        if self.include_lengths:
+            return tensor, torch.tensor(lengths, dtype=self.dtype, device=device)
+        return tensor
+
+    def _columns_of(self, source: Any) -> list[Any]:
+        if not isinstance(source, Dataset):
+            return [source]
+        names = [name for name, field in source.fields.items() if field is self]
+        return [[getattr(example, name) for example in source] for name in names]
+
+    def _cut(self, tokens: list[Any], added: int) -> list[Any]:
+        if self.fix_length is None:
+            return tokens
+        room = self.fix_length - added
+        if room < 0:
+            raise ValueError(
+                f"fix_length={self.fix_length} is too small: it counts init_token and eos_token. "
+                f"Use more than {added}."
+            )
+        return tokens[max(len(tokens) - room, 0) :] if self.truncate_first else tokens[:room]
+
+    def _look_up(self, values: Any) -> list[Any]:
+        if not hasattr(self, "vocab"):
+            raise AttributeError(
+                "This field has no vocab yet. Call its build_vocab(train) first, "
+                "or pass use_vocab=False if the column holds numbers."
+            )
+        ids = self.vocab.stoi
+        try:
+            if self.sequential:
+                return [[ids[token] for token in row] for row in values]
+            return [ids[value] for value in values]
+        except KeyError as error:
+            raise DataError(
+                f"{error} is not in the vocabulary, and this field has no unk_token.\n"
+                "If it is a label, pass build_vocab every split that has one of its own."
+            ) from None
+
+    def _parse(self, values: Any) -> list[Any]:
+        if self.sequential:
+            return list(values)
+        number = float if self.dtype.is_floating_point else int
+        try:
+            return [number(value) if isinstance(value, str) else value for value in values]
+        except ValueError as error:
+            raise DataError(
+                f"A field with use_vocab=False and dtype={self.dtype} needs numbers ({error}).\n"
+                "Pass skip_header=True if that is a column's name, dtype=torch.float for "
+                "fractions, or use_vocab=True for words."
+            ) from None
+
+
+class LabelField(Field):
+    """A target with one label an example. Ids start at 0 for the commonest; none is unknown.
+
+    >>> field = LabelField()
+    >>> field.build_vocab(["pos", "neg", "pos"])
+    >>> field.process(["neg", "pos"])
+    tensor([1, 0])
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"sequential": False, "unk_token": None, "is_target": True})
+
+
+def _lowered(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_lowered(part) for part in value]
+    return value.lower() if isinstance(value, str) else value
+
+
+def _as_tokens(value: Any) -> list[Any]:
+    try:
+        return list(value)
+    except TypeError:
+        raise DataError(
+            f"A sequential field was given {value!r}, which is neither a text nor tokens.\n"
+            "Drop the rows that lack their text, or pass sequential=False for single values."
+        ) from None
+
+
+torch.serialization.add_safe_globals([RawField, Field, LabelField])

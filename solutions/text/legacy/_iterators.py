@@ -1,0 +1,230 @@
+"""The order in which examples become batches."""
+
+import math
+from collections import abc
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any, Self
+
+from solutions.text.legacy._arguments import Device, Shuffler, choose_legacy_device
+from solutions.text.legacy._batch import Batch
+
+SizeFunction = Callable[[Any, int, Any], Any]
+
+_BATCHES_IN_A_POOL = 100
+
+
+class Iterator:
+    """Run through a dataset in batches, once or, with ``repeat``, for ever.
+
+    ``train`` sets the defaults: a training iterator shuffles each epoch, and any other one sorts
+    by ``sort_key``. ``sort_within_batch``, on when ``sort`` is, puts the largest key first in each
+    batch. The key defaults to the dataset's, or else to the lengths of the sequential fields.
+    See ``batch`` for ``batch_size_fn``. Call ``random.seed`` beforehand to fix the shuffling.
+
+    >>> from solutions.text.legacy import Dataset, Example, RawField
+    >>> fields = [("word", RawField())]
+    >>> dataset = Dataset([Example.fromlist([word], fields) for word in "abc"], fields)
+    >>> [batch.word for batch in Iterator(dataset, batch_size=2, shuffle=False)]
+    [['a', 'b'], ['c']]
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int,
+        sort_key: Callable[[Any], Any] | None = None,
+        device: Device = None,
+        batch_size_fn: SizeFunction | None = None,
+        train: bool = True,
+        repeat: bool = False,
+        shuffle: bool | None = None,
+        sort: bool | None = None,
+        sort_within_batch: bool | None = None,
+    ) -> None:
+        if isinstance(batch_size, Sequence) or batch_size < 1:
+            raise ValueError(
+                f"batch_size={batch_size!r} must be one number, 1 or more. "
+                "For a size for each dataset, pass batch_sizes= to splits."
+            )
+        self.dataset = dataset
+        self.batch_size = batch_size
+        self.sort_key = sort_key or getattr(dataset, "sort_key", None) or _length_key(dataset)
+        self.device = choose_legacy_device(device)
+        self.batch_size_fn = batch_size_fn
+        self.train = train
+        self.repeat = repeat
+        self.shuffle = train if shuffle is None else shuffle
+        self.sort = not train if sort is None else sort
+        self.sort_within_batch = self.sort if sort_within_batch is None else sort_within_batch
+        self.random_shuffler = Shuffler()
+        self.iterations = 0
+        self._served_this_epoch = 0
+        self._state_at_epoch_start = self.random_shuffler.generator.getstate()
+        self._resuming = False
+
+    @classmethod
+    def splits(
+        cls, datasets: Sequence[Any], batch_sizes: Sequence[int] | None = None, **kwargs: Any
+    ) -> tuple[Self, ...]:
+        """Make an iterator for each dataset. Only the first is for training.
+
+        Give ``batch_size`` for all of them, or ``batch_sizes`` with one for each.
+        """
+        if hasattr(datasets, "fields"):
+            raise TypeError(f"splits takes a tuple of datasets. For one, call {cls.__name__}(…).")
+        if (batch_sizes is None) == ("batch_size" not in kwargs):
+            raise TypeError("splits needs either batch_size= or batch_sizes=.")
+        if batch_sizes is None:
+            batch_sizes = [kwargs.pop("batch_size")] * len(datasets)
+        if isinstance(batch_sizes, int) or len(batch_sizes) < len(datasets):
+            raise ValueError(
+                f"batch_sizes={batch_sizes!r} needs a size for each of {len(datasets)} datasets."
+            )
+        return tuple(
+            cls(dataset, batch_size=batch_sizes[index], train=index == 0, **kwargs)
+            for index, dataset in enumerate(datasets)
+        )
+
+    def data(self) -> list[Any]:
+        """The examples in this epoch's order: sorted, shuffled or as they are."""
+        examples = [self.dataset[index] for index in range(len(self.dataset))]
+        if self.sort:
+            return sorted(examples, key=self.sort_key)
+        return self.random_shuffler(examples) if self.shuffle else examples
+
+    def create_batches(self) -> None:
+        """Set ``batches`` to this epoch's lists of examples. Subclasses override it."""
+        self.batches: Iterable[list[Any]] = batch(self.data(), self.batch_size, self.batch_size_fn)
+
+    def init_epoch(self) -> None:
+        """Start an epoch, or go back into the one that ``load_state_dict`` was given."""
+        if self._resuming:
+            self.random_shuffler.generator.setstate(self._state_at_epoch_start)
+        else:
+            self._state_at_epoch_start = self.random_shuffler.generator.getstate()
+            self._served_this_epoch = 0
+            if not self.repeat:
+                self.iterations = 0
+        self._resuming = False
+        self.create_batches()
+
+    @property
+    def epoch(self) -> int:
+        """The number of whole epochs in ``iterations``, which only ``repeat`` lets run on."""
+        return self.iterations // len(self)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place reached, for a checkpoint."""
+        return {
+            "iterations": self.iterations,
+            "iterations_this_epoch": self._served_this_epoch,
+            "random_state_this_epoch": self._state_at_epoch_start,
+        }
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Make the next loop go on from the place that ``state_dict`` recorded."""
+        self.iterations = state_dict["iterations"]
+        self._served_this_epoch = state_dict["iterations_this_epoch"]
+        self._state_at_epoch_start = state_dict["random_state_this_epoch"]
+        self._resuming = True
+
+    def __len__(self) -> int:
+        if self.batch_size_fn is not None:
+            # list() and progress bars take a TypeError to mean that there is no length.
+            raise TypeError("With batch_size_fn, the number of batches is not known beforehand.")
+        return math.ceil(len(self.dataset) / self.batch_size)
+
+    def __iter__(self) -> abc.Iterator[Batch]:
+        while True:
+            self.init_epoch()
+            for examples in islice(self.batches, self._served_this_epoch, None):
+                self.iterations += 1
+                self._served_this_epoch += 1
+                yield Batch(self._arranged(examples), self.dataset, self.device)
+            if not self.repeat or len(self.dataset) == 0:
+                return
+
+    def _arranged(self, examples: list[Any]) -> list[Any]:
+        if not self.sort_within_batch:
+            return examples
+        # The two ways order equal keys differently, and old code got each in its case.
+        return examples[::-1] if self.sort else sorted(examples, key=self.sort_key, reverse=True)
+
+
+class BucketIterator(Iterator):
+    """An ``Iterator`` whose shuffled batches hold examples of like ``sort_key``, to save padding.
+
+    With ``shuffle``, ``sort`` and ``sort_within_batch`` all off, the dataset's order is kept, so
+    that predictions line up with the file.
+
+    >>> from solutions.text.legacy import Dataset, Example, Field
+    >>> fields = [("ids", Field(use_vocab=False, pad_token=0))]
+    >>> dataset = Dataset([Example.fromlist([[1] * n], fields) for n in [1, 9, 1, 9]], fields)
+    >>> sorted(len(batch.ids) for batch in BucketIterator(dataset, batch_size=2))
+    [1, 9]
+    """
+
+    def create_batches(self) -> None:
+        """Set ``batches`` to this epoch's lists of examples."""
+        examples = self.data()
+        cut = partial(batch, batch_size=self.batch_size, batch_size_fn=self.batch_size_fn)
+        if self.sort or not (self.shuffle or self.sort_within_batch):
+            self.batches = cut(examples)
+        elif self.shuffle:
+            # The sort is stable, so examples of equal key meet in a new order each epoch.
+            self.batches = self.random_shuffler(list(cut(sorted(examples, key=self.sort_key))))
+        else:
+            pools = batch(examples, self.batch_size * _BATCHES_IN_A_POOL, self.batch_size_fn)
+            self.batches = [part for pool in pools for part in cut(sorted(pool, key=self.sort_key))]
+
+
+def batch(
+    data: Iterable[Any], batch_size: int, batch_size_fn: SizeFunction | None = None
+) -> abc.Iterator[list[Any]]:
+    """Cut ``data`` into lists of at most ``batch_size``.
+
+    ``batch_size_fn(new_example, count, size_so_far)`` gives a list's size with one more example,
+    in tokens say; by default that is ``count``. An example that is too large goes alone.
+
+    >>> list(batch(["to", "be", "or", "not"], 4, lambda word, count, size: size + len(word)))
+    [['to', 'be'], ['or'], ['not']]
+    """
+    measure = batch_size_fn or (lambda example, count, size: count)
+    held: list[Any] = []
+    size = 0
+    for example in data:
+        size = measure(example, len(held) + 1, size)
+        if size > batch_size and held:
+            yield held
+            held, size = [example], measure(example, 1, 0)
+            continue
+        held.append(example)
+        if size >= batch_size:
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
+
+
+def interleave_keys(a: int, b: int) -> int:
+    """Make one sort key of two lengths by alternating their bits, so that both count alike.
+
+    >>> bin(interleave_keys(0b111, 0b001))
+    '0b101011'
+    """
+    # Reading binary digits in base 4 leaves a free bit beside each.
+    return 2 * int(f"{a:b}", 4) + int(f"{b:b}", 4)
+
+
+def _length_key(dataset: Any) -> Callable[[Any], Any]:
+    fields = getattr(dataset, "fields", {})
+    names = [name for name, field in fields.items() if getattr(field, "sequential", False)]
+    # pack_padded_sequence wants falling lengths, so a field that gives its lengths leads.
+    names.sort(key=lambda name: not getattr(fields[name], "include_lengths", False))
+    return partial(_lengths, names)
+
+
+def _lengths(names: list[str], example: Any) -> list[int]:
+    return [len(getattr(example, name)) for name in names]
