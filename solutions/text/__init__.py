@@ -13,10 +13,30 @@ from solutions.text._pairs import read_pairs
 from solutions.text._preparation import Preparation
 from solutions.text._tokenizers import tokenize_characters, tokenize_chinese, tokenize_english
 from solutions.text._vocab import Vocab
+from solutions.text.legacy import (
+    Batch,
+    BucketIterator,
+    Dataset,
+    Example,
+    Field,
+    Iterator,
+    LabelField,
+    RawField,
+    TabularDataset,
+)
 
 __all__ = [
+    "Batch",
+    "BucketIterator",
+    "Dataset",
+    "Example",
+    "Field",
+    "Iterator",
+    "LabelField",
     "PairBatch",
     "Preparation",
+    "RawField",
+    "TabularDataset",
     "Vocab",
     "load",
     "read_pairs",

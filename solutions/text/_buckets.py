@@ -23,8 +23,8 @@ class BucketSampler(Sampler[Rows]):
         # Targets rise through one source length and fall through the next, so that a batch which
         # straddles the two does not hold the longest targets beside the shortest.
         turn = np.unique(sources, return_inverse=True)[1] % 2
-        keys = np.stack([-sources, np.where(turn, targets, -targets)], axis=1)
-        ranks = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        keys = np.where(turn, targets, -targets) - sources * (2 * targets.max() + 1)
+        ranks = np.unique(keys, return_inverse=True)[1]
         self.ranks = ranks.astype(np.min_scalar_type(ranks.max()))  # NumPy sorts these faster.
         self.batch_size = batch_size
         self.random = np.random.default_rng(seed)
@@ -34,15 +34,15 @@ class BucketSampler(Sampler[Rows]):
 
     def __iter__(self) -> Iterator[Rows]:
         size = self.batch_size
-        order = self.random.permutation(len(self.ranks))
-        # The short batch is drawn at random, which moves the borders between all the others.
-        whole = len(order) - len(order) % size
-        full, short = (
-            rows[self.ranks[rows].argsort(kind="stable")] for rows in np.split(order, [whole])
-        )
-        yield from self.random.permutation(full.reshape(-1, size))
-        if len(short):
-            yield short
+        shuffled = self.random.permutation(len(self.ranks))
+        order = shuffled[self.ranks[shuffled].argsort(kind="stable")]
+        # The short batch is cut out at a random place, which moves the borders of those after it.
+        full_batches, left_over = divmod(len(order), size)
+        start = size * self.random.integers(full_batches + 1)
+        short = np.s_[start : start + left_over]
+        yield from self.random.permutation(np.delete(order, short).reshape(full_batches, size))
+        if left_over:
+            yield order[short]
 
 
 def in_order(count: int, batch_size: int) -> list[Rows]:

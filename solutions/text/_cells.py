@@ -1,7 +1,6 @@
 """Cut tab-separated text into cells, telling a spreadsheet's quotation marks from a writer's."""
 
 import re
-from typing import NamedTuple
 
 from solutions._errors import DataError
 
@@ -9,11 +8,7 @@ from solutions._errors import DataError
 _CELL = re.compile(r'("(?:[^"]++|"")*+"|[^"\t\n]*+)(\t|\n|\Z)')
 
 
-class Row(NamedTuple):
-    """The cells that begin on one line of the file."""
-
-    line: int
-    cells: list[str]
+Row = tuple[int, list[str]]  # The number of a line, and the cells that begin on it.
 
 
 def read_rows(text: str, *, name: str, quoted: bool | None) -> list[Row]:
@@ -27,26 +22,27 @@ def read_rows(text: str, *, name: str, quoted: bool | None) -> list[Row]:
                 raise
         else:
             if quoted or _shows_quoting(wrapped, name):
-                rows = [Row(line, [_unwrap(cell) for cell in cells]) for line, cells in wrapped]
+                rows = [(line, [_unwrap(cell) for cell in cells]) for line, cells in wrapped]
     if rows is None:
-        rows = [Row(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
+        rows = [(number, line.split("\t")) for number, line in enumerate(text.split("\n"), 1)]
     for _, cells in rows:
         while cells and not cells[-1].strip():
             cells.pop()
-    return [row for row in rows if row.cells]
+    return [(line, cells) for line, cells in rows if cells]
 
 
 def _wrapped_rows(text: str, name: str) -> list[Row]:
     """The csv module would hide which cells were wrapped, and let stray marks pass."""
-    rows, position, line = [Row(1, [])], 0, 1
+    rows: list[Row] = [(1, [])]
+    position, line = 0, 1
     while match := _CELL.match(text, position):
         cell, ending = match.groups()
-        rows[-1].cells.append(cell)
+        rows[-1][1].append(cell)
         if not ending:
             return rows
         position, line = match.end(), line + match[0].count("\n")
         if ending == "\n":
-            rows.append(Row(line, []))
+            rows.append((line, []))
     raise DataError(
         f"{name}, line {line}: a quotation mark is left open, or stands alone inside a cell.\n"
         "If the marks belong to the sentences, leave out quoted=True."

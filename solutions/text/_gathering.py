@@ -1,5 +1,6 @@
 """The fast path: the batches of ``_batches.collate``, each gathered at once from one array."""
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -21,10 +22,10 @@ class Sentences:
     A padded table would be simpler, but one long sentence would make all of its rows long.
     """
 
-    def __init__(self, sentences: list[list[int]]) -> None:
-        self.lengths = np.array([len(sentence) for sentence in sentences], np.int64)
-        self.ends = np.cumsum(self.lengths + 1) - 1
+    def __init__(self, sentences: Iterable[list[int]]) -> None:
         self.ids = np.fromiter(chain.from_iterable([*ids, PAD] for ids in sentences), np.int64)
+        self.ends = np.flatnonzero(self.ids == PAD)
+        self.lengths = np.diff(self.ends, prepend=-1).astype(np.int64) - 1
         self.steps = np.arange(self.lengths.max(initial=0))[:, None]
 
     def one(self, row: int) -> list[int]:
@@ -47,7 +48,10 @@ class EncodedPairs(Dataset[Any]):
     """
 
     def __init__(
-        self, pairs: list[tuple[str, str]], sources: list[list[int]], targets: list[list[int]]
+        self,
+        pairs: list[tuple[str, str]],
+        sources: Iterable[list[int]],
+        targets: Iterable[list[int]],
     ) -> None:
         self.pairs = pairs
         self.sources = Sentences(sources)

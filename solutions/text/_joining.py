@@ -2,21 +2,12 @@
 
 import re
 
-from solutions.text._tokenizers import tidy_spaces
+from solutions.text._tokenizers import JOINED_WORDS, tidy_spaces
 
 _OPENING_QUOTE, _CLOSING_QUOTE = "``", "''"  # nltk's spellings of "
 _NO_SPACE_AFTER = {_OPENING_QUOTE, *"([{$#“‘«"}
 _NO_SPACE_BEFORE = re.compile(r"[.,;:?!%)\]}”’»]+|''?|n't|'(s|m|d|ll|re|ve|n|ye)", re.IGNORECASE)
 _ENDINGS = {"s", "t", "m", "d", "ll", "re", "ve"}
-# nltk cuts these single words in two.
-_HALVES = {
-    ("can", "not"),
-    ("gon", "na"),
-    ("got", "ta"),
-    ("wan", "na"),
-    ("gim", "me"),
-    ("lem", "me"),
-}
 _LATIN_GAP = re.compile(r"[A-Za-z0-9][A-Za-z0-9]")
 
 
@@ -32,7 +23,7 @@ def join_english(tokens: list[str]) -> str:
             before in _NO_SPACE_AFTER
             or _NO_SPACE_BEFORE.fullmatch(token)
             or (before == "’" and token in _ENDINGS)
-            or (before.lower(), token) in _HALVES
+            or (len(before) == 3 and (before + token).lower() in JOINED_WORDS)
         )
         if before and not attached:
             pieces.append(" ")

@@ -1,15 +1,21 @@
 """One side of the pairs: from a sentence to tokens to ids, and back."""
 
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, Self
 
 from solutions._errors import DataError
 from solutions.text._joining import join_any, join_chinese, join_english
-from solutions.text._tokenizers import tokenize_characters, tokenize_chinese, tokenize_english
+from solutions.text._tokenizers import (
+    CHINESE,
+    tokenize_characters,
+    tokenize_chinese,
+    tokenize_english,
+)
 from solutions.text._vocab import Vocab
 
 Tokenizer = Callable[[str], Iterable[str]]
@@ -42,6 +48,19 @@ def choose_tokenizer(choice: str | Tokenizer, argument: str) -> Tokenizer:
     return choice
 
 
+def warn_if_unsuited(tokenizer: Tokenizer, sentences: list[str], argument: str) -> None:
+    """The wrong language's tokenizer raises no error: it only makes useless tokens."""
+    sample = sentences[:: 1 + len(sentences) // 1000]
+    chinese = sum(bool(CHINESE.search(sentence)) for sentence in sample) / len(sample)
+    if tokenizer is tokenize_english and chinese > 0.5:
+        advice = 'are Chinese, which "english" leaves uncut. Pass {}="chinese" or "characters".'
+    elif tokenizer is tokenize_chinese and chinese < 0.1 and not all(map(str.isascii, sample)):
+        advice = 'are not Chinese, and "chinese" may break their words. Pass {}="english".'
+    else:
+        return
+    warnings.warn(f"Most sentences of this side {advice.format(argument)}", stacklevel=3)
+
+
 @dataclass(frozen=True)
 class UnsavedTokenizer:
     """Holds the place of a tokenizer that JSON could only name, so that no other is used."""
@@ -64,23 +83,20 @@ class Language:
     lower: bool
     vocab: Vocab = field(default_factory=lambda: Vocab(Counter(), specials=SPECIALS))
 
-    @property
+    @cached_property
     def built_in(self) -> str | None:
         """The tokenizer's name, unless it is the user's own."""
         return next((name for name, ours in _BUILT_IN.items() if ours is self.tokenizer), None)
 
     def tokenize(self, sentence: str) -> list[str]:
         """Cut first and lower the case afterwards, since capitals show where sentences begin."""
-        result = self.tokenizer(sentence)
-        tokens = list(result) if isinstance(result, Iterable) else [result]
-        if isinstance(result, str) or not all(isinstance(token, str) for token in tokens):
-            raise TypeError(
-                f"The tokenizer turned {sentence!r} into {result!r}. "
-                "It must return a list of strings."
-            )
+        result: Any = self.tokenizer(sentence)
+        tokens = result if self.built_in else _checked(result, sentence)
         return [token.lower() for token in tokens] if self.lower else tokens
 
-    def fitted(self, sentences: Iterable[list[str]], min_freq: int, max_size: int | None) -> Self:
+    def fitted(
+        self, sentences: Iterable[Sequence[str]], min_freq: int, max_size: int | None
+    ) -> Self:
         """A copy with the vocabulary of these token lists."""
         counts = Counter(chain.from_iterable(sentences))
         for special in SPECIALS:
@@ -93,10 +109,9 @@ class Language:
         # Without the specials, so that a "<pad>" written in a sentence is only an unknown word.
         return {token: id_ for id_, token in enumerate(self.vocab.itos) if id_ > EOS}
 
-    def encode(self, tokens: list[str]) -> list[int]:
+    def encode(self, tokens: Sequence[str]) -> list[int]:
         """The tokens' ids between ``<SOS>`` and ``<EOS>``."""
-        look_up = self._ids.get
-        return [SOS, *[look_up(token, UNK) for token in tokens], EOS]
+        return [SOS, *map(self._ids.get, tokens, repeat(UNK)), EOS]
 
     def decode(self, ids: list[int]) -> str:
         """The text up to the first ``<EOS>``, without ``<SOS>`` and ``<pad>``."""
@@ -135,3 +150,12 @@ class Language:
         if vocab.itos != SPECIALS + [word for word, _ in state["counts"]]:
             raise ValueError("the tokens are repeated, or out of order")
         return cls(tokenizer, bool(state["lower"]), vocab)
+
+
+def _checked(result: Any, sentence: str) -> list[str]:
+    tokens = list(result) if isinstance(result, Iterable) else [result]
+    if isinstance(result, str) or not all(isinstance(token, str) for token in tokens):
+        raise TypeError(
+            f"The tokenizer turned {sentence!r} into {result!r}. It must return a list of strings."
+        )
+    return [str(token) for token in tokens]  # NumPy's strings, say, become Python's.

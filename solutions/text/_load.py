@@ -1,16 +1,18 @@
 """From a file of sentence pairs to three DataLoaders: split, count, encode, bucket."""
 
+import sys
 from numbers import Integral
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from solutions._loaders import Batching, DeviceLoader, Loaders
 from solutions._splitting import check_fractions, split_rows
 from solutions.text._buckets import BucketSampler, in_order
 from solutions.text._gathering import EncodedPairs, already_collated
-from solutions.text._language import Language, Tokenizer, choose_tokenizer
-from solutions.text._pairs import Pair, read_pairs
+from solutions.text._language import Language, Tokenizer, choose_tokenizer, warn_if_unsuited
+from solutions.text._pairs import read_pairs
 from solutions.text._preparation import Preparation
 from solutions.text._vocab import Vocab
 
@@ -69,17 +71,21 @@ def load(
     target = Language(choose_tokenizer(target_tokenizer, "target_tokenizer"), bool(lower))
 
     pairs = read_pairs(path, encoding=encoding, header=header, quoted=quoted)
-    training, *held_out = _split_by_source(pairs, valid, test, seed)
-    source, sources = _learn(source, [pair[0] for pair in pairs], training, min_freq, max_size)
-    target, targets = _learn(target, [pair[1] for pair in pairs], training, min_freq, max_size)
+    source_texts, target_texts = map(list, zip(*pairs, strict=True))
+    warn_if_unsuited(source.tokenizer, source_texts, "source_tokenizer")
+    warn_if_unsuited(target.tokenizer, target_texts, "target_tokenizer")
+    training, *held_out = _split_by_source(source_texts, valid, test, seed)
+    sources, targets = _tokenize(source, source_texts), _tokenize(target, target_texts)
+    source = source.fitted((sources[row] for row in training), min_freq, max_size)
+    target = target.fitted((targets[row] for row in training), min_freq, max_size)
 
     def loader(rows: list[int], *, shuffle: bool) -> DeviceLoader:
         if not shuffle:
             rows = sorted(rows, key=lambda row: (-len(sources[row]), -len(targets[row])))
         dataset = EncodedPairs(
             [pairs[row] for row in rows],
-            [sources[row] for row in rows],
-            [targets[row] for row in rows],
+            (source.encode(sources[row]) for row in rows),
+            (target.encode(targets[row]) for row in rows),
         )
         lengths = dataset.sources.lengths, dataset.targets.lengths
         size = batching.batch_size
@@ -95,27 +101,22 @@ def load(
     )
 
 
-def _split_by_source(pairs: list[Pair], valid: float, test: float, seed: int) -> list[list[int]]:
+def _split_by_source(sources: list[str], valid: float, test: float, seed: int) -> list[list[int]]:
     """The rows of each split. Sources that differ only in case or spacing count as one."""
-    rows_of: dict[str, list[int]] = {}
-    for row, (source, _) in enumerate(pairs):
-        rows_of.setdefault(" ".join(source.casefold().split()), []).append(row)
-    groups = [rows_of[source] for source in sorted(rows_of)]
-    split = split_rows(len(groups), valid=valid, test=test, seed=seed)
-    return [sorted(row for group in part.tolist() for row in groups[group]) for part in split]
+    keys = [" ".join(source.casefold().split()) for source in sources]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
+    groups = np.array([numbers[key] for key in keys])
+    split = split_rows(len(numbers), valid=valid, test=test, seed=seed)
+    return [np.flatnonzero(np.isin(groups, part)).tolist() for part in split]
 
 
-def _learn(
-    language: Language,
-    sentences: list[str],
-    training: list[int],
-    min_freq: int,
-    max_size: int | None,
-) -> tuple[Language, list[list[int]]]:
-    """Learn the vocabulary from the training rows, and encode every row with it."""
-    tokens = {sentence: language.tokenize(sentence) for sentence in dict.fromkeys(sentences)}
-    language = language.fitted((tokens[sentences[row]] for row in training), min_freq, max_size)
-    return language, [language.encode(tokens[sentence]) for sentence in sentences]
+def _tokenize(language: Language, sentences: list[str]) -> list[tuple[str, ...]]:
+    """Each sentence is cut once, and each token is kept once however often it occurs."""
+    tokens = {
+        sentence: tuple(map(sys.intern, language.tokenize(sentence)))
+        for sentence in dict.fromkeys(sentences)
+    }
+    return [tokens[sentence] for sentence in sentences]
 
 
 def _check_count(name: str, value: int) -> None:

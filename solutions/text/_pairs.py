@@ -46,7 +46,7 @@ def read_pairs(
     text = read_text(path, encoding=encoding)
     _check_separator(text, name)
     rows = read_rows(text, name=name, quoted=quoted)
-    if rows and (header or (header is None and _is_header(rows[0].cells))):
+    if rows and (header or (header is None and _is_header(rows[0][1]))):
         rows = rows[1:]
     if not rows:
         raise DataError(f"{name}: there are no sentence pairs in it.\n{_LAYOUT}")
@@ -108,7 +108,7 @@ def _faults(rows: list[Row]) -> Iterator[tuple[int, str]]:
 
 def _check_columns(rows: list[Row], name: str) -> None:
     """Refuse a file whose lines are well formed, but whose columns are not sentences."""
-    place = f"{name}, line {rows[0].line}"
+    place = f"{name}, line {rows[0][0]}"
     for column, side in enumerate(("source", "target")):
         if all(len(cells) == 3 and cells[column].strip().isdecimal() for _, cells in rows):
             raise DataError(

@@ -16,9 +16,14 @@ _ABBREVIATIONS = """
     inc co corp ltd bros dept ave ft jan feb aug sept sep oct nov dec
 """.split()
 _SENTENCE_OPENERS = "he she it we they the there this that but however".split()
-_INNER_STOP = re.compile(r"[.?!].", re.DOTALL)
+# Only words, commas and a closing mark: here no rule of nltk's looks past a space.
+_PLAIN_SENTENCE = re.compile(r"(?:[A-Za-z0-9]++(?:['-][A-Za-z]++)?,?(?: |[.?!]?\Z))+")
+_WORD_OR_MARK = re.compile(r"[^ ,.?!]+|[,.?!]")
+# The only runs of letters that nltk cuts, each after its third.
+JOINED_WORDS = {"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"}
 
 _UNSPACED = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"  # Chinese and Japanese
+CHINESE = re.compile("[\u4e00-\u9fff]")
 _IDLE_SPACE = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 
 
@@ -28,10 +33,9 @@ def tokenize_english(text: str) -> list[str]:
     >>> tokenize_english("Mr. Li isn't here. Call him!")
     ['Mr.', 'Li', 'is', "n't", 'here', '.', 'Call', 'him', '!']
     """
-    splitter, cutter = _nltk()
-    # nltk parts only the last full stop from its word, so it is given one sentence at a time.
-    sentences = splitter.tokenize(text) if _INNER_STOP.search(text) else [text]
-    return [token for sentence in sentences for token in cutter.tokenize(sentence)]
+    if _PLAIN_SENTENCE.fullmatch(text):
+        return [token for word in _WORD_OR_MARK.findall(text) for token in _cut_word(word)]
+    return cut_english(text)
 
 
 def tokenize_chinese(text: str) -> list[str]:
@@ -55,6 +59,19 @@ def tokenize_characters(text: str) -> list[str]:
 def tidy_spaces(text: str) -> str:
     """Leave one space between words, and none beside a Chinese character or at either end."""
     return _IDLE_SPACE.sub("", " ".join(text.split()))
+
+
+def cut_english(text: str) -> list[str]:
+    """The plain way. nltk parts only the last full stop from its word, so sentences come first."""
+    splitter, cutter = _nltk()
+    return [token for sentence in splitter.tokenize(text) for token in cutter.tokenize(sentence)]
+
+
+@functools.lru_cache(maxsize=2**16)
+def _cut_word(word: str) -> tuple[str, ...]:
+    if word.isalnum() and word.lower() not in JOINED_WORDS:
+        return (word,)
+    return tuple(_nltk()[1].tokenize(word))
 
 
 @functools.cache
