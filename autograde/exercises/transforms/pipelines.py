@@ -80,14 +80,14 @@ def _resized_at_random(crops: Crops, case: Case) -> Iterator[Finding]:
     if np.ptp(area) < 0.02:
         moves = max(np.ptp(crops.centre_x), np.ptp(crops.centre_y)) > case["width"] / case["size"]
         yield Finding("content", "crop-size-fixed" if moves else "crop-not-random")
+    elif max(margins) > 13:
+        yield Finding("content", "crop-edges-missed")
     elif not (0.068 < area.min() < 0.175 and area.max() > 0.68):
         yield Finding("content", "crop-area", {"least": area.min(), "most": area.max()})
     elif not (0.7 < ratio.min() < 0.87 and 1.15 < ratio.max() < 1.43):
         yield Finding("content", "crop-ratio", {"least": ratio.min(), "most": ratio.max()})
     elif not all((place < 0.3).any() and (place > 0.7).any() for place in places):
         yield Finding("content", "crop-place-fixed")
-    elif max(margins) > 13:
-        yield Finding("content", "crop-edges-missed")
 
 
 def _measures(crops: Crops) -> np.ndarray:
