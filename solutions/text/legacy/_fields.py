@@ -1,5 +1,6 @@
 """How one column becomes a tensor: text → tokens → padded tokens → ids."""
 
+import warnings
 from collections import Counter, abc
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -139,6 +140,8 @@ class Field(RawField):
                 if tokens and isinstance(tokens[0], list):
                     tokens = [token for inner in tokens for token in inner]
                 counts.update(tokens)
+        if not self.sequential:
+            _warn_of_stray_spaces(counts)
 
         own = [self.unk_token, self.pad_token, self.init_token, self.eos_token]
         extra = kwargs.pop("specials", [])
@@ -254,7 +257,19 @@ class LabelField(Field):
     """
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"sequential": False, "unk_token": None, "is_target": True})
+        kwargs.update(sequential=False, unk_token=None, is_target=True)
+        super().__init__(**kwargs)
+
+
+def _warn_of_stray_spaces(labels: Counter[Any]) -> None:
+    for label in labels:
+        if isinstance(label, str) and label != label.strip() and label.strip() in labels:
+            warnings.warn(
+                f"{label!r} and {label.strip()!r} get different ids. "
+                "If they are one label, give the field preprocessing=str.strip.",
+                stacklevel=3,
+            )
+            return
 
 
 def _lowered(value: Any) -> Any:

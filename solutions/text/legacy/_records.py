@@ -13,7 +13,7 @@ from solutions._errors import DataError
 
 Row = tuple[int, list[str]]
 
-_CSV_QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)+"')
+_CSV_QUOTED_CELL = re.compile(r'"[^"]*(""[^"]*)*"')
 
 
 def delimited_rows(text: str, name: str, format: str, options: Mapping[str, Any]) -> list[Row]:
@@ -55,15 +55,19 @@ def is_blank(cell: Any) -> bool:
 
 
 def _warn_of_quoting(rows: list[Row], name: str) -> None:
-    for line, cells in rows:
-        if any(_CSV_QUOTED_CELL.fullmatch(cell) for cell in cells):
-            warnings.warn(
-                f"{name}, line {line}: a cell looks quoted, as pandas and Excel write them, but "
-                'TSV quotes are kept as text. Pass csv_reader_params={"quoting": '
-                "csv.QUOTE_MINIMAL} to undo the quoting, or csv.QUOTE_NONE to keep it.",
-                stacklevel=4,
-            )
-            return
+    """Speak up if every quote in the file stands where a CSV writer would have put it."""
+    quoted = [(line, cell) for line, cells in rows for cell in cells if '"' in str(cell)]
+    if not quoted or not all(_CSV_QUOTED_CELL.fullmatch(cell) for _, cell in quoted):
+        return
+    # A line of speech is wholly in quotes too, so that alone is no sign.
+    lines = [line for line, cell in quoted if '""' in cell]
+    if lines or len(quoted) >= len(rows):
+        warnings.warn(
+            f"{name}, line {lines[0] if lines else quoted[0][0]}: a cell looks quoted, as pandas "
+            "and Excel write them, but TSV quotes are kept as text. Pass csv_reader_params="
+            '{"quoting": csv.QUOTE_MINIMAL} to undo the quoting, or csv.QUOTE_NONE to keep it.',
+            stacklevel=4,
+        )
 
 
 def json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:

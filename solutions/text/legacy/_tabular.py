@@ -90,7 +90,7 @@ def _in_header_order(header: Row, name: str, fields: Mapping[str, Any]) -> list[
             raise DataError(
                 f"{name}, line {line}: {titles.count(key) or 'no'} columns are named {key!r} in "
                 f"the header {titles}.\nCorrect the header or the key in fields, and check that "
-                "format= matches the file's separator."
+                "format= (or the delimiter in csv_reader_params) matches the file's separator."
             )
     return [fields.get(title) for title in titles]
 
