@@ -7,6 +7,8 @@ from solutions._errors import DataError
 # A cell as spreadsheets and CSV writers make it: wrapped, with inner marks doubled, or without any.
 _CELL = re.compile(r'("(?:[^"]++|"")*+"|[^"\t\n]*+)(\t|\n|\Z)')
 
+# After a sentence's end, two marks may instead close one speech and open the next.
+_DOUBLED_MARK = re.compile('[^"]*(?<![.?!…。？！])""')
 
 Row = tuple[int, list[str]]  # The number of a line, and the cells that begin on it.
 
@@ -54,10 +56,10 @@ def _shows_quoting(rows: list[Row], name: str) -> bool:
     wrapped = [(line, cell) for line, cells in rows for cell in cells if cell.startswith('"')]
     if any("\t" in cell and "\n" in cell for _, cell in wrapped):
         return False  # Two marks of the text, with whole pairs between them.
-    if any('""' in cell[1:-1] for _, cell in wrapped):
+    if any(_DOUBLED_MARK.match(cell[1:-1]) for _, cell in wrapped):
         return True
-    # Excel wraps a cell for a comma or a line break in it, and some programs wrap every cell.
-    as_excel_would = all(re.search("[,;\n\t]", cell) for _, cell in wrapped)
+    # Excel wraps a cell for a comma, mark or line break in it, and some programs wrap every cell.
+    as_excel_would = all(re.search('[",;\n\t]', cell[1:-1]) for _, cell in wrapped)
     filled = sum(bool(cell.strip()) for _, cells in rows for cell in cells[:2])
     in_pairs = sum(cell.startswith('"') for _, cells in rows for cell in cells[:2])
     if in_pairs and (as_excel_would or in_pairs == filled):

@@ -1,0 +1,157 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solutions import DataError
+from solutions.text import read_pairs
+
+PAIRS = [
+    ("Hello, Ann.", "你好，小安。"),
+    ('"Sit down," she said.', "她说：“请坐。”"),
+    ('"An open quotation', "一句没有说完的话"),
+    ('He is 6" taller.', "他高六英寸。"),
+    ('"Thank you."', "“谢谢你。”"),
+    ("NA", "没有"),
+]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pairs") / "pairs.txt"
+
+    def write_and_read(text, saved_as="utf-8", **options):
+        path.write_bytes(text.encode(saved_as))
+        return read_pairs(str(path), **options)
+
+    return write_and_read
+
+
+def lines(pairs, ending="\n"):
+    return "".join("\t".join(pair) + ending for pair in pairs)
+
+
+def as_csv(pairs, **options):
+    csv.writer(text := io.StringIO(), **{"delimiter": "\t"} | options).writerows(pairs)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gb18030"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\tCC0\n", "\t\t\n", "\n\n \t\n"])
+def test_every_usual_form_gives_the_same_pairs(read, encoding, ending):
+    assert read(lines(PAIRS, ending), encoding) == PAIRS
+
+
+def test_a_named_encoding_and_no_last_line_end(read):
+    assert read("Thanks.\t謝謝。", "big5", encoding="big5") == [("Thanks.", "謝謝。")]
+
+
+def test_credits_on_some_lines_only(read):
+    assert read("a\tb\nc\td\tCC-BY 2.0\ne\tf\n") == [("a", "b"), ("c", "d"), ("e", "f")]
+
+
+sentences = st.text("ab 你,;\"'\\#\u2028\u2029\x85\x0b\x0c\x1c\xa0😀", min_size=1).filter(str.strip)
+corpora = st.lists(st.tuples(sentences, sentences), max_size=8)
+
+
+@given(corpora)
+def test_no_sentence_is_altered_or_lost(read, pairs):
+    assert read(lines(pairs + PAIRS)) == pairs + PAIRS
+
+
+@given(corpora, st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_the_quoting_of_a_spreadsheet_is_undone(read, pairs, quoting):
+    pairs = [*pairs, *PAIRS, ("Two\nlines", "两\t行")]
+    assert read(as_csv(pairs, quoting=quoting), "utf-16") == pairs
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        [('"Thank you."', "谢谢。"), ("Go.", "走。")],
+        [('"Open', "开"), ("Middle", "中"), ('closed"', "关")],
+        [('"Yes?" "No."', '"是?" "不。"')],
+    ],
+)
+def test_marks_that_no_spreadsheet_would_add_are_kept(read, pairs):
+    assert read(lines(pairs)) == pairs
+
+
+@pytest.mark.parametrize("text", ['Go.\t走\n"Hi, Ann."\t你好\n', '\n"Hi, Ann."\t"你好"\n'])
+def test_marks_that_may_be_either_are_asked_about(read, text):
+    with pytest.raises(DataError, match=r"(?s)line 2: .*quoted=True.*quoted=False"):
+        read(text)
+    assert read(text, quoted=True)[-1] == ("Hi, Ann.", "你好")
+    assert read(text, quoted=False)[-1][0] == '"Hi, Ann."'
+
+
+def test_two_speeches_side_by_side_are_not_taken_for_a_doubled_mark(read):
+    with pytest.raises(DataError, match="quoted=False"):
+        read('Yes? No.\t"是？""不。"\n')
+
+
+def test_lines_are_counted_through_wrapped_cells(read):
+    with pytest.raises(DataError, match="line 3: a quotation mark is left open"):
+        read('"a\nb"\tc\n"d\te\n', quoted=True)
+    with pytest.raises(DataError, match="line 3: no tab"):
+        read('"a\nb"\tc\nd\n', quoted=True)
+
+
+@pytest.mark.parametrize("names", ["source\ttarget", "English\tChinese\tNote", "英文\t中文"])
+def test_a_header_is_recognised(read, names):
+    assert read(f"\n{names}\n{lines(PAIRS)}") == PAIRS
+
+
+def test_a_header_can_be_stated_or_denied(read):
+    assert read("Left\tRight\n" + lines(PAIRS), header=True) == PAIRS
+    assert read("question\tanswer\n", header=False) == [("question", "answer")]
+    assert read("Chinese\t中文\n") == [("Chinese", "中文")]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("Hello. 你好。", "no tab"),
+        ("Hello.\t", "no tab and target"),
+        ("\t你好。", "the source is empty"),
+        ("Hello.\t \tCC0", "the target is empty"),
+        ("Hello.\tCC-BY 2.0 (Nowhere) Attribution: nobody", "the target is empty"),
+        ("1\tHello.\t2\t你好。", "there are 4 columns"),
+        ("Hello,\tAnn.\t你好。", "a third column"),
+        ("#NAME?\t你好。", "#NAME. stands where"),
+    ],
+)
+def test_a_malformed_line_is_reported_by_number(read, line, cause):
+    with pytest.raises(DataError, match=f"pairs.txt, line 8: {cause}"):
+        read(f"{lines(PAIRS)}\n{line}\n{lines(PAIRS)}")
+
+
+def test_the_other_malformed_lines_are_listed(read):
+    with pytest.raises(DataError, match=r"(?s)line 2: .*at fault \(2\): 4, 5$"):
+        read("a\u2028a\tb\nc\nd\te\nf\n\tg\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (as_csv(PAIRS, delimiter=","), "separated by commas"),
+        (as_csv(PAIRS, delimiter=";"), "separated by semicolons"),
+        ("", "no sentence pairs"),
+        ("source\ttarget\n\n", "no sentence pairs"),
+        ("0\tGo.\t走。\n1\tHi.\t嗨。\n", "the source column holds only numbers"),
+        ("Go.\t??\nHello.\t???\n", "question marks"),
+    ],
+)
+def test_a_file_of_another_kind_is_named(read, text, cause):
+    with pytest.raises(DataError, match=cause):
+        read(text)
+
+
+def test_the_real_file_is_read_exactly(real_file, read):
+    path = real_file("tatoeba/cmn.txt")
+    rows = [line.split("\t") for line in path.read_text("utf-8").strip("\n").split("\n")]
+    expected = [(source, target) for source, target, _ in rows]
+    assert read_pairs(path) == expected
+    assert read(as_csv(rows), "utf-16") == expected

@@ -1,0 +1,85 @@
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+import torch
+
+from solutions import DataError, load_preparation, text
+
+VERSION_1 = Path(__file__).with_name("preparation_v1.json")
+
+
+@pytest.fixture
+def learn(tmp_path):
+    path = tmp_path / "pairs.txt"
+    path.write_text("I like cats.\t我喜欢猫。\nI like tea.\t我喜欢茶。\n", encoding="utf-8")
+    return lambda **options: text.load(path, valid=0, test=0, **options).preparation
+
+
+@pytest.fixture
+def reloaded(tmp_path):
+    def save_and_load(preparation):
+        preparation.save(tmp_path / "saved.json")
+        return load_preparation(tmp_path / "saved.json")
+
+    return save_and_load
+
+
+def test_version_1_is_what_is_saved_and_still_opens(learn):
+    assert learn(lower=True).state() == json.loads(VERSION_1.read_bytes())["state"]
+    preparation = load_preparation(VERSION_1)
+    ids, lengths = preparation(["Tea", "I like DOGS."])
+    assert ids.T.tolist() == [[2, 8, 3, 1, 1, 1], [2, 5, 6, 0, 4, 3]]
+    assert lengths.tolist() == [3, 6]
+    assert preparation.encode_target("我喜欢茶。")[0].T.tolist() == [[2, 6, 5, 8, 4, 3]]
+
+
+@pytest.mark.parametrize("tokenizer", ["english", "characters", text.tokenize_english])
+def test_built_in_tokenizers_survive_saving_and_pickling(learn, reloaded, tokenizer):
+    preparation = learn(source_tokenizer=tokenizer, max_size=20)
+    for copy in (reloaded(preparation), pickle.loads(pickle.dumps(preparation))):
+        assert copy.source_vocab.itos == preparation.source_vocab.itos
+        assert copy.decode_source(copy("I like tea.")) == ["I like tea."]
+        assert copy.decode_target(copy.encode_target("我喜欢猫。")) == ["我喜欢猫。"]
+
+
+def test_a_tokenizer_of_your_own_must_be_handed_back(learn, reloaded):
+    original = learn(source_tokenizer=str.split)
+    preparation = reloaded(reloaded(original))
+    assert preparation.decode_source([4, 5]) == "I like"
+    with pytest.raises(DataError, match=r"(?s)tokenizer split, .*with_tokenizers"):
+        preparation("I like tea.")
+    whole = preparation.with_tokenizers(source=str.split)
+    assert torch.equal(whole("I like tea.")[0], original("I like tea.")[0])
+    with pytest.raises(ValueError, match='built-in "chinese"'):
+        preparation.with_tokenizers(target=str.split)
+
+
+def test_decoding_stops_at_the_first_end_and_shows_unknown_words():
+    preparation = load_preparation(VERSION_1)
+    assert preparation.decode_target(torch.tensor([2, 6, 1, 0, 3, 7, 3])) == "我<unk>"
+    assert preparation.decode_target([6, 5]) == "我喜欢"
+    assert preparation.decode_target([]) == ""
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [([9], "no id 9"), ([-1], "no id -1"), (torch.zeros(2, 9), "argmax"), ([[4]], "one sentence")],
+)
+def test_what_is_not_ids_is_refused(ids, cause):
+    with pytest.raises(ValueError, match=cause):
+        load_preparation(VERSION_1).decode_source(ids)
+
+
+@pytest.mark.parametrize("sentences", [[], None, b"tea", ["tea", float("nan")], [["i", "like"]]])
+def test_what_is_not_sentences_is_refused(sentences):
+    with pytest.raises(DataError, match="list of strings"):
+        load_preparation(VERSION_1)(sentences)
+
+
+@pytest.mark.parametrize(("old", "new"), [('"tea"', '"cats"'), ('"english"', '"latin"')])
+def test_a_damaged_file_is_refused(tmp_path, old, new):
+    (tmp_path / "damaged.json").write_text(VERSION_1.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(DataError, match="damaged"):
+        load_preparation(tmp_path / "damaged.json")

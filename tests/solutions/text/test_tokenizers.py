@@ -1,0 +1,121 @@
+import os
+import pickle
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from solutions.text import read_pairs, tokenize_characters, tokenize_chinese, tokenize_english
+from solutions.text._joining import join_chinese, join_english
+from solutions.text._tokenizers import JOINED_WORDS, cut_english
+
+ENGLISH = {
+    "Tom isn't here.": "Tom is n't here .",
+    "Stop. Look. Listen.": "Stop . Look . Listen .",
+    "Mr. and Mrs. Li met Dr. Wu on Mt. Fuji.": "Mr. and Mrs. Li met Dr. Wu on Mt. Fuji .",
+    "We left at 6 p.m. yesterday.": "We left at 6 p.m. yesterday .",
+    "We left at 6 p.m. He stayed.": "We left at 6 p.m . He stayed .",
+    "It costs $3.50, or 1,000 yen.": "It costs $ 3.50 , or 1,000 yen .",
+    "I'm 20. She's 21.": "I 'm 20 . She 's 21 .",
+    "J. K. Rowling cannot come...": "J. K. Rowling can not come ...",
+    '"Go." "Why?"': "`` Go . '' `` Why ? ''",
+    "The boys' well-known dog (Rex) won!": "The boys ' well-known dog ( Rex ) won !",
+    "It’s late.": "It ’ s late .",
+}
+
+
+@pytest.mark.parametrize(("sentence", "tokens"), ENGLISH.items())
+def test_english(sentence, tokens):
+    assert tokenize_english(sentence) == tokens.split()
+
+
+@pytest.mark.parametrize("sentence", ENGLISH)
+def test_english_is_joined_again(sentence):
+    assert join_english(tokenize_english(sentence)) == sentence
+
+
+def test_rules_that_differ_between_releases_of_nltk_are_as_the_docs_say():
+    assert tokenize_english("Wait—say 'hello' now") == "Wait — say ' hello ' now".split()
+
+
+WORDS = [
+    *sorted(JOINED_WORDS),
+    *"Cannot I a Mr 7 10 don't d'ye more'n it's 'tis x-ray o'er".split(),
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", " ", ", ", ",", "-"]))),
+    st.sampled_from(WORDS),
+    st.sampled_from(["", ".", "?", "!", ",", ",.", " ", ". "]),
+)
+def test_the_short_cut_for_plain_english_agrees_with_nltk(words, last, ending):
+    sentence = "".join(word + gap for word, gap in words) + last + ending
+    assert tokenize_english(sentence) == cut_english(sentence)
+
+
+def test_the_short_cut_agrees_with_nltk_on_real_sentences(real_file):
+    sentences = [source for source, _ in read_pairs(real_file("tatoeba/cmn.txt"))[::3]]
+    assert list(map(tokenize_english, sentences)) == list(map(cut_english, sentences))
+
+
+def test_the_classic_recipe_has_vocabularies_of_43_and_45(real_file):
+    sources, targets = zip(*read_pairs(real_file("tatoeba/cmn.txt"))[6999:7010], strict=True)
+    english = {token for sentence in sources for token in tokenize_english(sentence)}
+    chinese = {token for sentence in targets for token in tokenize_chinese(sentence)}
+    assert (4 + len(english), 4 + len(chinese)) == (43, 45)
+
+
+def test_chinese_has_no_space_tokens():
+    tokens = tokenize_chinese(" 我喜欢\u3000New  York。\u00a0\n")
+    assert tokens == ["我", "喜欢", "New", "York", "。"]
+    assert join_chinese(tokens) == "我喜欢New York。"
+
+
+def test_characters_keep_only_the_spaces_between_words():
+    assert tokenize_characters(" 我 爱\u3000New \t York 。") == list("我爱New York。")
+
+
+@pytest.mark.parametrize("tokenize", [tokenize_english, tokenize_chinese, tokenize_characters])
+def test_tokenizers_pickle_and_take_empty_text(tokenize):
+    assert pickle.loads(pickle.dumps(tokenize)) is tokenize
+    assert tokenize("") == tokenize(" \n") == []
+
+
+FRESH_START = """
+import sys
+from solutions.text import _tokenizers, tokenize_chinese
+assert not {"nltk", "jieba"} & set(sys.modules)
+import os, pathlib
+
+def start(cache):
+    os.environ["LOADERLAB_CACHE"] = cache
+    _tokenizers._jieba.cache_clear()
+    assert tokenize_chinese("我喜欢北京") == ["我", "喜欢", "北京"]
+
+start("cache")
+(file,) = pathlib.Path("cache").iterdir()
+whole, written = file.read_bytes(), file.stat().st_mtime_ns
+start("cache")
+assert file.stat().st_mtime_ns == written
+file.write_bytes(whole[:1000])
+start("cache")
+assert file.stat().st_size > len(whole) / 2
+start(str(file / "no folder can be made under a file"))
+assert not sys.modules["jieba"].dt.initialized
+"""
+
+
+def test_jieba_is_quiet_whether_its_cache_is_new_old_damaged_or_unwritable(tmp_path):
+    shared = tmp_path / "shared"
+    shared.mkdir()
+    (tmp_path / "start.py").write_text(FRESH_START, encoding="utf-8")
+    environment = os.environ | dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(shared))
+    run = subprocess.run(
+        [sys.executable, "start.py"], cwd=tmp_path, env=environment, capture_output=True
+    )
+    assert (run.returncode, run.stdout, run.stderr) == (0, b"", b"")
+    assert not list(shared.glob("jieba*"))
