@@ -62,6 +62,8 @@ def _shows_quoting(rows: list[Row], name: str) -> bool:
     as_excel_would = all(re.search('[",;\n\t]', cell[1:-1]) for _, cell in wrapped)
     filled = sum(bool(cell.strip()) for _, cells in rows for cell in cells[:2])
     in_pairs = sum(cell.startswith('"') for _, cells in rows for cell in cells[:2])
+    if in_pairs == filled >= 6:  # Three whole pairs in a row are no coincidence.
+        return True
     if in_pairs and (as_excel_would or in_pairs == filled):
         line, cell = wrapped[0]
         raise DataError(

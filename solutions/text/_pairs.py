@@ -90,6 +90,8 @@ def _faults(rows: list[Row]) -> Iterator[tuple[int, str]]:
             yield line, f"there are {len(cells)} columns, which is too many.\n{_LAYOUT}"
         elif not cells[0].strip():
             yield line, "the source is empty.\nFill it in, or delete the line."
+        elif _TATOEBA_CREDIT.match(cells[0]):
+            yield line, f"the credit stands in the source's place.\n{_LAYOUT}"
         elif not cells[1].strip() or _TATOEBA_CREDIT.match(cells[1]):
             yield line, "the target is empty.\nFill it in, or delete the line."
         elif len(cells) == 3 and mostly_two_columns and not _CREDIT.search(cells[2]):

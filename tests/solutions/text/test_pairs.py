@@ -92,6 +92,11 @@ def test_two_speeches_side_by_side_are_not_taken_for_a_doubled_mark(read):
         read('Yes? No.\t"是？""不。"\n')
 
 
+def test_a_file_with_every_cell_wrapped_is_unwrapped(read):
+    pairs = [("Go.", "走。"), ("Hi.", "嗨。"), ("No.", "不。")]
+    assert read(as_csv(pairs, quoting=csv.QUOTE_ALL)) == pairs
+
+
 def test_lines_are_counted_through_wrapped_cells(read):
     with pytest.raises(DataError, match="line 3: a quotation mark is left open"):
         read('"a\nb"\tc\n"d\te\n', quoted=True)
@@ -118,6 +123,7 @@ def test_a_header_can_be_stated_or_denied(read):
         ("\t你好。", "the source is empty"),
         ("Hello.\t \tCC0", "the target is empty"),
         ("Hello.\tCC-BY 2.0 (Nowhere) Attribution: nobody", "the target is empty"),
+        ("CC-BY 2.0 (Nowhere) Attribution: nobody\t你好。", "the credit stands"),
         ("1\tHello.\t2\t你好。", "there are 4 columns"),
         ("Hello,\tAnn.\t你好。", "a third column"),
         ("#NAME?\t你好。", "#NAME. stands where"),
