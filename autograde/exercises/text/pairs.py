@@ -1,0 +1,110 @@
+"""``parse_pairs(text)`` and ``split_pairs(pairs, valid_fraction, seed)``"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from autograde import criteria, probes
+from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.findings import Finding
+from autograde.exercises.text.sentences import CHINESE, ENGLISH, listed
+
+
+def _draw_pair(random: np.random.Generator, number: int) -> list[str]:
+    """The number makes each side unlike any other."""
+    english, chinese = (random.choice(words[:-3], 3).tolist() for words in (ENGLISH, CHINESE))
+    return [f"{' '.join(english)}, {number}.", f"{''.join(chinese)}{number}。"]
+
+
+def parse_cases(random: np.random.Generator) -> Iterator[Case]:
+    for has_extras in (False, True):
+        pairs = [_draw_pair(random, number) for number in range(int(random.integers(7, 11)))]
+        pairs[2][0] = f'"Look," we say. {pairs[2][0]}'
+        pairs[5][0] = pairs[4][0]
+        lines = ["\t".join([*pair, f"made up, line {n}"]) for n, pair in enumerate(pairs, 1)]
+        if has_extras:
+            lines[3] = "\t".join(pairs[3])
+            lines = [*lines[:2], "", *lines[2:], ""]
+        yield {"text": "\n".join(lines), "pairs": pairs}
+
+
+def parse_probe(answer: Any, case: Case) -> Record:
+    return probes.call(answer, {"text": case["text"]})
+
+
+def parse_judge(case: Case, record: Record) -> Iterator[Finding]:
+    rows, want = listed(record["result"], "sentence pairs"), list(map(tuple, case["pairs"]))
+    got = [row for row in rows if isinstance(row, tuple) and any(row)]
+    if not set(got) & set(want) and not {cell for row in got for cell in row} & {want[0][0]}:
+        yield Finding("content", "not-sentence-pairs", {"want": want[0]}).fatal()
+    if len(got) < len(rows):
+        yield Finding("shape", "blank-line-kept")
+    if any(len(row) != 2 for row in got):
+        yield Finding("shape", "not-two-sentences", {"got": max(got, key=len)})
+    got = [row[:2] for row in got]
+    if len(got) != len(want):
+        told = {"got": len(got), "want": len(want)}
+        yield Finding(
+            "content", "translation-lost" if got == [*dict(want).items()] else "pair-count", told
+        )
+    elif (first := next((i for i, row in enumerate(got) if row != want[i]), None)) is not None:
+        row, right = got[first], want[first]
+        mistakes = {
+            "credit-in-target": "\t" in str(row[-1]),
+            "quotes-eaten": row == (right[0].replace('"', ""), right[1]),
+        }
+        mistake = next((name for name, shows in mistakes.items() if shows), "pair-changed")
+        yield Finding("content", mistake, {"got": row, "want": right})
+
+
+def split_cases(random: np.random.Generator) -> Iterator[Case]:
+    for fraction, seed in ((0.2, 0), (0.35, int(random.integers(1, 10_000)))):
+        pairs = [_draw_pair(random, number) for number in range(int(random.integers(150, 170)))]
+        # Forty sources have three translations each, lying far apart in the list.
+        for number in range(40, 120):
+            pairs[number][0] = pairs[number % 40][0]
+        yield {"pairs": pairs, "fraction": fraction, "seeds": [seed, seed, seed + 1]}
+
+
+def split_probe(answer: Any, case: Case) -> Record:
+    calls = []
+    for seed in case["seeds"]:
+        pairs = list(map(tuple, case["pairs"]))
+        calls.append(probes.call(answer, {"pairs": pairs, "share": case["fraction"], "seed": seed}))
+    return {"calls": calls}
+
+
+def split_judge(case: Case, record: Record) -> Iterator[Finding]:
+    given = Counter(map(tuple, case["pairs"]))
+    count = len({source for source, _ in given})
+    held_out = []
+    for call in record["calls"]:
+        seen = criteria.parts(call["result"], 2, "train and valid pairs")
+        train, valid = (listed(part, "sentence pairs") for part in seen)
+        if not (train and valid and set(train + valid) <= given.keys()):
+            yield Finding("content", "not-given-pairs").fatal()
+        sources = {source for source, _ in valid}
+        if Counter(train + valid) != given:
+            told = {"got": len(train + valid), "want": len(given)}
+            yield Finding("content", "pairs-not-shared-out", told)
+        if shared := sources & {source for source, _ in train}:
+            yield Finding("content", "source-in-both", {"count": len(shared), "one": min(shared)})
+        elif abs(len(sources) - case["fraction"] * count) > 1:
+            told = {"got": len(sources), "count": count, "want": case["fraction"] * count}
+            yield Finding("shape", "valid-sources", told)
+        yield from criteria.untouched(call)
+        held_out.append(sources)
+    if held_out[0] != held_out[1]:
+        yield Finding("behaviour", "seed-not-used")
+    elif held_out[0] == held_out[2]:
+        yield Finding("behaviour", "sources-not-shuffled")
+
+
+PARSE_PAIRS = Exercise(
+    "parse_pairs", parse_cases, parse_probe, parse_judge, {"shape": 1, "content": 2}
+)
+SPLIT_PAIRS = Exercise(
+    "split_pairs", split_cases, split_probe, split_judge, {"content": 3, "behaviour": 1}
+)
