@@ -18,13 +18,13 @@ from pathlib import Path
 
 import jieba
 import nltk
-from torchtext import data as legacy
 
 from solutions import text
 from solutions.text._tokenizers import _cut_word
 
 BATCH_SIZE = 64
 PAD = 1
+MOST_GROWTH = 13  # Tenfold, with room for noise.
 
 
 def cpu_seconds(work):
@@ -46,6 +46,8 @@ def prepare_ours(path):
 
 
 def prepare_theirs(path, english=text.tokenize_english, chinese=text.tokenize_chinese):
+    from torchtext import data as legacy  # pytest imports this file where there is no peer, too.
+
     ends = {"init_token": "<SOS>", "eos_token": "<EOS>"}
     source = legacy.Field(tokenize=english, include_lengths=True, **ends)
     target = legacy.Field(tokenize=chinese, **ends)
@@ -67,6 +69,8 @@ def prepare_classic(path):
 
 def their_loaders(dataset):
     """Its default, which never buckets, and two ways to make it bucket."""
+    from torchtext import data as legacy
+
     keys = {
         "by default": None,
         "sorted by both lengths": lambda pair: (len(pair.src), len(pair.trg)),
@@ -149,7 +153,7 @@ def at_ten_times(path):
     for name, (small, large) in figures.items():
         print(f"ten times the pairs, {name}: {small:.3g} to {large:.3g}, {large / small:.1f}x")
     return {
-        f"{name} grows in proportion": large <= 13 * small
+        f"{name} grows in proportion": large <= MOST_GROWTH * small
         for name, (small, large) in figures.items()
     }
 
