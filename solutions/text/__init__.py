@@ -23,6 +23,8 @@ from solutions.text.legacy import (
     LabelField,
     RawField,
     TabularDataset,
+    batch,
+    interleave_keys,
 )
 
 __all__ = [
@@ -38,6 +40,8 @@ __all__ = [
     "RawField",
     "TabularDataset",
     "Vocab",
+    "batch",
+    "interleave_keys",
     "load",
     "read_pairs",
     "tokenize_characters",
