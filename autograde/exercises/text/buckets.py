@@ -15,7 +15,7 @@ _MOST_PADDING = 0.15
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
     size = int(random.integers(7, 10))
-    count = 50 * size + int(random.integers(1, size))
+    count = 50 * size + int(random.integers(1, size - 2))
     yield {"lengths": random.integers(3, 41, count).tolist(), "batch_size": size}
 
 
@@ -46,10 +46,11 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         sizes = [len(batch) for batch in batches]
         if max(sizes) > size or sum(one != size for one in sizes) > 1:
             odd = max(sizes, key=lambda one: (one != size, sizes.count(one)))
-            yield Finding("shape", "bucket-size", {"got": odd, "want": size})
+            finding = Finding("shape", "bucket-size", {"got": odd, "want": size})
+            yield finding.fatal() if max(sizes) == 1 else finding
         longest.append([lengths[batch].max() for batch in batches])
         padding = 1 - lengths[rows].sum() / np.dot(longest[-1], sizes)
-        if padding > _MOST_PADDING or max(sizes) == 1:
+        if padding > _MOST_PADDING:
             yield Finding("content", "not-bucketed", {"share": padding}).fatal()
         if len(np.unique(rows)) != len(lengths) or len(rows) != len(lengths):
             told = {"got": len(rows), "distinct": len(np.unique(rows)), "want": len(lengths)}

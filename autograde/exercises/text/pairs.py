@@ -23,6 +23,7 @@ def parse_cases(random: np.random.Generator) -> Iterator[Case]:
         pairs = [_draw_pair(random, number) for number in range(int(random.integers(7, 11)))]
         pairs[2][0] = f'"Look," we say. {pairs[2][0]}'
         pairs[5][0] = pairs[4][0]
+        pairs[6] = pairs[1].copy()
         lines = ["\t".join([*pair, f"made up, line {n}"]) for n, pair in enumerate(pairs, 1)]
         if has_extras:
             lines[3] = "\t".join(pairs[3])
@@ -42,7 +43,7 @@ def parse_judge(case: Case, record: Record) -> Iterator[Finding]:
     if len(got) < len(rows):
         yield Finding("shape", "blank-line-kept")
     if any(len(row) != 2 for row in got):
-        yield Finding("shape", "not-two-sentences", {"got": max(got, key=len)})
+        yield Finding("shape", "not-two-sentences", {"got": next(r for r in got if len(r) != 2)})
     got = [row[:2] for row in got]
     if len(got) != len(want):
         told = {"got": len(got), "want": len(want)}

@@ -32,7 +32,7 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     seen_vocab, seen_batch = criteria.parts(record["result"], 2, "vocab and batch")
     vocab = as_vocabulary(seen_vocab)
     train, valid = (set(chain.from_iterable(case[split])) for split in ("train", "valid"))
-    ids = list(vocab.values())
+    ids = [number for token, number in vocab.items() if token not in valid - train or number]
     is_numbered = all(isinstance(one, int) for one in ids) and sorted(ids) == [*range(len(ids))]
     if not (is_numbered and train <= vocab.keys() <= train | valid | {*SPECIALS}):
         yield Finding("content", "not-training-vocab").fatal()

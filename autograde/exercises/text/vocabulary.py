@@ -60,9 +60,9 @@ def vocab_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 def _ordered(tokens: list[str], counts: Counter[str]) -> Iterator[Finding]:
     want = sorted(tokens, key=lambda token: (-counts[token], token))
+    is_by_count = [counts[one] for one in tokens] == [counts[one] for one in want]
     for got, right in zip(tokens, want, strict=True):
-        if got != right:
-            is_by_count = [counts[one] for one in tokens] == [counts[one] for one in want]
+        if got != right and (is_by_count or counts[got] != counts[right]):
             told = {"first": got, "second": right, "few": counts[got], "many": counts[right]}
             yield Finding("behaviour", "ties-out-of-order" if is_by_count else "not-by-count", told)
             return
@@ -71,7 +71,7 @@ def _ordered(tokens: list[str], counts: Counter[str]) -> Iterator[Finding]:
 def encode_cases(random: np.random.Generator) -> Iterator[Case]:
     for words in (ENGLISH, CHINESE):
         shuffled = random.permutation(words).tolist()
-        known, unknown = shuffled[2:], shuffled[:2]
+        known, unknown = ["Kit", *shuffled[2:]], shuffled[:2]
         tokens = random.permutation([*known[:5], known[0], *unknown]).tolist()
         yield {"tokens": tokens, "vocab": numbered(known)}
 
@@ -85,6 +85,11 @@ def encode_judge(case: Case, record: Record) -> Iterator[Finding]:
         "ends-not-marked": ids,
         "end-not-marked": want[:-1],
         "start-not-marked": want[1:],
+        "tokens-lowered": [
+            START,
+            *(case["vocab"].get(t.lower(), UNKNOWN) for t in case["tokens"]),
+            END,
+        ],
         "unknown-dropped": [number for number in want if number != UNKNOWN],
         "unknown-as-padding": [number or PAD for number in want],
     }

@@ -83,6 +83,11 @@ def valid_batch(pad=zipped, pad_id=1, source=lambda train, valid: train, build=N
     return answer
 
 
+def grows_while_encoding(train, valid):
+    vocab = defaultdict(int, vocabulary()(train, 1))
+    return vocab, zipped([[2, *(vocab[token] for token in tokens), 3] for tokens in valid], 1)[0]
+
+
 def by_groups(pairs, fraction, seed):
     splitter = GroupShuffleSplit(1, test_size=fraction, random_state=seed)
     parts = next(splitter.split(pairs, groups=[source for source, _ in pairs]))
@@ -139,6 +144,7 @@ WRONG = {
         (lambda text: [line.split("\t")[:2] for line in text.split("\n")], "blank-line-kept"),
         (lambda text: [*dict(row[:2] for row in columns(text)).items()], "translation-lost"),
         (lambda text: [row[:2] for row in columns(text)[1:]], "pair-count"),
+        (lambda text: [*dict.fromkeys(tuple(row[:2]) for row in columns(text))], "pair-count"),
         (lambda text: [row[1::-1] for row in columns(text)], "pair-changed"),
         (lambda text: [line.split()[:2] for line in text.splitlines()], "not-sentence-pairs"),
         (lambda text: [(source, target) for source, target, _ in columns(text)], "error-at-line"),
@@ -164,6 +170,7 @@ WRONG = {
         (encoder(wrap=list), "ends-not-marked"),
         (encoder(wrap=lambda ids: [2, *ids]), "end-not-marked"),
         (encoder(wrap=lambda ids: [2, *filter(None, ids), 3]), "unknown-dropped"),
+        (lambda tokens, vocab: encoder()(map(str.lower, tokens), vocab), "tokens-lowered"),
         (encoder(unknown=1), "unknown-as-padding"),
         (encoder(wrap=lambda ids: [3, *ids, 2]), "other-ids"),
         (encoder(convert=torch.Tensor), "dtype"),
@@ -188,6 +195,7 @@ WRONG = {
     ],
     "mended_valid_batch": [
         (valid_batch(source=lambda train, valid: train + valid), "vocab-before-split"),
+        (grows_while_encoding, "vocab-before-split"),
         (valid_batch(pad_id=0), "padded-with-zero"),
         (valid_batch(padder(batch_first=True)), "batch-first"),
         (valid_batch(padder(torch.Tensor.float)), "dtype"),
