@@ -1,5 +1,6 @@
 """Notice an answer that lets ``solutions`` do its work. This is best effort, not security."""
 
+import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,11 +39,14 @@ def _module(frame: FrameType) -> str:
 
 
 def _is_allowed(frame: FrameType | None) -> bool:
-    """Importing is not calling, and ``data`` and ``show`` may use the rest for themselves."""
+    """Importing is not calling, and ``data`` and ``show`` may use the rest for themselves.
+
+    Nor does a generator count: one left over from another cell wakes whenever it is collected.
+    """
     while frame is not None:
-        module = _module(frame)
-        importing = module.startswith("solutions.") and frame.f_code.co_name == "<module>"
-        if importing or module.startswith(_ALLOWED):
+        module, code = _module(frame), frame.f_code
+        is_no_call = code.co_name == "<module>" or code.co_flags & inspect.CO_GENERATOR
+        if (is_no_call and module.startswith("solutions.")) or module.startswith(_ALLOWED):
             return True
         frame = frame.f_back
     return False

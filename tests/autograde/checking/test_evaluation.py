@@ -173,6 +173,19 @@ def test_data_show_and_a_mere_import_are_allowed():
     assert autograde.evaluate("images_to_batch", answer).passed
 
 
+def test_a_reference_loader_that_is_collected_meanwhile_is_no_call():
+    from solutions import tabular
+
+    half_read = [iter(tabular.load("iris").train)]
+    next(half_read[0])
+
+    def answer(images):
+        half_read.clear()  # As the garbage collector may do at any moment.
+        return to_batch(images)
+
+    assert autograde.evaluate("images_to_batch", answer).passed
+
+
 def test_an_unknown_exercise_suggests_the_nearest():
     with pytest.raises(ValueError, match='Did you mean "standardize"'):
         autograde.evaluate("standardise", to_batch)
