@@ -56,7 +56,7 @@ SAME_AS_CLEAN = {
     "total": CLEAN + "Total,104,1199.75\n",
     "source": CLEAN + "\nSource: made up,,\n* provisional\n",
     "pandas index": ",name,age,score\n0,Ann Lee,31,1.5\n1,Bo,45,-2.25\n2,Cy,28,1200.5\n",
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
 }
 
@@ -174,7 +174,7 @@ def test_a_doubt_names_the_option_that_settles_it(write, text, message, options,
         ("a,b\n", "no rows"),
         ("<!DOCTYPE html>\n<html>", "web page"),
         ('[{"a": 1, "b": 2}]', "JSON"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "old Excel"),
     ],
 )
