@@ -113,8 +113,7 @@ def sample_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 def _members(seen: Record, what: str) -> list[Record]:
     if seen["kind"] != "sequence":
-        finding = "nothing-returned" if seen["kind"] == "none" else "not-a-listing"
-        raise Unjudgeable(Finding("shape", finding, {"what": what, "got": seen["type"]}))
+        raise criteria.wrong_kind(seen, "not-a-listing", what=what)
     if not seen["items"]:
         raise Unjudgeable(Finding("content", "listing-empty", {"what": what}))
     return seen["items"]

@@ -66,8 +66,7 @@ def _paths_as_text(value: Any, folder: Path, depth: int = 0) -> Any:
 def judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = record["result"]
     if seen["kind"] != "sequence":
-        mistake = "nothing-returned" if seen["kind"] == "none" else "not-list-of-pairs"
-        raise Unjudgeable(Finding("shape", mistake, {"got": seen["type"]}))
+        raise criteria.wrong_kind(seen, "not-list-of-pairs")
     pairs = [criteria.parts(item, 2, "entry") for item in seen["items"]]
     paths = [path.get("text", "") for path, _ in pairs]
     if not any(_is_like(got, want) for got in paths for want in case["paths"]):

@@ -80,8 +80,7 @@ class Crops:
 def read_crops(case: Case, seen: Record) -> tuple[list[Finding], Crops | None]:
     """The findings on shape, dtype and values; and the crops, unless those hide them."""
     if seen["kind"] != "transform":
-        mistake = "nothing-returned" if seen["kind"] == "none" else "not-transform"
-        raise Unjudgeable(Finding("shape", mistake, {"got": seen["type"]}))
+        raise criteria.wrong_kind(seen, "not-transform")
     shape = (3, case["size"], case["size"])
     findings = [*criteria.array(seen["first"], WHAT, shape=shape, dtype="torch.float32")]
     findings = [_explained(finding, seen["charts"][0]["shape"], case) for finding in findings]
