@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from autograde.cli import _instructor, _student, data
+from autograde.cli import _grade, _instructor, _student, data
 from autograde.cli._console import complain
 from solutions import DataError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (_student.start, _student.check, _student.reset, _instructor.demo):
+for command in (_student.start, _student.check, _student.reset, _grade.demo):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(_instructor.app, name="class")
