@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-_ALLOWED = ("solutions.data.", "solutions.show.")
+_ALLOWED = ("solutions.data.", "solutions.show.", "solutions.workers.")
 
 
 @contextmanager
