@@ -34,6 +34,8 @@ class Mark:
     score: float | None
     max_score: float
     note: str = ""
+    exercises: dict[str, float | None] = dataclasses.field(default_factory=dict, hash=False)
+    late_penalty: float = 0.0
 
 
 def marks(course: Course, chapter: str) -> list[Mark]:
@@ -53,8 +55,8 @@ def marks_as_csv(rows: Iterable[Mark]) -> str:
     """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(field.name for field in dataclasses.fields(Mark))
-    writer.writerows(map(dataclasses.astuple, rows))
+    writer.writerow(field.name for field in dataclasses.fields(Mark)[:6])
+    writer.writerows(dataclasses.astuple(row)[:6] for row in rows)
     return text.getvalue()
 
 
