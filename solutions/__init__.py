@@ -14,7 +14,17 @@ from types import ModuleType
 from solutions._errors import DataError
 from solutions._preparation import load_preparation
 
-_MODULES = ("data", "image_folder", "images", "paddle_style", "show", "tabular", "text", "vision")
+_MODULES = (
+    "data",
+    "image_folder",
+    "images",
+    "paddle_style",
+    "show",
+    "tabular",
+    "text",
+    "vision",
+    "workers",
+)
 
 __all__ = ["DataError", "load_preparation", *_MODULES]
 

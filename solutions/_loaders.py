@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch.utils.data import DataLoader
 
+from solutions import workers
 from solutions._devices import choose_device, to_device
 from solutions._seeding import ShuffledSampler
 from solutions._splitting import check_seed
@@ -61,6 +62,7 @@ class Batching:
         self.seed = int(seed)
         self.device = choose_device(device)
         self.num_workers = int(num_workers)
+        self.context = workers.context() if num_workers else None
 
     def training(self, dataset: Any) -> DeviceLoader:
         """A loader with a new order each epoch."""
@@ -79,6 +81,7 @@ class Batching:
             dataset,
             device=self.device,
             num_workers=self.num_workers,
+            multiprocessing_context=self.context,
             persistent_workers=self.num_workers > 0,
             pin_memory=self.device.type == "cuda",
             # Without a generator of its own, starting an epoch would move the global one.

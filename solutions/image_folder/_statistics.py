@@ -34,6 +34,7 @@ def measure(pictures: Dataset[Any], batching: Batching) -> ChannelStatistics:
         pictures,
         batch_size=batching.batch_size,
         num_workers=batching.num_workers,
+        multiprocessing_context=batching.context,
         generator=torch.Generator(),  # Or starting the loader would move the global one.
     )
     mean, std = channel_statistics(loader)
