@@ -1,13 +1,20 @@
 """Run a DataLoader for a few epochs, and record its batches."""
 
 import copy
-import multiprocessing
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+from pickle import PicklingError
 from typing import Any
 
-from torch.utils.data import DataLoader
+import torch
+from torch.utils.data import DataLoader, IterDataPipe
 
 from autograde.probes._snapshots import Snapshot, snapshot
+from autograde.probes._spawned import CannotPlay, play_spawned
+from autograde.probes._turns import Equipment, Turn, copied, play, share_out
+from solutions import workers
+from solutions.workers._pickling import pack
 
 EPOCHS = 3
 MOST_BATCHES = 500
@@ -27,13 +34,10 @@ def run_loaders(result: Any) -> Snapshot:
         return snapshot(result)
     if not result.num_workers:
         return _run(result)
-    context = result.multiprocessing_context
-    default = multiprocessing.get_start_method(allow_none=True)
-    method = context.get_start_method() if context else default
-    if (method or multiprocessing.get_all_start_methods()[0]) != "fork":
-        # A spawned worker cannot import a class from a notebook, and takes seconds to start.
-        # Neither makes the answer wrong.
-        return _run(_without_workers(result))
+    if (result.multiprocessing_context or workers.context()).get_start_method() != "fork":
+        if isinstance(result.dataset, IterDataPipe):  # torch shards these in its own workers only.
+            return _run(_without_workers(result))
+        return _run(_taking_turns(result))
     try:
         return _run(result)
     except Exception:
@@ -56,3 +60,45 @@ def _without_workers(loader: DataLoader[Any]) -> DataLoader[Any]:
     alone.num_workers = 0
     alone.timeout = 0
     return alone
+
+
+def _taking_turns(loader: DataLoader[Any]) -> DataLoader[Any]:
+    """A copy whose workers share one process. A subclass's own ``__iter__`` still runs."""
+    twin = copy.copy(loader)
+    crews: list[_Crew] = []
+
+    def next_epoch() -> Iterator[Any]:
+        if not (crews and loader.persistent_workers):
+            crews[:] = [_Crew(twin)]
+        return iter(crews[0].next_epoch())
+
+    vars(twin).update(persistent_workers=False, _get_iterator=next_epoch)
+    return twin
+
+
+class _Crew:
+    """A loader's workers from their start to their end. Persistent ones relive earlier epochs."""
+
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        self.loader = loader
+        self.equipment = Equipment(loader.dataset, loader.collate_fn, loader.worker_init_fn)
+        self.packed: bytes | None = None
+        with suppress(PicklingError):
+            self.packed = pack(self.equipment, sharing=False)
+        seed = int(torch.empty((), dtype=torch.int64).random_(generator=loader.generator))
+        count = loader.num_workers
+        self.turns = [Turn(worker, count, seed, [], MOST_BATCHES + 1) for worker in range(count)]
+
+    def next_epoch(self) -> list[Any]:
+        for turn, share in zip(self.turns, share_out(self.loader, MOST_BATCHES + 1), strict=True):
+            turn.epochs.append(share)
+        gap = object()
+        rounds = zip_longest(*self._play(), fillvalue=gap)
+        return [batch for batches in rounds for batch in batches if batch is not gap]
+
+    def _play(self) -> list[list[Any]]:
+        if self.packed is not None:
+            with suppress(CannotPlay):
+                return [play_spawned(self.packed, turn) for turn in self.turns]
+        # What cannot be sent is not wrong, and an error raised here points at the student's line.
+        return [play(copied(self.equipment), turn) for turn in self.turns]
