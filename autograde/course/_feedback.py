@@ -1,30 +1,117 @@
-"""Write a student's feedback page: nbgrader's own, made easier to read."""
+"""Write a student's feedback pages, where nbgrader's ``release_feedback`` finds them.
 
-import re
-from typing import Any
+Every mark and verdict on a page comes from the gradebook, never from the notebook's outputs.
+"""
 
-from nbgrader.converters import GenerateFeedback
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
 
-from autograde.course._converting import KeepsCause, convert
+from nbformat import v4
+from nbgrader.api import Gradebook
+
+from autograde.course._cell_views import CellViewer
 from autograde.course._folder import Course
+from autograde.course._hiding import Hider
+from autograde.course._sheets import exercise_name, read_originals, read_sheet
+from autograde.course._templating import render
+from autograde.notebooks import read_notebook
+from solutions import DataError
+from solutions._writing import write_whole
 
-# nbgrader's page lacks the styles for what Markdown becomes.
-_STYLE = """<style>
-.anchor-link { display: none; }
-.rendered_html table { margin: 0.5em 0 1em; }
-.rendered_html th, .rendered_html td {
-  padding: 0.3em 1.2em 0.3em 0; border-bottom: 1px solid #ddd; text-align: left;
-}
-</style>"""
-
-
-class _Feedback(KeepsCause, GenerateFeedback):
-    def write_single_notebook(self, output: str, resources: dict[str, Any]) -> None:
-        # The list at the top calls every exercise "Test cell".
-        page = re.sub(r'(<a href="#([\w-]+?)(?:_check)?">)Test cell<', r"\1\2<", output)
-        super().write_single_notebook(page.replace("</head>", f"{_STYLE}</head>", 1), resources)
+# The exchange knows by these which submission a page answers.
+_STAMPS = ("timestamp.txt", "submission_secret.txt")
 
 
-def write_feedback(course: Course, chapter: str, student: str) -> None:
-    """Write ``feedback/STUDENT/CHAPTER`` from the graded notebook and the gradebook."""
-    convert(course.tool(_Feedback, chapter, student, force=True))
+def write_feedback(
+    course: Course,
+    chapter: str,
+    student: str,
+    *,
+    status: str = "graded",
+    note: str = "",
+    gradebook: Gradebook | None = None,
+) -> None:
+    """Write ``feedback/STUDENT/CHAPTER`` from the graded notebooks and the gradebook.
+
+    The student reads ``note``. Pass an open ``gradebook`` to save opening it for each student.
+    """
+    with contextlib.nullcontext(gradebook) if gradebook else course.gradebook() as book:
+        sheet = read_sheet(book, chapter, student)
+        originals = read_originals(course, book, chapter)
+    graded = course.folder("autograded", chapter, student)
+    if not any((graded / f"{name}.ipynb").is_file() for name in originals):
+        raise DataError(
+            f"{graded}: there is no graded notebook.\nRun: loaderlab class grade {chapter} --force"
+        )
+    sources = [source for original in originals.values() for source in original.sources.values()]
+    hider = Hider(course._config, sources)
+    everything = [score for scores in sheet.scores.values() for score in scores.values()]
+    earned = sum(score.earned for score in everything)
+    pages = {}
+    for name, original in originals.items():
+        path, scores = graded / f"{name}.ipynb", sheet.scores.get(name, {})
+        notebook = read_notebook(path) if path.is_file() else v4.new_notebook()
+        cells, left_out = CellViewer(notebook, original, hider, set(scores)).views()
+        attempted = {cell.name for cell in cells if cell.attempted}
+        pages[name] = render(
+            "feedback.html",
+            chapter=chapter,
+            student=student,
+            notebook=name if len(originals) > 1 else None,
+            status=status,
+            note=hider.scrub(note),
+            sheet=sheet,
+            earned=earned,
+            total=max(0.0, earned - sheet.late_penalty),
+            points=sum(score.points for score in everything),
+            waiting=any(score.verdict() == "waiting" for score in everything),
+            scores={cell: scores[cell] for cell in original.sources if cell in scores},
+            verdicts={cell: scores[cell].verdict(attempted=cell in attempted) for cell in scores},
+            labels={cell: exercise_name(cell, scores) for cell in scores},
+            comments=sheet.comments.get(name, {}),
+            cells=cells,
+            left_out=left_out,
+        )
+    _publish(course, chapter, student, pages, graded)
+
+
+def write_notice(
+    course: Course,
+    chapter: str,
+    student: str,
+    status: str,
+    note: str = "",
+    *,
+    gradebook: Gradebook | None = None,
+) -> None:
+    """In place of feedback, write a short page that says why the work has no score."""
+    with contextlib.nullcontext(gradebook) if gradebook else course.gradebook() as book:
+        names = list(read_originals(course, book, chapter))
+    # The note of a grader fault is an exception's text, which may hold the instructor's secrets.
+    note = "" if status == "grader fault" else note
+    page = render("notice.html", chapter=chapter, student=student, status=status, note=note)
+    _publish(course, chapter, student, dict.fromkeys(names, page))
+
+
+def _publish(
+    course: Course,
+    chapter: str,
+    student: str,
+    pages: Mapping[str, bytes],
+    graded: Path | None = None,
+) -> None:
+    folder = course.folder("feedback", chapter, student)
+    origins = [*filter(None, [graded]), course.folder("submitted", chapter, student)]
+    # The stamps go first, because one page without them stops the release for the whole class.
+    for name in _STAMPS:
+        if stamp := next((item / name for item in origins if (item / name).is_file()), None):
+            write_whole(folder / name, stamp.read_bytes())
+        else:
+            (folder / name).unlink(missing_ok=True)
+    for name, page in pages.items():
+        write_whole(folder / f"{name}.html", page)
+        # As nbgrader does. The exchange's copy keeps the mode, and the student must read that.
+        (folder / f"{name}.html").chmod(
+            0o664 if course._config.CourseDirectory.get("groupshared") else 0o644
+        )

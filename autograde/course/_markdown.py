@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import mistune
 import nh3
+from mistune.util import striptags
 
 #: A longer text, not counting its pictures, is shown as it was typed: parsing it could take long.
 MAX_MARKUP = 30_000
@@ -33,10 +34,10 @@ _ATTRIBUTES = {
 
 
 class _Renderer(mistune.HTMLRenderer):
-    """Leaves addresses to ``clean_html``, and formulas as they were typed."""
+    """Leaves pictures' addresses to ``clean_html``, and formulas as they were typed."""
 
-    def safe_url(self, url: str) -> str:
-        return html.escape(html.unescape(url))
+    def image(self, text: str, url: str, title: str | None = None) -> str:
+        return f'<img src="{html.escape(url)}" alt="{striptags(text)}">'
 
     def inline_math(self, text: str) -> str:
         return f"${html.escape(text)}$"
