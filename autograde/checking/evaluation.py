@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from autograde.checking.exercise import Case, Exercise, find
-from autograde.checking.findings import Finding
-from autograde.checking.judging import judge_outcomes
+from autograde.checking.judging import judge_outcomes, not_callable
 from autograde.checking.probing import require_plain, run_probe
 from autograde.checking.report import Report
 
@@ -20,8 +19,7 @@ def evaluate(exercise: str | Exercise, answer: Any, seed: int = 0) -> Report:
     """
     exercise = find(exercise)
     if not callable(answer):
-        finding = Finding("behaviour", "not-callable", {"got": type(answer).__name__})
-        return Report(exercise.id, [finding.fatal()], exercise.weights)
+        return not_callable(exercise, type(answer).__name__)
     trials = (
         (case, run_probe(exercise, answer, case, case_seed))
         for case, case_seed in draw_cases(exercise, seed)

@@ -32,6 +32,12 @@ def judge_outcomes(
     return Report(exercise.id, told, exercise.weights, hidden, sum(ran) / len(ran), printed)
 
 
+def not_callable(exercise: Exercise, kind: str, *, hidden: bool = False) -> Report:
+    """The report on an answer that is a value of the type ``kind``, where a function was due."""
+    finding = Finding("behaviour", "not-callable", {"got": kind})
+    return Report(exercise.id, [finding.fatal()], exercise.weights, hidden)
+
+
 def _findings(exercise: Exercise, case: Case, outcome: Record) -> Iterator[Finding]:
     error = outcome["error"]
     if outcome["reference"]:

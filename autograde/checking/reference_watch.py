@@ -1,25 +1,30 @@
 """Notice an answer that lets ``solutions`` do its work. This is best effort, not security."""
 
 import inspect
+import mmap
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
+from unittest import mock
 
 _ALLOWED = ("solutions.data.", "solutions.show.", "solutions.workers.")
 
 
 @contextmanager
 def watching_reference() -> Iterator[list[str]]:
-    """Yield a list that gets the name of the first ``solutions`` module to be called."""
+    """Yield a list that, when the block ends, has the first ``solutions`` module to be called."""
     called: list[str] = []
+    note = mmap.mmap(-1, 100)  # Shared with forked workers, whose own lists would be lost.
 
     def on_event(frame: FrameType, event: str, _: Any) -> None:
-        if "solutions." in str(frame.f_globals.get("__name__")) and event == "call" and not called:
+        if "solutions." in str(frame.f_globals.get("__name__")) and event == "call" and not note[0]:
             module = _module(frame)
             if module.startswith("solutions.") and not _is_allowed(frame):
-                called.append(".".join(module.split(".")[:2]))
+                name = ".".join(module.split(".")[:2]).encode()[:100]
+                note[: len(name)] = name
 
     # Tracing that follows no lines is the cheaper hook, but a debugger or coverage may hold it.
     is_traced = sys.gettrace() is not None
@@ -27,11 +32,24 @@ def watching_reference() -> Iterator[list[str]]:
         yield called
         return
     set_hook: Any = sys.setprofile if is_traced else sys.settrace
+    in_threads = threading.gettrace()
     set_hook(on_event)
+    threading.settrace(in_threads or on_event)
     try:
-        yield called
+        # Nor can an answer simply switch the watch off.
+        with mock.patch.object(sys, set_hook.__name__, _ignoring(set_hook)):
+            yield called
     finally:
         set_hook(None)
+        threading.settrace(in_threads)
+        if note[0]:
+            called.append(note[:].rstrip(b"\0").decode(errors="replace"))
+
+
+def _ignoring(set_hook: Any) -> Any:
+    """A stand-in for ``sys.settrace`` that serves new threads, but not the watched one."""
+    watched = threading.get_ident()
+    return lambda hook: None if threading.get_ident() == watched else set_hook(hook)
 
 
 def _module(frame: FrameType) -> str:

@@ -1,0 +1,15 @@
+"""Run students' notebooks in warm, confined kernels, and judge their checks from outside.
+
+Three kinds of process take part::
+
+    grader ── worker: runs the model answers, knows the secret seed, drives kernels, judges
+                └── nursery: forked before the worker learns anything secret
+                      └── kernel: forked for each submission, confined, and never trusted
+
+Between grader and worker go pickles. From a kernel come only JSON and the bytes of arrays.
+"""
+
+from autograde.runner._jobs import Run
+from autograde.runner._pool import Runner, Stopped
+
+__all__ = ["Run", "Runner", "Stopped"]

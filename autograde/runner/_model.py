@@ -1,0 +1,98 @@
+"""Run the instructor's own notebook in the worker, to learn which checks each test cell makes.
+
+A student's kernel therefore never says what is checked, nor supplies the judge.
+"""
+
+import _thread
+import contextlib
+import re
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from unittest import mock
+
+from IPython.core.interactiveshell import InteractiveShell
+from nbformat import NotebookNode
+from traitlets.config import Config
+
+from autograde._cells import grade_id, is_test
+from autograde.checking.marks import Mark, mark_for
+from autograde.runner._jobs import in_one_line
+from autograde.runner._scratch import copy_supporting_files
+
+if TYPE_CHECKING:
+    from autograde.runner._judging import Check
+
+
+@dataclass
+class Tried:
+    """How a test cell went with the model answers."""
+
+    checks: list["Check"] = field(default_factory=list)
+    error: str | None = None
+    #: Whether it has checks that the error may have kept us from seeing.
+    is_unknown: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return not self.error and all(check.model_score == 1 for check in self.checks)
+
+
+class _Shell(InteractiveShell):
+    def enable_gui(self, gui: str | None = None) -> None:
+        """Let ``%matplotlib inline`` pass."""
+
+    def showtraceback(self, *arguments: Any, **options: Any) -> None:
+        """Nobody would read it."""
+
+
+def uses_checks(model: NotebookNode) -> bool:
+    """Whether the notebook may call ``autograde.check``."""
+    return any("autograde" in cell.source for cell in model.cells if cell.cell_type == "code")
+
+
+def try_model(
+    model: NotebookNode, files: Path | None, seed: int, seconds: float
+) -> dict[str, Tried]:
+    """Each test cell by its name. A cell that takes over ``seconds`` is interrupted."""
+    code = [cell for cell in model.cells if cell.cell_type == "code"]
+    is_imported = any(re.search(r"from autograde import .*\bcheck\b", cell.source) for cell in code)
+    calls_check = re.compile(r"\bcheck\(" if is_imported else r"\bautograde\.check\(")
+    found: dict[str, Tried] = {}
+
+    def record(exercise: Any, answer: Any, *, hidden: bool = False, points: float = 1) -> Mark:
+        from autograde.runner._judging import Check
+
+        tried.checks.append(Check.made_by(exercise, answer, bool(hidden), seed))
+        return mark_for(1, points)
+
+    with contextlib.ExitStack() as stack:
+        shell = stack.enter_context(_shell_beside(files))
+        if uses_checks(model):
+            stack.enter_context(mock.patch("autograde.checking.in_notebook.check", record))
+        for cell in code:
+            tried = Tried()
+            alarm = threading.Timer(min(seconds, threading.TIMEOUT_MAX), _thread.interrupt_main)
+            alarm.start()
+            result = shell.run_cell(cell.source)
+            alarm.cancel()
+            if error := result.error_before_exec or result.error_in_exec:
+                tried.error = in_one_line(error)
+                tried.is_unknown = bool(calls_check.search(cell.source))
+            if is_test(cell):
+                found[str(grade_id(cell))] = tried
+    return found
+
+
+@contextlib.contextmanager
+def _shell_beside(files: Path | None) -> Iterator[InteractiveShell]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        copy_supporting_files(files, work := Path(folder, "work"))
+        _Shell.clear_instance()  # Judges from an earlier notebook keep their own globals.
+        config = Config({"HistoryManager": {"enabled": False}})
+        with contextlib.chdir(work), mock.patch.object(sys, "path", [*sys.path, str(work)]):
+            yield _Shell.instance(config=config, ipython_dir=folder)

@@ -1,0 +1,109 @@
+"""Turn a kernel's messages into a cell's outputs: bounded, and harmless in a browser."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from nbformat import NotebookNode, from_dict
+
+from autograde.wording import say
+
+TEXT_PER_CELL = 100_000  # characters
+OUTPUTS_PER_CELL = 100
+PER_NOTEBOOK = 20_000_000  # characters of text and of encoded pictures
+PICTURES = ("image/png", "image/jpeg")
+_LONGEST_ERROR = 10_000
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
+
+
+@dataclass
+class Allowance:
+    """What a notebook may still show."""
+
+    left: int = PER_NOTEBOOK
+
+
+class Outputs:
+    """One cell's outputs, and what in them bears on a mark, which no flood may push out."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        self.kept: list[NotebookNode] = []
+        #: The text of the cell's last value.
+        self.result: str | None = None
+        #: The scores that the kernel showed for itself, as ``autograde.expect`` does.
+        self.scores: list[float] = []
+        self.wrote_to_stderr = False
+        self._allowance = allowance
+        self._text_left = TEXT_PER_CELL
+        self._is_cut = False
+
+    def add(self, kind: str, content: dict[str, Any]) -> None:
+        """Take one message from the kernel's output channel."""
+        if kind == "stream":
+            self._add_stream("stderr" if content["name"] == "stderr" else "stdout", content["text"])
+        elif kind in ("display_data", "execute_result"):
+            if kind == "execute_result":
+                self.result = str(content["data"].get("text/plain"))[:100]
+            if summary := content.get("metadata", {}).get("loaderlab"):
+                self.scores = [min([float(summary["score"]), *self.scores])]
+            self._add_display(content["data"])
+        elif kind == "error" and len(self.kept) <= OUTPUTS_PER_CELL:
+            lines = self._fitting("\n".join(map(str, content["traceback"]))[-_LONGEST_ERROR:])
+            self.kept.append(error_output(content["ename"], content["evalue"], lines))
+        elif kind == "clear_output":
+            self.kept = [output for output in self.kept if output.output_type == "error"]
+
+    def _add_stream(self, name: str, text: str) -> None:
+        self.wrote_to_stderr |= name == "stderr"
+        if not (text := self._fitting(text)):
+            return
+        if self.kept and self.kept[-1].get("name") == name:
+            self.kept[-1].text += text
+        else:
+            self._append(output_type="stream", name=name, text=text)
+
+    def _add_display(self, shown: dict[str, Any]) -> None:
+        data = {"text/plain": self._fitting(shown.get("text/plain", ""))}
+        for kind in PICTURES:
+            if isinstance(picture := shown.get(kind), str) and _BASE64.fullmatch(picture):
+                if len(picture) <= self._allowance.left and len(self.kept) < OUTPUTS_PER_CELL:
+                    self._allowance.left -= len(picture)
+                    data[kind] = picture
+                else:
+                    self._cut()
+        if any(data.values()):
+            self._append(output_type="display_data", data=data, metadata={})
+
+    def _append(self, **fields: Any) -> None:
+        if len(self.kept) < OUTPUTS_PER_CELL:
+            self.kept.append(from_dict(fields))
+        else:
+            self._cut()
+
+    def _fitting(self, text: str) -> str:
+        part = _text(text, min(self._text_left, self._allowance.left))
+        self._text_left -= len(part)
+        self._allowance.left -= len(part)
+        if len(part) < len(text):
+            self._cut()
+        return part
+
+    def _cut(self) -> None:
+        self._is_cut = True
+
+    def finished(self) -> list[NotebookNode]:
+        """The outputs, with a last line if some were left out."""
+        told = {"output_type": "stream", "name": "stdout", "text": f"\n{say('stopped', 'flood')}\n"}
+        return self.kept + [from_dict(told)] * self._is_cut
+
+
+def error_output(name: object, value: object, traceback: str = "") -> NotebookNode:
+    """An error as a notebook holds it."""
+    name, value = _text(name, 100), _text(value, 1000)
+    lines = [traceback or f"{name}: {value}"]
+    return from_dict({"output_type": "error", "ename": name, "evalue": value, "traceback": lines})
+
+
+def _text(value: object, longest: int) -> str:
+    """Half a surrogate pair can be sent as JSON, but not saved as UTF-8."""
+    return str(value)[:longest].encode("utf-8", "replace").decode("utf-8")

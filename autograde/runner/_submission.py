@@ -1,0 +1,163 @@
+"""Run one notebook from top to bottom, whatever its cells do to their kernel.
+
+A statement that hangs, or kills the kernel, is left out: a new kernel runs the cells before it
+again, and goes on from there. So it costs only what depends on that one statement.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nbformat import NotebookNode
+
+from autograde._cells import grade_id, is_test
+from autograde.runner._connection import Execution, Kernel, running_kernel
+from autograde.runner._launching import Launcher
+from autograde.runner._marking import mark_test
+from autograde.runner._model import Tried
+from autograde.runner._outputs import Allowance, error_output
+from autograde.runner._plain import to_frames
+from autograde.runner._settings import Settings
+from autograde.runner._watching import Ended
+from autograde.wording import say
+
+_MOST_STATEMENTS_LEFT_OUT = 3  # Then the rest of the cell goes too.
+_TIMES_THE_MODEL = 20  # A check that is slow even for the model answer gets longer.
+_MOST_RESTARTS = 50
+
+
+@dataclass
+class _Step:
+    """A code cell, and which of its top-level statements must not run again."""
+
+    cell: NotebookNode
+    place: str
+    skip: list[int] = field(default_factory=list)
+    stop: int | None = None
+    endings: list[NotebookNode] = field(default_factory=list)
+
+
+class Submission:
+    """Gives a notebook its outputs, and keeps what went wrong."""
+
+    def __init__(
+        self, launcher: Launcher, settings: Settings, files: Path | None, tests: Mapping[str, Tried]
+    ) -> None:
+        self._launcher, self._settings, self._files, self._tests = launcher, settings, files, tests
+        self._stack = contextlib.ExitStack()
+        self._kernel: Kernel | None = None
+        self._done: list[_Step] = []
+        self._allowance = Allowance()
+        self._seconds_used = 0.0
+        #: For each cell that was stopped: "timed out" or "crashed", and where and why.
+        self.incidents: list[tuple[str, str]] = []
+        #: The test cells that did not earn all their points.
+        self.failed: dict[str, NotebookNode] = {}
+
+    def run(self, notebook: NotebookNode) -> None:
+        with self._stack:
+            count = 0
+            for number, cell in enumerate(notebook.cells, start=1):
+                if cell.cell_type != "code":
+                    continue
+                count += 1
+                cell.execution_count, cell.outputs = count, []
+                step = _Step(cell, grade_id(cell) or f"cell {number}")
+                if is_test(cell):
+                    self._run_test(step)
+                elif cell.source.strip():
+                    self._run_other(step)
+
+    def _run_other(self, step: _Step) -> None:
+        while step.stop is None:
+            if self._is_out_of_time(step):
+                step.cell.outputs.append(error_output("TimedOut", say("stopped", "skipped")))
+                break
+            execution = self._start(step, self._ready_kernel(), self._allowance)
+            self._finish(step, execution)
+            step.cell.outputs = execution.outputs.finished()
+            if self._kernel is not None:
+                break
+        step.cell.outputs += step.endings
+        self._done.append(step)
+
+    def _run_test(self, step: _Step) -> None:
+        waiting = list(self._tests.get(step.place, Tried()).checks)
+        due, judged = len(waiting), []
+        execution = self._start(step, self._ready_kernel(), self._allowance)
+        try:
+            while opening := execution.next_from_check():
+                verdict = None
+                if check := next((item for item in waiting if item.is_asked_by(opening)), None):
+                    waiting = [item for item in waiting if item is not check]
+                    with execution.within(self._seconds_for_check(check.model_seconds)):
+                        verdict = check.judge(execution, opening)
+                    judged += [verdict] if verdict else []
+                if execution.reply is None:
+                    execution.kernel.send_to_check(to_frames({"score": (verdict or [0])[0]}))
+        except Ended as ending:
+            self._lose_kernel(step, ending)
+        self._seconds_used += execution.seconds_used
+        reports = [report for _, report in judged]
+        step.cell.outputs = execution.outputs.finished() + reports + step.endings
+        is_whole = (execution.reply or {}).get("status") == "ok" and len(judged) == due
+        if not mark_test(step.cell, execution.outputs, [score for score, _ in judged], is_whole):
+            self.failed[step.place] = step.cell
+        self._done.append(step)
+
+    def _ready_kernel(self) -> Kernel:
+        """The kernel, or a new one that has been through the earlier cells."""
+        while self._kernel is None:
+            kernel = running_kernel(self._launcher, self._settings, self._files)
+            self._kernel = self._stack.enter_context(kernel)
+            for step in self._done:
+                if self._kernel and step.stop != 0 and not self._is_out_of_time(step):
+                    self._finish(step, self._start(step, self._kernel, Allowance(0)))
+        return self._kernel
+
+    def _start(self, step: _Step, kernel: Kernel, allowance: Allowance) -> Execution:
+        how = {"is_test": is_test(step.cell), "skip": step.skip, "stop": step.stop}
+        how["has_checks"] = any(tried.checks for tried in self._tests.values())
+        return kernel.execute(step.cell.source, self._settings.cell_seconds, allowance, **how)
+
+    def _finish(self, step: _Step, execution: Execution) -> None:
+        """Wait for a cell in which nothing is judged."""
+        try:
+            while execution.next_from_check():
+                execution.kernel.send_to_check(to_frames({"score": 1}))
+        except Ended as ending:
+            self._lose_kernel(step, ending)
+        self._seconds_used += execution.seconds_used
+
+    def _lose_kernel(self, step: _Step, ending: Ended) -> None:
+        assert self._kernel is not None
+        statement, line = self._kernel.scratch.last_statement() or (0, 0)
+        self._kernel = None
+        self._stack.close()
+        if statement in step.skip or statement == step.stop or len(self.incidents) > _MOST_RESTARTS:
+            step.stop = 0
+        elif is_test(step.cell) or len(step.skip) + 1 >= _MOST_STATEMENTS_LEFT_OUT:
+            step.stop = min(statement, statement if step.stop is None else step.stop)
+        else:
+            step.skip.append(statement)
+        why = say("stopped", ending.reason, limit=ending.limit)
+        told = why if is_test(step.cell) or not line else say("stopped", "at", line=line, why=why)
+        is_slow = ending.reason == "time"
+        step.endings.append(error_output("TimedOut" if is_slow else "KernelDied", told))
+        self.incidents.append(("timed out" if is_slow else "crashed", f"{step.place}: {why}"))
+
+    def _is_out_of_time(self, step: _Step) -> bool:
+        """Past the submission's limits, only the chapter's own cells run, and they are few."""
+        is_spent = self._seconds_used > self._settings.submission_seconds
+        if grade_id(step.cell) or not (is_spent or len(self.incidents) > _MOST_RESTARTS):
+            return False
+        why = say("stopped", "submission", limit=self._settings.submission_seconds)
+        if ("timed out", why) not in self.incidents:
+            self.incidents.append(("timed out", why))
+        return True
+
+    def _seconds_for_check(self, model_seconds: float) -> float:
+        if not self._launcher.is_warm:  # Its first check imports torch, and its workers do again.
+            return self._settings.cell_seconds
+        return max(self._settings.check_seconds, round(_TIMES_THE_MODEL * model_seconds))
