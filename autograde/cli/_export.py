@@ -1,8 +1,9 @@
 """``class export``."""
 
+import enum
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,8 +11,11 @@ from autograde.cli._chapter import CHAPTER_HELP
 from autograde.cli._console import say, short
 from solutions._writing import write_whole
 
-if TYPE_CHECKING:
-    pass
+
+class Form(enum.StrEnum):
+    csv = "csv"
+    canvas = "canvas"
+    moodle = "moodle"
 
 
 def export(
@@ -19,18 +23,23 @@ def export(
     output: Annotated[
         Path | None, typer.Option(help="Write to this file, in a form that Excel opens.")
     ] = None,
+    form: Annotated[
+        Form, typer.Option("--format", help="Our own table, or one that Canvas or Moodle imports.")
+    ] = Form.csv,
 ) -> None:
     """Print the marks as CSV. Work that is missing or could not be graded has an empty score."""
-    from autograde.course import Course, marks, marks_as_csv
+    from autograde.course import Course
+    from autograde.course._exporting import export
 
     course = Course.around(Path.cwd())
-    chapters = [course.chapter(chapter)] if chapter else course.chapters()
-    table = marks_as_csv(mark for name in chapters for mark in marks(course, name))
+    table = export(course, [course.chapter(chapter)] if chapter else course.chapters(), form=form)
     if output:
-        write_whole(output, table.encode("utf-8-sig"))
+        write_whole(output, table.text.encode("utf-8-sig"))
         say(f"The marks are in {short(output)}")
     elif sys.stdout.isatty():
-        say(table.rstrip("\n"))
+        say(table.text.rstrip("\n"))
     else:
         # Bytes, so that no student's id is lost to the console's encoding.
-        typer.echo(table.encode("utf-8"), nl=False)
+        typer.echo(table.text.encode("utf-8"), nl=False)
+    for warning in table.warnings:
+        typer.echo(f"Note: {warning}", err=True)

@@ -1,41 +1,62 @@
-"""Bring students' work into ``submitted/``, from nbgrader's exchange or from a plain folder."""
+"""Bring students' work into ``submitted/``: from nbgrader's exchange, a folder or a zip."""
 
-import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from nbgrader.exchange import ExchangeError
 from nbgrader.exchange.default import ExchangeCollect
 
-from autograde.course._folder import STUDENT_ID_RULE, Course, is_litter, is_student_id
-from autograde.course._marks import digest_of
+from autograde.course._choosing import Signs, Work, choose, is_notebook, open_zips, signs_of
+from autograde.course._downloads import open_download
+from autograde.course._filing import Shelf
+from autograde.course._folder import STUDENT_ID_RULE, Course, is_student_id
+from autograde.course._hand_ins import HandIn, is_from_lms, sort_out
+from autograde.course._lateness import settle, terms_of
+from autograde.course._matching import Directory
 from autograde.course._releasing import HAS_EXCHANGE
-from autograde.notebooks import grade_ids, read_notebook
+from autograde.course._roster import Listing, read_times
 from solutions import DataError
-from solutions._writing import write_whole
 
 
 @dataclass
 class Collected:
-    """Whose work came in, and for each thing left behind, why."""
+    """Whose work came in, for each thing left behind why, and what else there is to know."""
 
     new: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     left: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
 
 
 class _Collect(ExchangeCollect):
-    def init_src(self) -> None:
-        super().init_src()
-        # Work that came another way has no timestamp. nbgrader would delete it, newer or not.
-        self.passed_over = {
-            record["username"] for record in self.src_records if record["username"] in self.undated
-        }
-        self.src_records: list[dict[str, str]] = [
-            record for record in self.src_records if record["username"] not in self.undated
-        ]
+    def copy_files(self) -> None:
+        taken: list[dict[str, Any]] = []
+        for record in sorted(self.src_records, key=lambda record: record["username"]):
+            student = record["username"]
+            shelf = Shelf(self.course, self.coursedir.assignment_id, student)
+            if not any(shelf.folder.glob("*")):
+                self.collected.new.append(student)
+            elif not (time := shelf.time):
+                reason = f"{shelf.folder} came another way; move it away to take this one"
+                self.collected.left[student] = reason
+                continue
+            elif record["timestamp"] > time or (
+                self.before_duedate and record["timestamp"] != time
+            ):
+                shelf.set_aside()  # nbgrader would delete it.
+                self.collected.replaced.append(student)
+            else:
+                self.collected.unchanged.append(student)
+                continue
+            taken.append(record)
+        self.src_records: list[dict[str, Any]] = taken
+        super().copy_files()
 
 
 def collect_exchange(course: Course, chapter: str) -> Collected:
@@ -43,114 +64,176 @@ def collect_exchange(course: Course, chapter: str) -> Collected:
     remedy = f"collect from a folder: loaderlab class collect {chapter} --from FOLDER"
     if not HAS_EXCHANGE:
         raise DataError(f"nbgrader's exchange does not run on Windows.\nInstead, {remedy}")
-    before = {
-        name: digest_of(course.folder("submitted", chapter, name)) for name in course.students()
-    }
-    undated = {
-        name
-        for name, digest in before.items()
-        if digest and not (course.folder("submitted", chapter, name) / "timestamp.txt").exists()
-    }
-    step = course.tool(_Collect, chapter, update=True, undated=undated)
+    collected = Collected()
     try:
-        step.start()
+        course.tool(_Collect, chapter, update=True, course=course, collected=collected).start()
+    except DataError:
+        raise
     except (ExchangeError, RuntimeError, ValueError) as error:
         raise DataError(
             f"Collecting from the exchange failed. {error}\n"
             f"Run `loaderlab class release {chapter}` first, or {remedy}"
         ) from error
-    collected = Collected()
-    for student in sorted(record["username"] for record in step.src_records):
-        if not before.get(student):
-            collected.new.append(student)
-        elif before[student] != digest_of(course.folder("submitted", chapter, student)):
-            collected.replaced.append(student)
-        else:
-            collected.unchanged.append(student)
-    for student in sorted(step.passed_over):
-        folder = course.folder("submitted", chapter, student)
-        collected.left[student] = f"{folder} came another way; move it away to take this one"
     return collected
 
 
-def collect_folder(course: Course, chapter: str, folder: Path) -> Collected:
-    """Take ``STUDENT.ipynb`` files and ``STUDENT/`` folders. Older work goes to ``replaced/``."""
-    if not folder.is_dir():
-        raise DataError(
-            f"{folder} is not a folder.\n"
-            "Name one that holds STUDENT.ipynb files or STUDENT/ folders. Unpack a zip first."
-        )
-    expected = course.cell_names(chapter)
-    known = {student.casefold(): student for student in course.students()}
-    entries = defaultdict(list)
-    collected = Collected()
-    for entry in sorted(folder.iterdir()):
-        if is_litter(Path(entry.name)):
-            continue
-        student = entry.name if entry.is_dir() else entry.stem
-        for name in expected:
-            student = student.removesuffix(Path(name).stem).rstrip("_- ")
-        if not entry.is_dir() and entry.suffix != ".ipynb":
-            collected.left[entry.name] = "not a notebook"
-        elif not is_student_id(student):
-            collected.left[entry.name] = f"its name does not say whose it is: {STUDENT_ID_RULE}"
-        else:
-            entries[known.setdefault(student.casefold(), student)].append(entry)
+def collect_folder(
+    course: Course,
+    chapter: str,
+    folder: Path,
+    *,
+    times: Path | None = None,
+    matches: Mapping[str, str] | None = None,
+    force: bool = False,
+) -> Collected:
+    """Take the work in a folder or zip, be it Canvas's, Moodle's or named by student.
 
-    for student, own in entries.items():
+    ``times`` is Moodle's grading worksheet or a table of ids and times. ``matches`` says whose
+    a hand-in is. With ``force``, work that looks older replaces what is there all the same.
+    """
+    signs, directory = signs_of(course, chapter), Directory(course, chapter)
+    listings = read_times(times, terms_of(course, chapter).zone) if times else []
+    participants = {listing.participant: listing for listing in listings if listing.participant}
+    collected = Collected()
+    with open_download(folder) as files:
+        hand_ins = sort_out(files, directory.is_known, "" if folder.is_dir() else folder.stem)
+        if not hand_ins:
+            collected.remarks.append(f"{folder} holds no files")
+        owned = _identify(hand_ins, directory, participants, dict(matches or {}), collected)
+        stated = _times_by_student(listings, owned, directory, collected)
         try:
-            files = _choose(own, expected)
-        except DataError as error:
-            collected.left[", ".join(entry.name for entry in own)] = str(error)
-            continue
-        target = course.folder("submitted", chapter, student)
-        if all(
-            (target / name).is_file() and (target / name).read_bytes() == content
-            for name, content in files.items()
-        ):
-            collected.unchanged.append(student)
-            continue
-        if target.exists():
-            _set_aside(target, course.root / "replaced" / student / chapter)
-            collected.replaced.append(student)
-        else:
-            collected.new.append(student)
-        for name, content in files.items():
-            write_whole(target / name, content)
+            for student, own in owned.items():
+                hand_in = _merged(own)
+                try:
+                    work = _work_in(hand_in, signs, directory.is_known(student))
+                    shelf = Shelf(course, chapter, student)
+                    outcome = _file(shelf, hand_in, work, stated.get(student), force)
+                except (DataError, OSError) as error:
+                    collected.left[hand_in.label] = str(error).replace("\n", " ")
+                    continue
+                getattr(collected, outcome).append(student)
+                collected.origins[student] = hand_in.label
+                for one in own:
+                    if matches and one.key in matches:
+                        _take_back(course, chapter, directory.former_owner(one), student, work)
+                    directory.remember(one, student, _listed(one, participants))
+                collected.remarks += [f"{student}: {remark}" for remark in work.remarks]
+        finally:
+            directory.save()
+    settle(course, chapter)
     return collected
 
 
-def _choose(entries: list[Path], expected: dict[str, set[str]]) -> dict[str, bytes]:
-    """For each notebook of the chapter, the one file among a student's that is it."""
-    paths = [entry for entry in entries if entry.is_file()] + [
-        path
-        for entry in entries
-        for path in sorted(entry.rglob("*.ipynb"))
-        if path.is_file() and not is_litter(path.relative_to(entry))
-    ]
-    files = {}
-    for name, cells in expected.items():
-        found = [path for path in paths if path.name == name or _may_be(path, cells, len(paths))]
-        # In a whole workspace, `reset` may have left older copies beside the chapter's folder.
-        found = [path for path in found if "_old_" not in path.parent.name] or found
-        if len({path.read_bytes() for path in found}) > 1:
-            raise DataError(f"{len(found)} different notebooks could be {name}; keep one")
-        if found:
-            files[name] = found[0].read_bytes()
-    if not files:
-        raise DataError("no notebook with this chapter's exercises")
-    return files
+def _identify(
+    hand_ins: list[HandIn],
+    directory: Directory,
+    participants: dict[str, Listing],
+    matches: dict[str, str],
+    collected: Collected,
+) -> dict[str, list[HandIn]]:
+    for key, student in matches.items():
+        if all(hand_in.key != key for hand_in in hand_ins):
+            raise DataError(
+                f'--match "{key}={student}": nothing in the download goes by "{key}".\n'
+                "Collect without it, and copy what is listed as left behind."
+            )
+        if not directory.find(student) and not is_student_id(student):
+            raise DataError(f'"{student}" cannot be an id.\nChange it: {STUDENT_ID_RULE}')
+    accounts = Counter(one.name.casefold() for one in hand_ins if one.system != "plain")
+    spellings: dict[str, str] = {}
+    owned = defaultdict(list)
+    for hand_in in hand_ins:
+        first = hand_in.files[0] if hand_in.files else None
+        loose = hand_in.system == "plain" and first and first.path == hand_in.key
+        if first and loose and first.suffix != ".zip" and not is_notebook(first):
+            collected.left[hand_in.label] = "not a notebook"
+            continue
+        try:
+            student = directory.identify(
+                hand_in,
+                stated=matches.get(hand_in.key),
+                listed=_listed(hand_in, participants),
+                has_twin=accounts[hand_in.name.casefold()] > 1,
+            )
+        except DataError as error:
+            collected.left[hand_in.label] = str(error)
+        else:
+            owned[spellings.setdefault(student.casefold(), student)].append(hand_in)
+    for student, own in list(owned.items()):
+        if len(keys := [one.key for one in own if one.system != "plain"]) > 1:
+            collected.left[_merged(owned.pop(student)).label] = (
+                f"they cannot all be {student}'s; say whose each is, as in "
+                f'--match "{keys[-1]}=STUDENT"'
+            )
+    return owned
 
 
-def _may_be(path: Path, cells: set[str], candidates: int) -> bool:
-    try:
-        return not cells.isdisjoint(grade_ids(read_notebook(path)))
-    except DataError:
-        # A student whose only file is damaged did hand in: that is "unreadable", not "missing".
-        return candidates == 1
+def _take_back(course: Course, chapter: str, former: str | None, student: str, work: Work) -> None:
+    """A corrected match must not leave the same work with the student who had it by mistake."""
+    if former and former != student and (shelf := Shelf(course, chapter, former)).holds(work.files):
+        shelf.set_aside()
+        work.remarks.append(f"this work was {former}'s until now; that copy is in replaced/")
 
 
-def _set_aside(folder: Path, archive: Path) -> None:
-    archive.mkdir(parents=True, exist_ok=True)
-    places = (archive / str(number) for number in itertools.count(1))
-    folder.rename(next(place for place in places if not place.exists()))
+def _listed(hand_in: HandIn, participants: dict[str, Listing]) -> list[str]:
+    listing = participants.get(hand_in.key) if hand_in.system == "moodle" else None
+    return listing.ids if listing else []
+
+
+def _times_by_student(
+    listings: list[Listing],
+    owned: dict[str, list[HandIn]],
+    directory: Directory,
+    collected: Collected,
+) -> dict[str, datetime]:
+    accounts = {(one.system, one.key): student for student, own in owned.items() for one in own}
+    newcomers = {student.casefold(): student for student in owned}
+    times: dict[str, datetime] = {}
+    for listing in listings:
+        if not listing.time:
+            continue
+        options = [
+            accounts.get(("moodle", listing.participant)),
+            *(directory.find(text) or newcomers.get(text.casefold()) for text in listing.ids),
+            *(accounts.get(("canvas", text)) for text in listing.ids),
+        ]
+        if not (student := next(filter(None, options), None)):
+            collected.remarks.append(f"{listing.place}: this time is of nobody in the class")
+        elif times.setdefault(student, listing.time) != listing.time:
+            raise DataError(f"{listing.place}: a second time for {student}.\nKeep one of them.")
+    return times
+
+
+def _merged(own: list[HandIn]) -> HandIn:
+    main = max(own, key=lambda one: one.system != "plain")
+    files = [file for one in own for file in one.files]
+    label = ", ".join(one.label for one in own)
+    return HandIn(main.system, main.key, main.name, label, files, main.marked_late, main.upload)
+
+
+def _work_in(hand_in: HandIn, signs: dict[str, Signs], is_known: bool) -> Work:
+    work = Work()
+    files = open_zips(hand_in.files, work)
+    names = (part for file in files for part in file.parts[:2] if part != hand_in.key)
+    if hand_in.system == "plain" and not is_known and any(map(is_from_lms, names)):
+        raise DataError("it looks like a whole download; name it with --from")
+    choose(files, signs, work)
+    return work
+
+
+def _file(shelf: Shelf, hand_in: HandIn, work: Work, time: datetime | None, force: bool) -> str:
+    """Shelve the work, and name the list of ``Collected`` in which it belongs."""
+    if shelf.holds(work.files):
+        outcome = "unchanged"
+        if time and time != shelf.time:
+            work.remarks.append("the work is the same, but its time is new")
+    elif not any(shelf.folder.glob("*")):
+        outcome = "new"
+    elif not force and (sign := shelf.why_older(hand_in, work.files, time)):
+        raise DataError(f"older than the work collected before ({sign}); --force takes it anyway")
+    else:
+        outcome = "replaced"
+    if outcome != "unchanged":
+        shelf.put(work.files)
+    shelf.describe(hand_in, time)
+    return outcome

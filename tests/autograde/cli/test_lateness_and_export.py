@@ -1,0 +1,166 @@
+"""From a due date to the files that an instructor uploads. Every student here is made up."""
+
+import csv
+import io
+import shutil
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from nbgrader.api import Gradebook
+
+from autograde.course import Mark
+from autograde.course._exporting import marks_as_csv
+from autograde.course._times import read_time
+from solutions import DataError
+
+RELEASED = Path("release/01_sums/sums_exercises.ipynb")
+DUE = "2027-01-15 23:59 Asia/Shanghai"
+
+
+@pytest.fixture
+def _course(tiny_lessons, tiny_course, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(tiny_course, "my course"))
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("2027-01-15 23:59", "2027-01-15 22:59"),
+        ("2027-07-15 23:59", "2027-07-15 21:59"),
+        ("2027-01-15", "2027-01-14 23:00"),
+        ("2027/1/5 8:00 UTC", "2027-01-05 08:00"),
+        ("2027-01-15T23:59:30Z", "2027-01-15 23:59:30"),
+        ("2027-01-15T23:59:30.5-05:00", "2027-01-16 04:59:30"),
+        ("2027-01-15 23:59 UTC+8", "2027-01-15 15:59"),
+        ("2027-01-15 23:59 +0530", "2027-01-15 18:29"),
+        ("Saturday, 16 January 2027, 12:05 AM", "2027-01-15 23:05"),
+        ("Friday, January 15, 2027, 12:05\u202fPM", "2027-01-15 11:05"),
+        ("2027年01月15日 星期五 23:59", "2027-01-15 22:59"),
+    ],
+)
+def test_times_as_they_are_written(text, meant):
+    assert read_time(text, zone="Europe/Paris") == datetime.fromisoformat(meant)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["01/02/2027 10:00", "27-01-15", "2027-01-15 23:59 CST", "2027-02-30", "2027-01-15 9:00 A/B"],
+)
+def test_a_time_with_two_meanings_or_none_is_refused(text):
+    with pytest.raises(DataError):
+        read_time(text)
+
+
+@pytest.mark.usefixtures("_course")
+def test_bad_terms_change_nothing(loaderlab):
+    def refusal(*options):
+        return loaderlab("class", "release", "1", *options, status=2)
+
+    Path("submitted/s1").mkdir()
+    assert "no due date" in refusal("--late-penalty", 10)
+    assert "0 to 100" in refusal("--due", DUE, "--late-penalty", 101)
+    assert "not in the class" in refusal("--due", DUE, "--extension", "s2=2027-02-01")
+    assert "before the due date" in refusal("--due", DUE, "--extension", "s1=2026-02-01")
+    with Path("nbgrader_config.py").open("a", encoding="utf-8") as config:
+        config.write("c.LateSubmissionPlugin.penalty_method = 'zero'\n")
+    assert "of its own" in refusal("--due", DUE, "--late-penalty", 10)
+    assert "Due" not in loaderlab("class", "release", "1")
+
+
+@pytest.mark.usefixtures("_course")
+def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
+    loaderlab, run_module, edit, right
+):
+    def rows():
+        table = csv.DictReader(io.StringIO(loaderlab("class", "export", "1")))
+        return {row["student"]: row for row in table}
+
+    def scores():
+        ours = [float(row["score"]) for row in rows().values() if row["score"]]
+        assert ours == in_gradebook()
+        return ours
+
+    def in_gradebook():
+        with Gradebook("sqlite:///gradebook.db") as gradebook:
+            found = (gradebook.find_submission("01_sums", name) for name in ("11", "12", "13"))
+            return [item.score - item.late_submission_penalty for item in found]
+
+    with Gradebook("sqlite:///gradebook.db") as gradebook:
+        for name in ("11", "12", "13"):
+            gradebook.add_student(name, last_name=f"={name}", lms_user_id=name, email=f"{name}@x")
+        gradebook.add_student("absent")
+    config = Path("nbgrader_config.py").read_bytes()
+    printed = loaderlab("class", "release", "1", "--due", DUE, "--late-penalty", 25)
+    assert "Due Friday 2027-01-15 23:59:59 UTC+0800" in printed
+    assert Path("nbgrader_config.py").read_bytes() == config
+    loaderlab("class", "release", "1", "--extension", "12=2027-01-16")
+    for name in ("11", "12", "13"):
+        edit(RELEASED, to=Path(f"in/a_LATE_{name}_9{name}_a.ipynb"), **right)
+    times = "id,submitted\n11,2027-01-17 00:00\n12,2027-01-17 00:00\n"
+    Path("times.csv").write_text(times, encoding="utf-8")
+    printed = loaderlab("class", "collect", "1", "--from", "in", "--times", "times.csv")
+    assert "After the due date: 11, Sunday 2027-01-17 00:00:00 UTC+0800" in printed
+
+    run_module("nbgrader", "autograde", "01_sums", cwd=Path.cwd())
+    assert in_gradebook() == [1.0, 1.5, 2.0]
+    assert list(rows()["11"].items())[3:] == [
+        ("score", "1.0"),
+        ("max_score", "2.0"),
+        ("note", ""),
+        ("late_penalty", "1.0"),
+        ("double", "1.0"),
+        ("triple", "1.0"),
+    ]
+    assert "Canvas marks it LATE" in rows()["13"]["note"]
+    assert set(list(rows()["absent"].values())[5:]) == {""}
+
+    assert loaderlab("class", "export", "--format", "canvas").splitlines()[:6] == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,01_sums",
+        "Points Possible,,,,,2.0",
+        "'=11,11,,,,1.0",
+        "'=12,12,,,,1.5",
+        "'=13,13,,,,2.0",
+        "absent,,absent,absent,,",
+    ]
+    assert loaderlab("class", "export", "1", "--format", "moodle").splitlines()[:5] == [
+        "Student id,Email address,01_sums",
+        "11,11@x,1.0",
+        "12,12@x,1.5",
+        "13,13@x,2.0",
+        "absent,no address for absent,-",
+    ]
+
+    loaderlab("class", "release", "1", "--extension", "11=2027-01-17", "--extension", "12=none")
+    assert scores() == [2.0, 1.0, 2.0]
+    loaderlab("class", "release", "1", "--due", "2027-01-16 23:59")
+    assert scores() == [2.0, 1.5, 2.0]
+    with Gradebook("sqlite:///gradebook.db") as gradebook:
+        gradebook.find_grade("double_check", RELEASED.stem, "01_sums", "12").manual_score = 0
+        gradebook.update_or_create_assignment("01_sums", duedate="2027-01-15 15:59:59 UTC")
+    assert scores() == [2.0, 0.5, 2.0]
+    loaderlab("class", "release", "1", "--due", "none")
+    assert scores() == [2.0, 1.0, 2.0]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", " =1", "\t=1", "a\r=1", 'a;"=1'])
+def test_text_stays_text_in_a_spreadsheet(text):
+    table = marks_as_csv([Mark(text, "a", "graded", 1, 2, text, {text: 1.0})], details=True)
+    for separator in ",;":
+        lines = list(csv.reader(io.StringIO(table, newline=""), delimiter=separator))
+        assert len(lines) == 2
+        cells = [cell.lstrip(' "') for line in lines for cell in line]
+        assert not any(cell.startswith(tuple("=+-@\t")) for cell in cells)
+
+
+def test_chapters_share_one_table():
+    rows = [
+        Mark("s1", "a", "crashed", 1.0, 2.0, "", {"first": 1.0, "score": 0.0}),
+        Mark("s1", "b", "graded", 0.5, 1.0, "", {"other": 1.0}, 0.5),
+    ]
+    assert marks_as_csv(rows, details=True).splitlines() == [
+        "student,assignment,status,score,max_score,note,late_penalty,first,score (exercise),other",
+        "s1,a,crashed,1.0,2.0,,0.0,1.0,0.0,",
+        "s1,b,graded,0.5,1.0,,0.5,,,1.0",
+    ]
+    assert marks_as_csv(rows).splitlines()[1] == "s1,a,crashed,1.0,2.0,"
