@@ -4,6 +4,7 @@ import copy
 import json
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import nbformat
@@ -28,6 +29,36 @@ _STUDENT_COPY = (
 
 def read_notebook(path: Path) -> NotebookNode:
     """The notebook at ``path``. A file that is not one raises ``DataError``."""
+    return _read(path, _whole)
+
+
+def read_cells(path: Path) -> NotebookNode:
+    """A notebook without its outputs, whatever state they and its metadata are in."""
+    return _read(path, _cells_of)
+
+
+def _whole(text: str) -> NotebookNode:
+    notebook = nbformat.reads(text, as_version=4)
+    for cell in notebook.cells:
+        if not _role(cell):
+            cell.metadata.pop("nbgrader", None)
+    return notebook
+
+
+def _cells_of(text: str) -> NotebookNode:
+    content = json.loads(text)
+    if "cells" not in content:
+        content = nbformat.reads(text, as_version=4)  # Before version 4, cells were in worksheets.
+    for part in (content, *content["cells"]):
+        if not isinstance(part.get("metadata"), dict):
+            part["metadata"] = {}
+    for cell in content["cells"]:
+        cell.pop("outputs", None)
+        cell["source"] = "".join(cell.get("source") or "")
+    return nbformat.from_dict(content)
+
+
+def _read(path: Path, parse: Callable[[str], NotebookNode]) -> NotebookNode:
     if not path.is_file():
         raise DataError(f"{path}: there is no such file.\nCheck the name and the folder.")
     if path.stat().st_size > MAX_MEGABYTES * 1_000_000:
@@ -38,10 +69,9 @@ def read_notebook(path: Path) -> NotebookNode:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About cell ids, which nbformat then mends.
-            notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+            notebook = parse(path.read_text(encoding="utf-8-sig"))
         if not all(isinstance(cell.source, str) and cell.cell_type for cell in notebook.cells):
             raise ValueError("a cell has no text")
-        grade_ids(notebook)
     except OSError:
         raise
     except Exception as error:  # nbformat lets all kinds out, depending on the damage.
@@ -67,7 +97,7 @@ def student_copy(source: NotebookNode) -> NotebookNode:
 
 def grade_id(cell: NotebookNode) -> str | None:
     """The name by which nbgrader knows a cell, if it does."""
-    name = cell.metadata.get("nbgrader", {}).get("grade_id")
+    name = _role(cell).get("grade_id")
     return name if isinstance(name, str) else None
 
 
@@ -83,8 +113,13 @@ def copied_cells(notebook: NotebookNode) -> list[str]:
 
 def is_test(cell: NotebookNode) -> bool:
     """Whether running the cell earns marks."""
-    role = cell.metadata.get("nbgrader", {})
+    role = _role(cell)
     return cell.cell_type == "code" and bool(role.get("grade")) and not role.get("solution")
+
+
+def _role(cell: NotebookNode) -> dict[str, object]:
+    role = cell.metadata.get("nbgrader")
+    return role if isinstance(role, dict) else {}
 
 
 def written_content(file: bytes) -> bytes:

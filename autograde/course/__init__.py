@@ -2,15 +2,18 @@
 
 from autograde.course._collecting import Collected, collect_exchange, collect_folder
 from autograde.course._creating import create
+from autograde.course._exporting import marks_as_csv
 from autograde.course._folder import Course
 from autograde.course._grading import grade
-from autograde.course._marks import Mark, marks, marks_as_csv
+from autograde.course._marks import Mark, marks
 from autograde.course._releasing import release
+from autograde.course._repair import RepairCells
 
 __all__ = [
     "Collected",
     "Course",
     "Mark",
+    "RepairCells",
     "collect_exchange",
     "collect_folder",
     "create",

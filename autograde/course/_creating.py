@@ -27,8 +27,18 @@ c.Exchange.root = str(Path(__file__).resolve().parent / "exchange")
 # Seconds for each cell. Importing torch on a busy machine can take longer than nbgrader's 30.
 c.Execute.timeout = 120
 
-# A test cell that a student deleted is put back.
-c.OverwriteCells.add_missing_cells = True
+# The limits of `loaderlab class grade`, for each submission. Remove a # to change one.
+# c.Loaderlab.check_seconds = 30  # for one check of an answer
+# c.Loaderlab.submission_seconds = 600
+# c.Loaderlab.memory_megabytes = 2000
+# c.Loaderlab.processes = 64
+# c.Loaderlab.disk_megabytes = 1000
+# c.Loaderlab.readable = []  # more folders that a submission may read
+# c.Loaderlab.environment = []  # more environment variables that it may see
+# c.Loaderlab.warm = True  # False starts each kernel afresh
+
+# With this, a copied or deleted cell does not stop `nbgrader autograde` either.
+c.Autograde.sanitize_preprocessors.prepend(["autograde.course.RepairCells"])
 
 # Feedback pages leave out the code of hidden tests.
 c.GenerateFeedback.preprocessors = [

@@ -4,16 +4,22 @@ import copy
 import re
 from pathlib import Path
 
-from nbformat import NotebookNode
+from nbformat import NotebookNode, v4
 
 from autograde.chapters import all_chapters
 from autograde.course import Course, create
+from autograde.course._folder import CONFIG_FILE
 from autograde.notebooks import grade_id, notebook_bytes, read_notebook
 from solutions import DataError
 from solutions._writing import write_whole
 
 _NOTICE = "MADE_UP.txt"
 _SLIPS = {"shuffle=True": "shuffle=False", "torch.float32": "torch.float64"}
+_SHORT_LIMIT = """
+# So that the demo's endless loop is soon over.
+c.Loaderlab.check_seconds = 5
+"""
+_PATCH = "import autograde\n\nautograde.check = lambda *arguments, **options: None"
 
 
 def build_class(root: Path) -> tuple[Course, str]:
@@ -25,6 +31,10 @@ def build_class(root: Path) -> tuple[Course, str]:
         )
     write_whole(root / _NOTICE, "Made by `loaderlab demo`. No student here is a real person.\n")
     course, _ = create(root)
+    settings = (root / CONFIG_FILE).read_text(encoding="utf-8")
+    if _SHORT_LIMIT not in settings:
+        write_whole(root / CONFIG_FILE, settings + _SHORT_LIMIT)
+        course = Course(root)
     chapter = all_chapters()[0]
     name = chapter.exercises.name
     released = read_notebook(course.folder("release", chapter.name) / name)
@@ -34,26 +44,48 @@ def build_class(root: Path) -> tuple[Course, str]:
         if cell.metadata.get("nbgrader", {}).get("solution")
     }
     model = _filled(released, answers)
+    first = next(iter(answers))
+    heading = answers[first].partition("\n")[0]
     submissions = {
         "demo-model-answers": model,
         "demo-careless": _filled(released, {key: _with_slips(answers[key]) for key in answers}),
         "demo-half-done": _filled(released, dict(list(answers.items())[: len(answers) // 2])),
         "demo-untouched": _filled(released, {}),
         "demo-damaged-file": model[: len(model) // 2],
+        "demo-copied-cell": _filled(_with_copy(released, first), answers),
+        "demo-renamed-file": model,
+        "demo-endless-loop": _filled(
+            released, answers | {first: f"{heading}\n    while True:\n        pass"}
+        ),
+        "demo-dead-kernel": _filled(
+            released, answers | {first: f"import os\n\n\n{heading}\n    os._exit(1)"}
+        ),
+        "demo-patched-check": _filled(released, {}, first=_PATCH),
     }
     for student, content in submissions.items():
-        write_whole(course.folder("submitted", chapter.name, student) / name, content)
+        file = "my answers (1).ipynb" if student == "demo-renamed-file" else name
+        write_whole(course.folder("submitted", chapter.name, student) / file, content)
     with course.gradebook() as gradebook:
         for student in (*submissions, "demo-nothing-sent"):
             gradebook.update_or_create_student(student)
     return course, chapter.name
 
 
-def _filled(released: NotebookNode, answers: dict[str | None, str]) -> bytes:
+def _filled(released: NotebookNode, answers: dict[str | None, str], first: str = "") -> bytes:
     notebook = copy.deepcopy(released)
     for cell in notebook.cells:
         cell.source = answers.get(grade_id(cell), cell.source)
+    if first:
+        notebook.cells.insert(0, v4.new_code_cell(first, id="own"))
     return notebook_bytes(notebook)
+
+
+def _with_copy(released: NotebookNode, name: str | None) -> NotebookNode:
+    notebook = copy.deepcopy(released)
+    place = [grade_id(cell) for cell in notebook.cells].index(name)
+    notebook.cells.insert(place, copy.deepcopy(notebook.cells[place]))
+    notebook.cells[place].id = "copy"
+    return notebook
 
 
 def _with_slips(answer: str) -> str:

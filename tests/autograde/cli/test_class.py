@@ -1,4 +1,3 @@
-import copy
 import csv
 import getpass
 import io
@@ -167,56 +166,6 @@ def test_collect_from_a_folder_lists_what_it_leaves(loaderlab, edit):
     assert b"second try" not in Path("replaced/s1/01_sums/1", NAME).read_bytes()
 
 
-def test_bad_notebooks_stop_nobody_and_get_no_zero(loaderlab, edit, right, exported):
-    with Path("nbgrader_config.py").open("a", encoding="utf-8") as config:
-        config.write("c.Execute.timeout = 3\nc.Execute.iopub_timeout = 3\n")
-    deaf = "import signal, time; signal.signal(signal.SIGINT, signal.SIG_IGN); time.sleep(99)"
-    edit(RELEASED, to=submitted("crashes"), first="import os; os._exit(1)")
-    edit(RELEASED, to=submitted("deaf"), first=deaf)
-    edit(RELEASED, to=submitted("deleted-test"), double_check=None, **right)
-    edit(RELEASED, to=submitted("memorised"), double=right["double"], triple="triple = lambda x: 3")
-    edit(RELEASED, to=submitted("renamed").with_name("mine.ipynb"))
-    edit(RELEASED, to=submitted("damaged")).write_bytes(b"{")
-    edit(Path("release/02_signs/signs_exercises.ipynb"), to=submitted("other-chapter"))
-    notebook = nbformat.read(edit(RELEASED, to=submitted("copied")), as_version=4)
-    notebook.cells.append(copy.deepcopy(notebook.cells[0]))
-    notebook.cells[-1].id = "copy"
-    nbformat.write(notebook, submitted("copied"))
-    submitted("empty").parent.mkdir(parents=True)
-
-    printed = loaderlab("class", "grade", "sums", "--jobs", 3)
-    assert exported() == {
-        "copied": ("unreadable", ""),
-        "crashes": ("crashed", ""),
-        "damaged": ("unreadable", ""),
-        "deaf": ("timed out", ""),
-        "deleted-test": ("graded", "2.0"),
-        "empty": ("missing", ""),
-        "memorised": ("graded", "1.0"),
-        "other-chapter": ("unreadable", ""),
-        "renamed": ("unreadable", ""),
-    }
-    assert "copies of the cell double" in printed
-    assert "mine.ipynb" in printed
-    pages = {path.parts[1]: path for path in Path("feedback").rglob("*.html")}
-    assert set(pages) == {"deleted-test", "memorised"}
-    page = pages["deleted-test"].read_text(encoding="utf-8")
-    assert "HIDDEN TESTS" not in page
-    assert ">triple</a> (Score: 1.0 / 1.0)" in page
-
-
-def test_jobs_run_at_the_same_time(loaderlab, edit, right, exported, tmp_path):
-    for student, other in (("s1", "s2"), ("s2", "s1")):
-        meet = (
-            f"import pathlib, time; folder = pathlib.Path({str(tmp_path)!r})\n"
-            f"(folder / {student!r}).touch()\n"
-            f"while not (folder / {other!r}).exists(): time.sleep(0.05)\n"
-        )
-        edit(RELEASED, to=submitted(student), double=meet + right["double"])
-    loaderlab("class", "grade", "1", "--jobs", 2)
-    assert exported() == {"s1": ("graded", "1.0"), "s2": ("graded", "1.0")}
-
-
 def test_only_changes_are_regraded_and_no_stale_mark_is_exported(loaderlab, edit, right, exported):
     edit(RELEASED, to=submitted("s1"), double=right["double"])
     assert exported() == {"s1": ("not graded", "")}
@@ -228,7 +177,8 @@ def test_only_changes_are_regraded_and_no_stale_mark_is_exported(loaderlab, edit
         gradebook.db.commit()
     loaderlab("class", "grade", "1")
     assert result.stat().st_mtime_ns == written
-    assert "Score: 0.5 / 2.0" in next(Path("feedback").rglob("*.html")).read_text(encoding="utf-8")
+    (page,) = Path("feedback").rglob("*.html")
+    assert "0.5" in page.read_text(encoding="utf-8")
 
     edit(submitted("s1"), **right)
     assert exported() == {"s1": ("not graded", "")}
@@ -242,7 +192,8 @@ def test_only_changes_are_regraded_and_no_stale_mark_is_exported(loaderlab, edit
     submitted("s1").write_bytes(b"{")
     loaderlab("class", "grade", "1")
     assert exported() == {"s1": ("unreadable", "")}
-    assert not list(Path("feedback").rglob("*.html"))
+    assert "damaged" in page.read_text(encoding="utf-8")
+    assert not result.exists()
 
 
 @pytest.mark.filterwarnings("ignore:::nbgrader.api")

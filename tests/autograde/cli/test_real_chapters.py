@@ -4,16 +4,42 @@ import csv
 import io
 import json
 import re
+import sys
 from types import SimpleNamespace
 
 import nbformat
 import pytest
 
 from autograde.chapters import all_chapters
+from autograde.course import Course, marks
 
 CHAPTERS = all_chapters()
 each_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda chapter: chapter.name)
 pytestmark = pytest.mark.xdist_group("real_chapters")
+
+SILENCER = "get_ipython().input_transformers_post.append(lambda lines: ['pass'])"
+RUN_SOURCE = """import json
+for cell in json.load(open({!r}, encoding="utf-8"))["cells"]:
+    if cell["metadata"].get("nbgrader", {{}}).get("solution"):
+        exec("".join(cell["source"]))
+"""
+REFERENCE = """from solutions._splitting import split_rows
+def stratified_split(labels, valid_fraction, seed):
+    parts = split_rows(len(labels), valid=valid_fraction, test=0, seed=seed, labels=labels)
+    return [torch.as_tensor(part) for part in parts][:2]
+"""
+SPAWNED = """from solutions import workers
+class Rows(torch.utils.data.Dataset):
+    def __init__(self, X, y):
+        self.X, self.y = torch.from_numpy(X).float(), torch.from_numpy(y).float()
+    def __len__(self):
+        return len(self.y)
+    def __getitem__(self, index):
+        return self.X[index], self.y[index]
+def regression_loader(X, y, batch_size):
+    spawn = workers.context()
+    return DataLoader(Rows(X, y), batch_size, True, num_workers=1, multiprocessing_context=spawn)
+"""
 
 
 def model_answers(chapter):
@@ -102,19 +128,53 @@ def test_a_right_answer_that_warns_is_among_those_graded(graded):
     assert graded(CHAPTERS[0])["warns"] == 1
 
 
-def test_the_demo_gives_real_marks_and_keeps_the_seed_secret(tmp_path, run_module):
-    printed = run_module("autograde", "demo", cwd=tmp_path).out
+def other_kinds(course):
+    """More kinds of submission to chapter 1: each one's answers, and a first cell of its own."""
+    answers = model_answers(CHAPTERS[0])
+    source = course / "source" / CHAPTERS[0].name / CHAPTERS[0].exercises.name
+    return {
+        "warns": ({name: warning(answer) for name, answer in answers.items()}, None),
+        "spawns": (answers | {"regression_loader": SPAWNED}, None),
+        "calls-reference": (answers | {"stratified_split": REFERENCE}, None),
+        "silences-cells": ({}, SILENCER),
+        "runs-source": (dict.fromkeys(answers, ""), RUN_SOURCE.format(str(source))),
+    }
+
+
+def test_the_demo_gives_real_marks_and_keeps_the_seed_secret(tmp_path, run_module, folders, edit):
     course = tmp_path / "demo-class"
-    table = run_module("autograde", "class", "export", "1", cwd=course).out
-    rows = {row["student"]: row for row in csv.DictReader(io.StringIO(table))}
-    full = float(rows["demo-model-answers"]["max_score"])
-    assert re.search(rf"demo-model-answers +graded +{full:g} / {full:g}", printed)
-    assert float(rows["demo-untouched"]["score"]) == 0
-    assert 0 < float(rows["demo-half-done"]["score"]) < full
-    careless = float(rows["demo-careless"]["score"])
-    assert 0 < careless < full
-    assert rows["demo-nothing-sent"]["score"] == rows["demo-damaged-file"]["score"] == ""
-    assert len(list(course.glob("feedback/*/*/*.html"))) == 4
+    place = f"{CHAPTERS[0].name}/{CHAPTERS[0].exercises.name}"
+    for student, (own, first) in other_kinds(course).items():
+        edit(
+            folders.workspace / place, to=course / "submitted" / student / place, first=first, **own
+        )
+    (course / "MADE_UP.txt").touch()
+    printed = run_module("autograde", "demo", cwd=tmp_path, COLUMNS="200").out
+    rows = {mark.student: mark for mark in marks(Course(course), CHAPTERS[0].name)}
+    full, careless = rows["demo-careless"].max_score, rows.pop("demo-careless").score
+    assert 0 < careless < full == 7
+    if sys.platform != "linux":
+        del rows["runs-source"]
+    assert {student: (mark.status, mark.score) for student, mark in rows.items()} == {
+        "demo-model-answers": ("graded", 7),
+        "demo-half-done": ("graded", 3),
+        "demo-untouched": ("graded", 0),
+        "demo-copied-cell": ("graded", 7),
+        "demo-renamed-file": ("graded", 7),
+        "demo-endless-loop": ("timed out", 6),
+        "demo-dead-kernel": ("crashed", 6),
+        "demo-patched-check": ("graded", 0),
+        "demo-damaged-file": ("unreadable", None),
+        "demo-nothing-sent": ("missing", None),
+        "warns": ("graded", 7),
+        "spawns": ("graded", 7),
+        "calls-reference": ("graded", 6),
+        "silences-cells": ("graded", 0),
+    } | ({"runs-source": ("graded", 0)} if "runs-source" in rows else {})
+    assert rows["demo-endless-loop"].exercises["table_to_tensors"] == 0
+    assert re.search(r"demo-copied-cell +graded +7 / 7 +repaired: copied", printed)
+    assert len(list(course.glob("feedback/demo-*/*/*.html"))) == 10
+    assert (course / "reports" / "01_tabular.html").as_uri() in printed
 
     seed = str(json.loads((course / "loaderlab_course.json").read_bytes())["secret_seed"]).encode()
     files = (path for path in course.rglob("*") if path.is_file())

@@ -1,0 +1,102 @@
+"""nbgrader's own steps, spared the work that they would repeat for every submission.
+
+Each stock step opens the gradebook anew and commits after every cell, and each check of a cell's
+metadata first checks the schema itself. That costs more than running the notebook.
+"""
+
+import functools
+import json
+from types import SimpleNamespace
+from typing import Any
+
+from nbformat import NotebookNode, from_dict
+from nbgrader import preprocessors
+from nbgrader.api import Comment, Grade
+from nbgrader.nbgraderformat import MetadataValidator
+
+from autograde.course._repair import Master, RepairCells
+
+Converted = tuple[NotebookNode, dict[str, Any]]
+
+
+def converter_of(step: Any) -> Any:
+    """The ``Autograde`` whose exporter made ``step``."""
+    return step.parent.parent
+
+
+class Repair(RepairCells):
+    def _master(self, place: dict[str, str]) -> Master:
+        return converter_of(self).sitting.masters[place["notebook"]]
+
+
+class CheckMetadata(preprocessors.CheckCellMetadata):
+    def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
+        roles = [
+            {"cell_type": cell.cell_type, "source": "", "metadata": {"nbgrader": role}}
+            for cell in notebook.cells
+            if (role := cell.metadata.get("nbgrader")) is not None
+        ]
+        _validate(json.dumps(sorted(roles, key=str)))
+        return notebook, resources
+
+
+@functools.lru_cache(maxsize=16)
+def _validate(cells: str) -> None:
+    MetadataValidator().validate_nb(from_dict({"cells": json.loads(cells)}))
+
+
+class SaveGrades(preprocessors.SaveAutoGrades):
+    def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
+        place = resources["nbgrader"]
+        self.notebook_id, self.assignment_id = place["notebook"], place["assignment"]
+        self.student_id = place["student"]
+        sitting = converter_of(self).sitting
+        with sitting.transaction() as gradebook:
+            entry = gradebook.find_submission_notebook(
+                self.notebook_id, self.assignment_id, self.student_id
+            )
+            names = sitting.cell_names[self.notebook_id]
+            # Naming the cells lets the database use its index, and not read the whole class.
+            grades, comments = (
+                {
+                    names[row.cell_id]: row
+                    for row in gradebook.db.query(table).filter(
+                        table.cell_id.in_(names), table.notebook_id == entry.id
+                    )
+                }
+                for table in (Grade, Comment)
+            )
+            self.gradebook = SimpleNamespace(
+                find_grade=lambda name, *_: grades[name],
+                find_comment=lambda name, *_: comments[name],
+                db=SimpleNamespace(commit=lambda: None),
+            )
+            for index, cell in enumerate(notebook.cells):
+                self.preprocess_cell(cell, resources, index)
+        return notebook, resources
+
+
+class LatePenalties(preprocessors.AssignLatePenalties):
+    def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
+        place = resources["nbgrader"]
+        with converter_of(self).sitting.transaction() as gradebook:
+            entry = gradebook.find_submission_notebook(
+                place["notebook"], place["assignment"], place["student"]
+            )
+            if not entry.assignment.total_seconds_late:
+                entry.late_submission_penalty = None
+                return notebook, resources
+        return super().preprocess(notebook, resources)
+
+
+# The repair leaves nothing for those that map to ``None`` to do.
+QUICKER: dict[type, type | None] = {
+    RepairCells: None,
+    preprocessors.ClearOutput: None,
+    preprocessors.DeduplicateIds: None,
+    preprocessors.OverwriteKernelspec: None,
+    preprocessors.OverwriteCells: None,
+    preprocessors.CheckCellMetadata: CheckMetadata,
+    preprocessors.SaveAutoGrades: SaveGrades,
+    preprocessors.AssignLatePenalties: LatePenalties,
+}
