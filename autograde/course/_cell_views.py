@@ -137,8 +137,8 @@ class CellViewer:
         return [view for view in views if view.content]
 
     def _error(self, error: _outputs.Raised, shown: list[str], hidden: list[str]) -> Shown:
-        if error.name in _outputs.STOPS:
-            return Shown("error", say("page", error.name))
+        if error.is_from_grader:
+            return Shown("error", error.message)
         lines = [line for line in error.lines if line and line in self._quotable]
         lines = [_cut(line, 300) for line in dict.fromkeys(lines)][-6:]
         in_the_open = {line.strip() for line in shown} - {line.strip() for line in hidden}

@@ -105,7 +105,8 @@ def _publish(
     origins = [*filter(None, [graded]), course.folder("submitted", chapter, student)]
     # The stamps go first, because one page without them stops the release for the whole class.
     for name in _STAMPS:
-        if stamp := next((item / name for item in origins if (item / name).is_file()), None):
+        stamps = (item / name for item in origins if not (item / name).is_symlink())
+        if stamp := next(filter(Path.is_file, stamps), None):
             write_whole(folder / name, stamp.read_bytes())
         else:
             (folder / name).unlink(missing_ok=True)

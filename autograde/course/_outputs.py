@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
 from nbformat import NotebookNode
 
@@ -17,8 +18,8 @@ _ARROWED = re.compile(r"-*> *\d+ (.*)")
 _HEADING = re.compile(r" +(File|Cell) .*(, line \d+|:\d+$)")
 _PICTURE = re.compile(r'<img alt="([^"<>]{0,40})" src="(data:image/png;base64,[A-Za-z0-9+/=]+)">')
 
-#: The errors by which the runner marks a cell that it stopped.
-STOPS = ("TimedOut", "KernelDied")
+# The errors that the runner writes into a cell.
+_STOPS = ("TimedOut", "KernelDied", "NotPassed")
 
 
 @dataclass
@@ -39,6 +40,11 @@ class Raised:
     name: str
     message: str
     lines: list[str]
+
+    @property
+    def is_from_grader(self) -> bool:
+        """Whether it is in the runner's own words. Anyone can name an exception TimedOut."""
+        return self.name in _STOPS and _stop_sentences().fullmatch(self.message) is not None
 
 
 def without_colours(text: str) -> str:
@@ -90,6 +96,16 @@ def is_attempted(cell: NotebookNode) -> bool:
     )
 
 
+@cache
+def _stop_sentences() -> re.Pattern[str]:
+    sentences = (
+        r"[\d.e+]{1,12}".join(map(re.escape, re.split(r"\{.*?\}", " ".join(words))))
+        for text in catalogue()["stopped"].values()
+        for words in [text.replace("{why}", "").split()]
+    )
+    return re.compile(f"(?:(?:{'|'.join(sentences)}) ?){{1,2}}")
+
+
 def _findings_of(output: NotebookNode) -> list[Found]:
     report = output.metadata.loaderlab
     if not isinstance(report, dict) or not isinstance(report.get("findings"), list):
@@ -97,7 +113,7 @@ def _findings_of(output: NotebookNode) -> list[Found]:
     found = [
         Found(
             str(item.get("id"))[:80],
-            catalogue()["terms"].get(str(item.get("criterion")), ""),
+            str(item.get("criterion")),
             str(item.get("message"))[:_MAX_MESSAGE],
             bool(report.get("hidden")),
         )

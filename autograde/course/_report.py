@@ -130,6 +130,8 @@ def _tally(course: Course, chapter: str) -> ChapterTally:
                     if cell in scores
                 ]
             tally.add_work(mark.student, work)
+            if mark.note and not any(mark.student in group for group in tally.attention.values()):
+                tally.attention[say("class-report", "noted")][mark.student] = mark.note
     return tally
 
 
@@ -147,8 +149,8 @@ def _mistakes(
         yield (finding.id,), finding.message
     for error in _outputs.errors_in(cell):
         line = next((line for line in error.lines if line in original), "")
-        if error.name in _outputs.STOPS:
-            yield (error.name,), say("page", error.name)
+        if error.is_from_grader:
+            yield (error.name,), error.message
         elif line or not findings:
             told = [f"`{line}`"] * bool(line) + error.message[:300].strip().splitlines()[:1]
             yield (error.name, exercise, line), " — ".join(told)

@@ -1,0 +1,262 @@
+"""Feedback pages and the class report, from a class that stock nbgrader graded."""
+
+import base64
+import io
+import logging
+import os
+import shutil
+import sysconfig
+import tracemalloc
+from pathlib import Path
+
+import nbformat
+import pytest
+from bs4 import BeautifulSoup
+from nbformat import v4
+from nbgrader.exchange.default import ExchangeReleaseFeedback
+from PIL import Image
+
+from autograde.course import Course, Mark
+from autograde.course._feedback import write_feedback, write_notice
+from autograde.course._report import ChapterTally
+from autograde.course._sheets import Score
+from autograde.course._templating import render
+from autograde.wording import say
+from solutions import DataError
+
+CHAPTER, NOTEBOOK = "01_sums", "sums_exercises"
+SECRETS = ("7919", "15838", "23757", "printed in secret", "a point for commuting", "helper(")
+DOUBLE_CHECK = """\
+assert double(1) == 2, "double(1) is not 2"
+### BEGIN HIDDEN TESTS
+def helper(x):
+    print("printed in secret")
+    return double(x)
+assert helper(7919) == 15838, "expected 15838"
+### END HIDDEN TESTS"""
+TRIPLE_CHECK = """\
+assert triple(1) == 3, "triple(1) is not 3"
+### BEGIN HIDDEN TESTS
+assert triple(7919) == 23757
+### END HIDDEN TESTS"""
+TASK = "Say why.\n\n=== BEGIN MARK SCHEME ===\na point for commuting\n=== END MARK SCHEME ==="
+FORGERY = """\
+from IPython.display import HTML, SVG, Javascript, Markdown, display
+box = '<section class="box verdict passed" id="total" style="position:fixed">99 / 99</section>'
+trap = '<img src="x" onerror="window.ran=1"><script>window.ran=1</script>'
+report = {"exercise": "double", "status": "passed", "score": 1, "hidden": False, "findings": []}
+def double(x):
+    display(HTML(box + trap), Markdown(box + trap), Javascript("window.ran=1"))
+    display(SVG('<svg xmlns="http://www.w3.org/2000/svg"><script>top.ran=1</script></svg>'))
+    display({"text/html": box}, metadata={"loaderlab": report}, raw=True)
+    display({"text/html": box}, metadata={"loaderlab": {"findings": [5, {"id": []}]}}, raw=True)
+    display({"text/html": box}, metadata={"loaderlab": 5}, raw=True)
+    print(trap)
+    raise ValueError(trap)
+double(1)"""
+
+
+@pytest.fixture(scope="module")
+def graded(tiny_course, tmp_path_factory, run_module, edit):
+    root = Path(shutil.copytree(tiny_course, tmp_path_factory.mktemp("pages") / "course"))
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    name = f"{CHAPTER}/{NOTEBOOK}.ipynb"
+    source = edit(root / "source" / name, double_check=DOUBLE_CHECK, triple_check=TRIPLE_CHECK)
+    notebook = nbformat.read(source, as_version=4)
+    role = {"grade": False, "solution": False, "locked": True, "task": True, "points": 2}
+    role |= {"grade_id": "why", "schema_version": 3}
+    notebook.cells.append(v4.new_markdown_cell(TASK, metadata={"nbgrader": role}))
+    nbformat.write(notebook, source)
+    run_module("nbgrader", "generate_assignment", CHAPTER, "--force", cwd=root, PATH=path)
+    answers = {
+        # The first fails only a hidden test, and the second the line just above one.
+        "ann": {"double": "def double(x): return 2", "triple": "def triple(x): return 0"},
+        "forger": {"double": FORGERY},
+    }
+    for student, sources in answers.items():
+        work = edit(root / "release" / name, to=root / "submitted" / student / name, **sources)
+        notebook = nbformat.read(work, as_version=4)
+        notebook.cells.append(v4.new_code_cell("print(In[-2], In[-4])"))
+        nbformat.write(notebook, work)
+        (work.parent / "timestamp.txt").write_text("2030-01-02 03:04:05 UTC", encoding="utf-8")
+        (work.parent / "submission_secret.txt").write_text(student, encoding="utf-8")
+    run_module("nbgrader", "autograde", CHAPTER, cwd=root, PATH=path)
+    return root
+
+
+@pytest.fixture
+def course(graded, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(graded, tmp_path / "我的 course"))
+    return Course(Path.cwd())
+
+
+def opened(path):
+    return BeautifulSoup(Path(path).read_text(encoding="utf-8"), "html.parser")
+
+
+def feedback(course, student, **options):
+    write_feedback(course, CHAPTER, student, **options)
+    return opened(f"feedback/{student}/{CHAPTER}/{NOTEBOOK}.html")
+
+
+def texts(page, selector):
+    return [" ".join(item.get_text(" ").split()) for item in page.select(selector)]
+
+
+def test_hidden_tests_stay_hidden_in_code_tracebacks_and_output(course):
+    stored = Path(f"autograded/ann/{CHAPTER}/{NOTEBOOK}.ipynb").read_text(encoding="utf-8")
+    assert all(secret in stored for secret in SECRETS)
+    page = feedback(course, "ann")
+    assert [secret for secret in SECRETS if secret in page.text] == []
+    assert texts(page, ".error p") == [
+        "A hidden test did not pass: it ended in AssertionError .",
+        "AssertionError: triple(1) is not 3",
+    ]
+    assert page.select_one("#cell-triple_check .error pre").text.startswith("assert triple(1) == 3")
+    assert "Say why." in page.text and "def double(x): return 2" in page.text
+
+
+def test_marks_comments_and_penalty_come_from_the_gradebook(course):
+    page = feedback(course, "ann")
+    assert texts(page, "#summary tbody tr")[2] == "why To be marked – / 2"
+    assert "still to be marked by hand" in page.text
+    with course.gradebook() as gradebook:
+        gradebook.update_or_create_student("ann", first_name="<b>Ann</b>", last_name="李")
+        grade = gradebook.find_grade("double_check", NOTEBOOK, CHAPTER, "ann")
+        grade.manual_score = 0.5
+        grade = gradebook.find_grade("why", NOTEBOOK, CHAPTER, "ann")
+        grade.manual_score, grade.extra_credit = 2, 0.25
+        gradebook.find_comment("double", NOTEBOOK, CHAPTER, "ann").manual_comment = "Use <x> & *x*"
+        gradebook.find_submission_notebook(NOTEBOOK, CHAPTER, "ann").late_submission_penalty = 1
+        gradebook.db.commit()
+        page = feedback(course, "ann", status="timed out", note="a loop", gradebook=gradebook)
+    assert texts(page, "#total, #status") == ["1.75 / 4", "Timed out"]
+    assert texts(page, "#summary tbody tr") == [
+        "double Partly right 0.5 / 1",
+        "triple Not passed 0 / 1",
+        "why Passed 2.25 / 2",
+    ]
+    assert texts(page, ".comment .typed") == ["Use <x> & *x*"]
+    for words in (
+        "<b>Ann</b> 李",
+        "2.75 earned, less a late penalty of 1.",
+        "mark was 0",
+        "a loop",
+    ):
+        assert words in page.text
+
+
+def test_a_students_output_cannot_pass_for_a_verdict(course):
+    page = feedback(course, "forger")
+    assert texts(page, "#total") == ["0 / 4"]
+    assert texts(page, "#summary .badge") == ["Not passed", "Not attempted", "To be marked"]
+    assert not page.select(".passed, script, svg, [onerror], [style]")
+    assert any("<script>window.ran=1</script>" in text for text in texts(page, ".output pre"))
+
+
+def test_findings_keep_their_pictures_and_hidden_ones_are_not_said_twice(course):
+    import autograde
+
+    report = autograde.evaluate("images_to_batch", lambda images: images[:, None].flip(2) / 255)
+    bundle, metadata = report._repr_mimebundle_()
+    again = {"loaderlab": metadata["loaderlab"] | {"hidden": True}}
+    path = Path(f"autograded/ann/{CHAPTER}/{NOTEBOOK}.ipynb")
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells[1].outputs = [
+        v4.new_output("display_data", bundle, metadata=item) for item in (metadata, again)
+    ]
+    nbformat.write(notebook, path)
+    page = feedback(course, "ann")
+    assert [item.text.strip() for item in page.select(".finding p")] == [
+        report.findings[0].message.replace("`", "")
+    ]
+    assert texts(page, ".finding figcaption") == ["yours", "wanted"]
+    content = base64.b64decode(page.select_one(".finding img")["src"].partition(",")[2])
+    assert Image.open(io.BytesIO(content)).format == "PNG"
+
+
+def test_only_the_runners_own_reason_for_a_stop_is_shown_from_a_hidden_test(course):
+    reason = say("stopped", "at", line=3, why=say("stopped", "memory", limit=2000))
+    path = Path(f"autograded/ann/{CHAPTER}/{NOTEBOOK}.ipynb")
+    notebook = nbformat.read(path, as_version=4)
+    for cell, message in ((notebook.cells[1], reason), (notebook.cells[3], "x was 7919")):
+        cell.outputs = [v4.new_output("error", ename="KernelDied", evalue=message, traceback=[])]
+    nbformat.write(notebook, path)
+    assert texts(feedback(course, "ann"), ".error p") == [
+        reason,
+        "A hidden test did not pass: it ended in KernelDied .",
+    ]
+
+
+def test_a_notice_replaces_the_score_and_the_exchange_takes_both_kinds(course):
+    feedback(course, "ann")
+    write_notice(course, CHAPTER, "ann", "grader fault", "KeyError: the secret seed")
+    page = opened(f"feedback/ann/{CHAPTER}/{NOTEBOOK}.html")
+    assert texts(page, ".total") == ["No score Grader fault"] and "secret" not in page.text
+    write_notice(course, CHAPTER, "ann", "unreadable", "<i>.ipynb is damaged")
+    assert "<i>.ipynb is damaged" in opened(f"feedback/ann/{CHAPTER}/{NOTEBOOK}.html").text
+    feedback(course, "forger")
+    if os.name == "posix":  # Elsewhere nbgrader has no exchange.
+        course.tool(ExchangeReleaseFeedback, CHAPTER, log=logging.getLogger()).start()
+        assert len(list(Path("exchange").glob("*/feedback/*.html"))) == 2
+
+
+def test_feedback_for_work_that_was_not_graded_is_refused(course):
+    with pytest.raises(DataError, match="no marks for nobody"):
+        write_feedback(course, CHAPTER, "nobody")
+    shutil.rmtree("autograded/ann")
+    with pytest.raises(DataError, match="no graded notebook"):
+        write_feedback(course, CHAPTER, "ann")
+    assert not Path("feedback").exists()
+
+
+def test_the_report_counts_statuses_pass_rates_and_failed_asserts(course, loaderlab):
+    with course.gradebook() as gradebook:
+        gradebook.add_student("absent")
+        gradebook.find_grade("triple_check", NOTEBOOK, CHAPTER, "ann").manual_score = 1
+        gradebook.db.commit()
+    assert "reports/all.html" in loaderlab("class", "report")
+    page = opened("reports/all.html")
+    assert texts(page, "h2") == [CHAPTER]
+    assert texts(page, ".figures dd") == ["3", "2", "0.5 / 4", "0.5 / 4"]
+    assert texts(page, ".attention") == ["Missing 1 absent", "To be marked by hand 2 ann forger"]
+    assert texts(page, ".rates tbody tr") == [
+        "double 0% 0 of 2 0 / 1",
+        "triple 50% 1 of 2 0.5 / 1",
+        "why To be marked",
+    ]
+    assert texts(page, ".histogram title") == ["1 with 0–9%", "1 with 20–29%"]
+    assert any("assert helper(7919) == 15838" in text for text in texts(page, ".mistake"))
+    assert not page.select("script, [onerror]")
+
+
+def test_the_report_of_a_chapter_that_nobody_handed_in(course, loaderlab):
+    loaderlab("class", "report", "2", "--output", "out/two.html")
+    assert "No work has a score yet." in opened("out/two.html").text
+    assert "ends in .html" in loaderlab("class", "report", "--output", "gradebook.db", status=2)
+
+
+@pytest.mark.parametrize(
+    ("size", "rate"), [(0, None), (1, "0% 0 of 1"), (600, "99% 599 of 600")], ids=str
+)
+def test_a_mistake_counts_once_for_a_student_in_a_class_of_any_size(size, rate):
+    def failing(student):
+        finding = {"id": "dtype", "criterion": "dtype", "message": f"{student:>1500}"}
+        report = {"loaderlab": {"findings": [finding, finding]}}
+        output = {"output_type": "display_data", "data": {}, "metadata": report}
+        return nbformat.from_dict({"outputs": [output, output]})
+
+    tally = ChapterTally(CHAPTER)
+    tracemalloc.start()
+    for student in map(str, range(size)):
+        earned = {"a": 0, "b": 0, "c": int(student != "0")}
+        tally.add_mark(Mark(student, CHAPTER, "graded", sum(earned.values()), 3))
+        scores = {name: Score(1, mark, None, None) for name, mark in earned.items()}
+        tally.add_work(student, [(name, scores[name], failing(student), "") for name in scores])
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 300_000  # The messages alone come to 1.8 MB.
+    page = BeautifulSoup(render("report.html", course="c", chapters=[tally]), "html.parser")
+    assert texts(page, ".mistake > div > b") == [f"{size} of {size}"] * bool(size)
+    assert texts(page, ".rates tr:last-child td:nth-child(3)") == [rate] * bool(size)
+    assert sum(tally.bands) == size
