@@ -99,6 +99,12 @@ def collect_folder(
         hand_ins = sort_out(files, directory.is_known, "" if folder.is_dir() else folder.stem)
         if not hand_ins:
             collected.remarks.append(f"{folder} holds no files")
+        numbers = {hand_in.key for hand_in in hand_ins if hand_in.system == "moodle"}
+        if numbers and participants and numbers.isdisjoint(participants):
+            raise DataError(
+                f"{times}: none of its participants is in {folder}.\n"
+                "Download the worksheet of the same assignment."
+            )
         owned = _identify(hand_ins, directory, participants, dict(matches or {}), collected)
         stated = _times_by_student(listings, owned, directory, collected)
         try:

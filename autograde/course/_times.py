@@ -12,7 +12,7 @@ _ZONE = re.compile(
 )
 _CLOCK = re.compile(r"[T\s](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*([AaPp][Mm])?$")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b|星期.")
-_DATES = ("%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
+_DATES = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
 
 
 def split_zone(text: str) -> tuple[str, str]:
@@ -44,11 +44,14 @@ def read_time(text: str, *, zone: str = "", deadline: bool = False) -> datetime:
     place = _zone(own_zone or zone)
     clock = _CLOCK.search(rest)
     day = _WEEKDAY.sub("", rest[: clock.start()] if clock else rest)
+    meanings = set()
     for form in _DATES:
         with contextlib.suppress(ValueError, OverflowError, OSError):
             date = datetime.strptime(re.sub(r"[\s,/.年月日-]+", " ", day).strip(), form)
             moment = datetime.combine(date, _clock(clock, deadline), place)
-            return moment.astimezone(UTC).replace(tzinfo=None)
+            meanings.add(moment.astimezone(UTC).replace(tzinfo=None))
+    if len(meanings) == 1:
+        return meanings.pop()
     raise DataError(
         f'"{text}" is not a date and time with one meaning.\n'
         'Write it as "2027-01-15 23:59", if you like with a zone after it: Asia/Shanghai, +08:00.'

@@ -177,6 +177,8 @@ def test_moodle_goes_by_name_and_then_by_its_worksheet(enrol, collect, joint):
     }
     assert list(collect(download(members)).left) == ["Sam Twin (Moodle participant 502)"]
     assert files_of("s0001") == {NAME, "helper.py"}  # No time is taken from the zip.
+    with pytest.raises(DataError, match="same assignment"):
+        collect("download.zip", times=written("other.csv", WORKSHEET.replace(" 50", " 60")))
     assert not collect("download.zip", times=written("sheet.csv", WORKSHEET)).left
     assert shelved() == {"s0001": "ann", "s0003": "sam", "s0004": "jia"}
     assert "timestamp.txt" in files_of("s0001") - files_of("s0004")
