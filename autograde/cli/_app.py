@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 
+from autograde._start_up import skip_slow_imports
 from autograde.cli import _grade, _instructor, _student, data
 from autograde.cli._console import complain
 from solutions import DataError
@@ -31,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # A GBK or ASCII console lacks some characters.
     _prefer_this_environment()
+    skip_slow_imports()
     try:
         app(arguments, prog_name="loaderlab")
     except DataError as error:

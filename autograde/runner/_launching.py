@@ -11,6 +11,7 @@ from typing import Protocol
 
 import psutil
 
+from autograde._start_up import python_calling
 from autograde.runner._scratch import Scratch
 from autograde.runner._settings import Settings
 
@@ -65,9 +66,9 @@ class ColdLauncher:
 
     @contextlib.contextmanager
     def launch(self, scratch: Scratch) -> Iterator[Launched]:
-        command = "from autograde.runner.kernel.starting import start_cold; start_cold()"
+        command = python_calling("autograde.runner.kernel.starting", "start_cold")
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", command, str(scratch.root), str(os.getpid())],
+            [*command, str(scratch.root), str(os.getpid())],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -6,7 +6,6 @@ import pickle
 import queue
 import site
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -16,6 +15,7 @@ from typing import Any, Self
 from nbformat import NotebookNode
 from traitlets.config import Config
 
+from autograde._start_up import python_calling
 from autograde.runner._jobs import Job, Run
 from autograde.runner._settings import Settings, read_settings
 from autograde.runner._warming import imports_of
@@ -116,7 +116,7 @@ class _Worker:
         with self._log.open("wb") as log:
             # Not multiprocessing, whose children would run the caller's script again.
             self._process: Any = subprocess.Popen(
-                [sys.executable, "-P", "-c", "from autograde.runner._worker import main; main()"],
+                python_calling("autograde.runner._worker", "main"),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -25,6 +25,8 @@ from autograde.wording import say
 _MOST_STATEMENTS_LEFT_OUT = 3  # Then the rest of the cell goes too.
 _TIMES_THE_MODEL = 20  # A check that is slow even for the model answer gets longer.
 _MOST_RESTARTS = 50
+_SEEN_LATE = ("memory", "processes", "disk")
+_SECONDS_TO_BE_SEEN = 0.5
 
 
 @dataclass
@@ -35,6 +37,7 @@ class _Step:
     place: str
     skip: list[int] = field(default_factory=list)
     stop: int | None = None
+    pause: float = 0
     endings: list[NotebookNode] = field(default_factory=list)
 
 
@@ -118,6 +121,7 @@ class Submission:
 
     def _start(self, step: _Step, kernel: Kernel, allowance: Allowance) -> Execution:
         how = {"is_test": is_test(step.cell), "skip": step.skip, "stop": step.stop}
+        how["pause"] = step.pause
         how["has_checks"] = any(tried.checks for tried in self._tests.values())
         return kernel.execute(step.cell.source, self._settings.cell_seconds, allowance, **how)
 
@@ -135,6 +139,9 @@ class Submission:
         statement, line = self._kernel.scratch.last_statement() or (0, 0)
         self._kernel = None
         self._stack.close()
+        if ending.reason in _SEEN_LATE and not (step.pause or is_test(step.cell)):
+            step.pause = _SECONDS_TO_BE_SEEN  # Once more, slowly: a later statement may be running.
+            return
         if statement in step.skip or statement == step.stop or len(self.incidents) > _MOST_RESTARTS:
             step.stop = 0
         elif is_test(step.cell) or len(step.skip) + 1 >= _MOST_STATEMENTS_LEFT_OUT:

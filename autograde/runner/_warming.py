@@ -23,7 +23,7 @@ def imports_of(notebook: NotebookNode) -> list[str]:
     >>> imports_of(v4.new_notebook(cells=[v4.new_code_cell("from a import b, c as d")]))
     ['a', 'a.b', 'a.c']
     """
-    names = []
+    names: list[str] = []
     for cell in notebook.cells:
         for package, listed in _IMPORT.findall(cell.source if cell.cell_type == "code" else ""):
             own = [part.split()[0] for part in listed.split(",") if part.strip()]

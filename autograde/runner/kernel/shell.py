@@ -3,6 +3,8 @@
 import contextlib
 import os
 import subprocess
+import sys
+import time
 import warnings
 from dataclasses import dataclass, field
 from types import CodeType
@@ -27,6 +29,8 @@ class Orders:
     #: Top-level statements to leave out, by their place in the cell, and the one to stop at.
     skip: list[int] = field(default_factory=list)
     stop: int | None = None
+    #: Seconds to wait after each statement, for the worker to see which one broke a limit.
+    pause: float = 0
     statement: int = -1
     depth: int = 0
     shown: int = 0
@@ -58,7 +62,7 @@ class Shell(ZMQInteractiveShell):
         """Get ready for the first cell. Checks are judged by whoever listens at ``address``."""
         self._work = scratch.work
         self._progress = scratch.progress.open("wb", buffering=0)
-        self._address = address
+        self._address, self._streams = address, (sys.stdout, sys.stderr)
         self._checks: Any = None
         self.display_pub.register_hook(self._bounded)
         self.displayhook.register_hook(self._bounded)
@@ -97,6 +101,10 @@ class Shell(ZMQInteractiveShell):
             return await super().run_code(code_obj, result, async_=async_) and orders.is_test
         finally:
             orders.depth -= 1
+            # ipykernel flushes both before it replies.
+            sys.stdout, sys.stderr = sys.stdout or self._streams[0], sys.stderr or self._streams[1]
+            if not orders.depth:
+                time.sleep(orders.pause)
 
     def ask_exit(self) -> None:
         """A stray ``exit()`` must not end the grading."""
@@ -131,8 +139,10 @@ class Shell(ZMQInteractiveShell):
         return message
 
     def _showtraceback(self, etype: Any, evalue: Any, stb: list[str]) -> None:
-        lines = [line[:TEXT_PER_CELL] for line in stb[-200:]]
-        super()._showtraceback(etype, str(evalue)[:TEXT_PER_CELL], lines)
+        text = ""
+        with contextlib.suppress(Exception):  # An exception's own __str__ may raise.
+            text = str(evalue)[:TEXT_PER_CELL]
+        super()._showtraceback(etype, text, [line[:TEXT_PER_CELL] for line in stb[-200:]])
 
 
 class GradingKernel(IPythonKernel):

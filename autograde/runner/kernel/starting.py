@@ -74,4 +74,7 @@ def _move_into(scratch: Scratch) -> None:
         os.environ[name] = str(scratch.root)
     tempfile.tempdir = None
     os.chdir(scratch.work)
+    # As IPython does, but for Python's -P: after the standard library, before other packages.
+    others = (index for index, entry in enumerate(sys.path) if entry.endswith("-packages"))
+    sys.path.insert(next(others, 0), "")
     sys.argv = ["ipykernel_launcher.py"]
