@@ -113,7 +113,7 @@ def _handle(sitting: Sitting, student: str, run: bool) -> None:
     with sitting.turn:
         sitting.refuse_if_stopped()
         graded = outcomes.fingerprint(student)
-        if run:
+        if run or not _renew_penalties(sitting, student):
             for step in ("autograded", "feedback"):
                 _discard(course.folder(step, chapter, student))
             status, note = _autograde(sitting, student)
@@ -122,7 +122,6 @@ def _handle(sitting: Sitting, student: str, run: bool) -> None:
             if not settled:
                 return  # It was replaced while the others were being graded.
             note = note.partition(_NO_PAGE)[0].rstrip("; ")
-            course.tool(Submission, chapter, student, sitting=sitting).assign_late_penalties()
         outcomes.record(student, graded=graded, status=status, note=note)
         write = write_feedback if status in WITH_MARKS else write_notice
         try:
@@ -132,6 +131,16 @@ def _handle(sitting: Sitting, student: str, run: bool) -> None:
         except Exception as error:
             note = "; ".join(filter(None, [note, _NO_PAGE + _in_one_line(error)]))
             outcomes.record(student, graded=graded, status=status, note=note)
+
+
+def _renew_penalties(sitting: Sitting, student: str) -> bool:
+    """Whether it worked. If not, grading anew reports the instructor's plugin in the usual way."""
+    try:
+        submission = sitting.course.tool(Submission, sitting.chapter, student, sitting=sitting)
+        submission.assign_late_penalties()
+    except Exception:
+        return False
+    return True
 
 
 def _autograde(sitting: Sitting, student: str) -> tuple[str, str]:

@@ -82,11 +82,13 @@ def _choose(
 ) -> tuple[Path, NotebookNode] | None:
     """The file of the right name, unless it holds no work and another does."""
     blank = chosen = None
+    any_damaged = False
     for path in named + others:
         try:
             notebook = read_cells(path)
         except (DataError, OSError) as error:
             problems[path] = str(error).partition("\n")[0].replace(str(path), path.name).rstrip(".")
+            any_damaged = True
             continue
         known, answered = likeness(notebook, master)
         if not known:
@@ -99,9 +101,8 @@ def _choose(
             chosen = path, notebook
         elif _texts(chosen[1]) != _texts(notebook):
             raise Unreadable(f"{chosen[0].name} and {path.name} hold different answers; keep one")
-    if not chosen and blank and any("damaged" in problem for problem in problems.values()):
-        return None  # The work may be in the damaged file, and the blank one would earn a zero.
-    return chosen or blank
+    # The work may be in a damaged file, and the blank one would earn a zero.
+    return chosen or (None if any_damaged else blank)
 
 
 def _texts(notebook: NotebookNode) -> list[str]:

@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,11 @@ class Master:
 
     def shown(self, name: str) -> str:
         """A cell's text as students got it."""
-        same = (cell.source for cell in self.released.cells if grade_id(cell) == name)
-        return next(same, self.cells[name].source)
+        return self._texts.get(name, self.cells[name].source)
+
+    @cached_property
+    def _texts(self) -> dict[str | None, str]:
+        return {grade_id(cell): cell.source for cell in self.released.cells}
 
 
 def read_master(entry: Any, directory: CourseDirectory) -> Master:

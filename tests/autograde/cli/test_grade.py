@@ -128,6 +128,7 @@ def test_a_class_of_every_kind(loaderlab, edit, right):
     submitted("damaged").write_bytes(b"{")
     edit(RELEASED, to=submitted("renamed"))
     edit(RELEASED, to=submitted("renamed", "ps1 (1).ipynb"), **right)
+    edit(RELEASED, to=submitted("damaged", "blank.ipynb"))
     edit(RELEASED, to=submitted("two-versions", "a.ipynb"), **right)
     edit(RELEASED, to=submitted("two-versions", "b.ipynb"), double="1")
     edit(Path("release/02_signs/signs_exercises.ipynb"), to=submitted("other-chapter"))

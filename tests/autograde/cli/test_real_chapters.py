@@ -37,7 +37,7 @@ class Rows(torch.utils.data.Dataset):
     def __getitem__(self, index):
         return self.X[index], self.y[index]
 def regression_loader(X, y, batch_size):
-    spawn = workers.context()
+    spawn = workers.context("spawn")
     return DataLoader(Rows(X, y), batch_size, True, num_workers=1, multiprocessing_context=spawn)
 """
 
