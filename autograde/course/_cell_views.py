@@ -10,7 +10,13 @@ from nbformat import NotebookNode
 
 from autograde.course import _outputs
 from autograde.course._hiding import Hider
-from autograde.course._markdown import clean_html, markdown_as_html, picture_address
+from autograde.course._markdown import (
+    MAX_NOTEBOOK_TEXT,
+    clean_html,
+    markdown_as_html,
+    picture_address,
+    text_length,
+)
 from autograde.course._sheets import Original
 from autograde.notebooks import grade_id
 from autograde.wording import say
@@ -58,7 +64,11 @@ class CellViewer:
 
     def views(self) -> tuple[list[CellView], int]:
         """The views, and how many cells were too many to show."""
-        kept = [item for place, item in enumerate(self._cells) if item[0] or place < MAX_CELLS]
+        kept, length = [], 0
+        for place, (name, cell) in enumerate(self._cells):
+            length += min(text_length(cell.source), MAX_SOURCE)
+            if name or (place < MAX_CELLS and length <= MAX_NOTEBOOK_TEXT):
+                kept.append((name, cell))
         views = [self._view(name, cell) for name, cell in kept if self._says_something(name, cell)]
         return views, len(self._cells) - len(kept)
 

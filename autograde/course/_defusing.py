@@ -9,7 +9,13 @@ from nbformat import NotebookNode, from_dict
 from nbgrader.preprocessors import NbGraderPreprocessor
 from nbgrader.utils import compute_checksum
 
-from autograde.course._markdown import markdown_as_html, picture_address
+from autograde.course._markdown import (
+    MAX_NOTEBOOK_TEXT,
+    as_typed,
+    markdown_as_html,
+    picture_address,
+    text_length,
+)
 
 _NAME = re.compile(r"[\w .+()-]{1,200}")
 _CELL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -43,11 +49,13 @@ class DefuseCells(NbGraderPreprocessor):
         ):
             for key in required if part in nb.metadata else ():
                 nb.metadata[part].setdefault(key, "python3")
+        length = 0
         for number, cell in enumerate(nb.cells):
             if "id" in cell and not _CELL_ID.fullmatch(str(cell.id)):
                 cell.id = f"renamed-{number}"
             _defuse_metadata(cell)
-            _defuse_text(cell)
+            length += text_length(cell.source) if cell.cell_type == "markdown" else 0
+            _defuse_text(cell, parse=length <= MAX_NOTEBOOK_TEXT)
         return nb, resources
 
 
@@ -61,7 +69,7 @@ def _defuse_metadata(cell: NotebookNode) -> None:
     cell.metadata = from_dict(kept)
 
 
-def _defuse_text(cell: NotebookNode) -> None:
+def _defuse_text(cell: NotebookNode, *, parse: bool) -> None:
     attachments = cell.pop("attachments", None)
     if cell.cell_type == "code":
         return
@@ -71,7 +79,9 @@ def _defuse_text(cell: NotebookNode) -> None:
     elif cell.cell_type != "markdown":
         cell.source = _without_tex_commands(html.escape(cell.source, quote=False))
     elif _MARKUP.search(cell.source):
-        page = _without_tex_commands(markdown_as_html(cell.source, attachments, offline=False))
+        source = cell.source
+        page = markdown_as_html(source, attachments, offline=False) if parse else as_typed(source)
+        page = _without_tex_commands(page)
         # One line that starts with <div> is HTML to every Markdown reader, so none reads it anew.
         cell.source = "<div>" + re.sub(r"\r\n?|\n", "&#10;", page.strip()) + "</div>"
 

@@ -12,6 +12,8 @@ from mistune.util import striptags
 
 #: A longer text, not counting its pictures, is shown as it was typed: parsing it could take long.
 MAX_MARKUP = 30_000
+#: The same for a whole notebook, so that one submission cannot hold up the class.
+MAX_NOTEBOOK_TEXT = 300_000
 
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]+={0,2}")
@@ -70,18 +72,18 @@ def markdown_as_html(source: str, attachments: Any = None, *, offline: bool = Tr
     >>> markdown_as_html("*a* <script>alert(1)</script>")
     '<p><em>a</em> </p>\\n'
     """
-    if _is_too_long(source):
-        return _as_typed(source)
+    if text_length(source) > MAX_MARKUP:
+        return as_typed(source)
     try:
         return clean_html(str(_MARKDOWN(source)), attachments, offline=offline)
     except RecursionError:
-        return _as_typed(source)
+        return as_typed(source)
 
 
 def clean_html(markup: str, attachments: Any = None, *, offline: bool = True) -> str:
     """Only text, tables, links to the web and pictures: if ``offline``, those that it holds."""
-    if _is_too_long(markup, 4 * MAX_MARKUP):
-        return _as_typed(markup)
+    if text_length(markup) > 4 * MAX_MARKUP:
+        return as_typed(markup)
     unused = dict(attachments) if isinstance(attachments, Mapping) else {}
 
     def allowed(tag: str, attribute: str, value: str) -> str | None:
@@ -104,9 +106,10 @@ def clean_html(markup: str, attachments: Any = None, *, offline: bool = True) ->
     )
 
 
-def _is_too_long(text: str, limit: int = MAX_MARKUP) -> bool:
-    return len(text) > limit and len(_PICTURE.sub("", text)) > limit
+def text_length(markup: str) -> int:
+    """The length without the pictures that it holds, which cost little to parse."""
+    return len(_PICTURE.sub("", markup))
 
 
-def _as_typed(text: str) -> str:
+def as_typed(text: str) -> str:
     return f"<pre>{html.escape(text)}</pre>"

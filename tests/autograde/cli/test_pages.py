@@ -188,6 +188,15 @@ def test_only_the_runners_own_reason_for_a_stop_is_shown_from_a_hidden_test(cour
     ]
 
 
+def test_a_flood_of_cells_is_cut_but_the_answers_after_it_are_shown(course):
+    path = Path(f"autograded/ann/{CHAPTER}/{NOTEBOOK}.ipynb")
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells[:-1] = [v4.new_raw_cell("x" * 100_000) for _ in range(9)] + notebook.cells[:-1]
+    nbformat.write(notebook, path)
+    page = feedback(course, "ann")
+    assert "(7 more cells" in page.text and "def double(x): return 2" in page.text
+
+
 def test_a_notice_replaces_the_score_and_the_exchange_takes_both_kinds(course):
     feedback(course, "ann")
     write_notice(course, CHAPTER, "ann", "grader fault", "KeyError: the secret seed")
