@@ -12,6 +12,7 @@ from autograde.runner._settings import Settings
 
 # However busy the machine, a limit stretches no further than this.
 _MOST_STRETCH = 5
+_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
 class Ended(Exception):
@@ -47,10 +48,8 @@ class Watch:
 
     def enforce(self) -> None:
         """Raise :class:`Ended` if the kernel and its children are over a limit."""
-        settings, processes = self._settings, {self._launched.kernel}
-        with contextlib.suppress(psutil.Error):
-            below = self._launched.top.children(recursive=True)
-            processes |= {process for process in below if process.pid not in self._launched.own}
+        settings, launched = self._settings, self._launched
+        processes = {launched.kernel.pid, *_descendants(launched.top)} - launched.own
         if len(processes) > settings.processes:
             raise Ended("processes", settings.processes)
         most = settings.memory_megabytes * 10**6
@@ -68,16 +67,32 @@ class Watch:
             return 0
 
 
-def _resident(process: psutil.Process) -> int:
+def _descendants(top: psutil.Process) -> list[int]:
+    if not _LISTS_CHILDREN:
+        try:
+            return [process.pid for process in top.children(recursive=True)]
+        except psutil.Error:
+            return []
+    # psutil reads the parent of every process on the machine, which is too slow after each cell.
+    found = [top.pid]
+    for process in found:
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{process}/task").iterdir():
+                with contextlib.suppress(OSError):
+                    found += map(int, (thread / "children").read_bytes().split())
+    return found[1:]
+
+
+def _resident(process: int) -> int:
     try:
-        return process.memory_info().rss
+        return psutil.Process(process).memory_info().rss
     except psutil.Error:
         return 0
 
 
-def _own_share(process: psutil.Process) -> int:
+def _own_share(process: int) -> int:
     try:
-        memory = process.memory_full_info()
+        memory = psutil.Process(process).memory_full_info()
     except psutil.Error:
         return _resident(process)
     return getattr(memory, "pss", memory.uss)
