@@ -17,7 +17,7 @@ _NOTICE = "MADE_UP.txt"
 _SLIPS = {"shuffle=True": "shuffle=False", "torch.float32": "torch.float64"}
 _SHORT_LIMIT = """
 # So that the demo's endless loop is soon over.
-c.Loaderlab.check_seconds = 5
+c.Loaderlab.check_seconds = 10
 """
 _PATCH = "import autograde\n\nautograde.check = lambda *arguments, **options: None"
 

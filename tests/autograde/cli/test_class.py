@@ -215,7 +215,7 @@ def test_export_covers_every_chapter_and_writes_a_file_for_excel(loaderlab):
     Path("submitted/学生甲").mkdir()
     loaderlab("class", "export", "--output", "marks.csv")
     assert Path("marks.csv").read_bytes().decode("utf-8").splitlines() == [
-        "\ufeffstudent,assignment,status,score,max_score,note",
-        "学生甲,01_sums,missing,,2.0,",
-        "学生甲,02_signs,missing,,1.0,",
+        "\ufeffstudent,assignment,status,score,max_score,note,late_penalty,double,triple,negate",
+        "学生甲,01_sums,missing,,2.0,,,,,",
+        "学生甲,02_signs,missing,,1.0,,,,,",
     ]

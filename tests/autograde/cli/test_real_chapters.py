@@ -142,14 +142,16 @@ def other_kinds(course):
 
 
 def test_the_demo_gives_real_marks_and_keeps_the_seed_secret(tmp_path, run_module, folders, edit):
+    printed = run_module("autograde", "demo", cwd=tmp_path, COLUMNS="200").out
     course = tmp_path / "demo-class"
     place = f"{CHAPTERS[0].name}/{CHAPTERS[0].exercises.name}"
     for student, (own, first) in other_kinds(course).items():
         edit(
             folders.workspace / place, to=course / "submitted" / student / place, first=first, **own
         )
-    (course / "MADE_UP.txt").touch()
-    printed = run_module("autograde", "demo", cwd=tmp_path, COLUMNS="200").out
+    with (course / "nbgrader_config.py").open("a", encoding="utf-8") as config:
+        config.write("c.Loaderlab.check_seconds = 300\n")  # Each spawned worker imports torch.
+    run_module("autograde", "class", "grade", "1", cwd=course)
     rows = {mark.student: mark for mark in marks(Course(course), CHAPTERS[0].name)}
     full, careless = rows["demo-careless"].max_score, rows.pop("demo-careless").score
     assert 0 < careless < full == 7
