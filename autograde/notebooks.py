@@ -11,6 +11,9 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 
+from autograde._cells import grade_id as grade_id
+from autograde._cells import is_test as is_test
+from autograde._cells import role
 from solutions import DataError
 
 MAX_MEGABYTES = 100
@@ -40,7 +43,7 @@ def read_cells(path: Path) -> NotebookNode:
 def _whole(text: str) -> NotebookNode:
     notebook = nbformat.reads(text, as_version=4)
     for cell in notebook.cells:
-        if not _role(cell):
+        if not role(cell):
             cell.metadata.pop("nbgrader", None)
     return notebook
 
@@ -95,12 +98,6 @@ def student_copy(source: NotebookNode) -> NotebookNode:
     return notebook
 
 
-def grade_id(cell: NotebookNode) -> str | None:
-    """The name by which nbgrader knows a cell, if it does."""
-    name = _role(cell).get("grade_id")
-    return name if isinstance(name, str) else None
-
-
 def grade_ids(notebook: NotebookNode) -> list[str]:
     """The names of all the cells that nbgrader knows, in order."""
     return [name for cell in notebook.cells if (name := grade_id(cell))]
@@ -109,17 +106,6 @@ def grade_ids(notebook: NotebookNode) -> list[str]:
 def copied_cells(notebook: NotebookNode) -> list[str]:
     """The names that more than one cell has. nbgrader cannot grade such a notebook."""
     return [name for name, count in Counter(grade_ids(notebook)).items() if count > 1]
-
-
-def is_test(cell: NotebookNode) -> bool:
-    """Whether running the cell earns marks."""
-    role = _role(cell)
-    return cell.cell_type == "code" and bool(role.get("grade")) and not role.get("solution")
-
-
-def _role(cell: NotebookNode) -> dict[str, object]:
-    role = cell.metadata.get("nbgrader")
-    return role if isinstance(role, dict) else {}
 
 
 def written_content(file: bytes) -> bytes:

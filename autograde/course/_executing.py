@@ -10,10 +10,7 @@ from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor
 
 from autograde.course._steps import Converted, converter_of
-
-
-class GraderFault(Exception):
-    """The runner failed, and the notebook's outputs say nothing about the student."""
+from autograde.runner import GraderFault
 
 
 class RunConfined(NbGraderPreprocessor):
@@ -25,7 +22,10 @@ class RunConfined(NbGraderPreprocessor):
         model = sitting.models[resources["nbgrader"]["notebook"]]
         with sitting.others_turn():
             run = sitting.runner.run(
-                notebook, model=model, folder=Path(resources["metadata"]["path"])
+                notebook,
+                folder=Path(resources["metadata"]["path"]),
+                model=model,
+                model_folder=sitting.course.folder("source", sitting.chapter),
             )
         if run.status == "grader fault":
             raise GraderFault(run.note)

@@ -8,7 +8,7 @@ from typing import Any
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from traitlets.config import Config, PyFileConfigLoader
+from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from autograde._records import read_record
 from autograde.chapters import full_name
@@ -128,12 +128,13 @@ class Course:
 def _read_config(root: Path) -> Config:
     config = Config()
     for folder in (*map(Path, reversed(jupyter_config_path())), root):
-        if (folder / CONFIG_FILE).is_file():
-            try:
-                config.merge(PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config())
-            except Exception as error:
-                raise DataError(
-                    f"{folder / CONFIG_FILE}: {type(error).__name__}: {error}.\nCorrect the file."
-                ) from error
+        for suffix, loader in ((".py", PyFileConfigLoader), (".json", JSONFileConfigLoader)):
+            if (path := (folder / CONFIG_FILE).with_suffix(suffix)).is_file():
+                try:
+                    config.merge(loader(path.name, path=str(folder)).load_config())
+                except Exception as error:
+                    raise DataError(
+                        f"{path}: {type(error).__name__}: {error}.\nCorrect the file."
+                    ) from error
     config.CourseDirectory.root = str(root)
     return config

@@ -13,14 +13,13 @@ from nbgrader.utils import rmtree
 from autograde._records import read_record
 from autograde.course._autograding import Submission
 from autograde.course._converting import convert
-from autograde.course._executing import GraderFault
 from autograde.course._feedback import write_feedback, write_notice
 from autograde.course._folder import COURSE_FILE, STUDENT_ID_RULE, Course, is_student_id
 from autograde.course._marks import Mark, marks
 from autograde.course._outcomes import WITH_MARKS
 from autograde.course._sitting import Sitting
 from autograde.course._submitted import Unreadable
-from autograde.runner import Runner
+from autograde.runner import GraderFault, Runner, in_one_line
 from solutions import DataError
 
 # Beyond one for each worker: while these write, the workers have their next notebooks.
@@ -210,7 +209,7 @@ def _as_nbgrader(course: Course) -> Iterator[None]:
 
 
 def _in_one_line(error: BaseException) -> str:
-    return _printable(f"{type(error).__name__}: {error}".partition("\n")[0][:200])
+    return _printable(in_one_line(error))
 
 
 def _printable(note: str) -> str:

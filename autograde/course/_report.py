@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 
 from autograde.course import _outputs
 from autograde.course._folder import Course
+from autograde.course._lateness import settle
 from autograde.course._marks import Mark, marks
 from autograde.course._sheets import Original, Score, exercise_name, read_originals, read_sheet
 from autograde.course._templating import render
@@ -108,6 +109,7 @@ def class_report(course: Course, chapters: Iterable[str]) -> bytes:
 
 
 def _tally(course: Course, chapter: str) -> ChapterTally:
+    settle(course, chapter)
     tally, rows = ChapterTally(chapter), marks(course, chapter)
     with course.gradebook() as gradebook:
         originals = read_originals(course, gradebook, chapter)

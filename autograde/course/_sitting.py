@@ -15,7 +15,7 @@ from autograde.course._jobs import usable_jobs
 from autograde.course._outcomes import Outcomes
 from autograde.course._repair import Master, read_master, repair
 from autograde.notebooks import read_notebook
-from autograde.runner._settings import read_settings
+from autograde.runner import read_settings
 
 
 class Sitting:

@@ -9,7 +9,8 @@ Three kinds of process take part::
 Between grader and worker go pickles. From a kernel come only JSON and the bytes of arrays.
 """
 
-from autograde.runner._jobs import Run
+from autograde.runner._jobs import GraderFault, Run, in_one_line
 from autograde.runner._pool import Runner, Stopped
+from autograde.runner._settings import read_settings
 
-__all__ = ["Run", "Runner", "Stopped"]
+__all__ = ["GraderFault", "Run", "Runner", "Stopped", "in_one_line", "read_settings"]

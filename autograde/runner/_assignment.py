@@ -11,6 +11,7 @@ from autograde.runner._launching import Launcher
 from autograde.runner._model import Tried, try_model, uses_checks
 from autograde.runner._settings import Settings
 from autograde.runner._submission import Submission
+from autograde.runner._warming import libraries_for
 
 _MOST_NOTES = 3
 
@@ -24,6 +25,7 @@ class Assignment:
 
     def grade(self, job: Job) -> Run:
         """Raise :class:`GraderFault` rather than give a mark that cannot be trusted."""
+        self._launcher.preload(libraries_for(job.notebook))
         submission = Submission(self._launcher, self._settings, job.folder, self._tests)
         submission.run(job.notebook)
         notices = [self._doubt(name) for name in submission.failed if name in self._rehearsal]

@@ -69,7 +69,7 @@ class Submission:
                 step = _Step(cell, grade_id(cell) or f"cell {number}")
                 if is_test(cell):
                     self._run_test(step)
-                elif cell.source.strip():
+                elif any(line.strip()[:1] not in "#" for line in cell.source.splitlines()):
                     self._run_other(step)
 
     def _run_other(self, step: _Step) -> None:

@@ -14,6 +14,22 @@ _FOR_CHECKS = (
     "autograde.runner.kernel.checks",
     "matplotlib.pyplot",
 )
+# A student's notebook may choose among these, and name no other: the nursery is not confined.
+_ON_REQUEST = {
+    "cv2": ["cv2"],
+    "jieba": ["jieba"],
+    "nltk": ["nltk"],
+    "pandas": ["pandas"],
+    "scipy": ["scipy.ndimage", "scipy.stats"],
+    "sklearn": ["sklearn.impute", "sklearn.model_selection", "sklearn.preprocessing"],
+    "torchvision": ["torchvision", "torchvision.transforms.v2"],
+}
+
+
+def libraries_for(notebook: NotebookNode) -> list[str]:
+    """The course's slow libraries that a student's notebook imports."""
+    packages = dict.fromkeys(name.partition(".")[0] for name in imports_of(notebook))
+    return [name for package in packages for name in _ON_REQUEST.get(package, [])]
 
 
 def imports_of(notebook: NotebookNode) -> list[str]:
