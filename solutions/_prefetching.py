@@ -1,0 +1,87 @@
+"""Work ahead of a loop on a few threads. Decoders and torch release the GIL, so they overlap."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from itertools import islice
+from numbers import Integral
+from typing import Any, TypeVar
+
+import torch
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_THREADS = 8  # Beyond this they mostly wait for the GIL.
+_PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into a wait.
+_ours = threading.local()
+
+
+def choose_threads(threads: int | None) -> int:
+    """Check ``threads=``. ``None`` is one for each core that this process may use, up to eight.
+
+    >>> choose_threads(3)
+    3
+    """
+    if threads is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(_MOST_THREADS, cores or 1)
+    if isinstance(threads, bool) or not isinstance(threads, Integral) or threads < 1:
+        raise ValueError(
+            f"threads={threads!r}: give a whole number, 1 or more, or None for one on each core."
+        )
+    return int(threads)
+
+
+def prefetched(
+    function: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
+) -> Generator[Result, None, None]:
+    """``map(function, items)``, with up to ``ahead`` results in the making or waiting.
+
+    Results and errors of ``function`` arrive in order. ``items`` is read on the caller's thread.
+    Closing or dropping the generator waits only for the calls that have begun, and leaves no
+    thread. Inside ``function``, torch keeps to the one thread.
+
+    >>> list(prefetched(abs, [-1, -2, 3], threads=2, ahead=2))
+    [1, 2, 3]
+    """
+    items, process = iter(items), os.getpid()
+    pool = ThreadPoolExecutor(threads, "loaderlab", initializer=_settle_in, initargs=(_openmp(),))
+    try:
+        pending = deque(pool.submit(function, item) for item in islice(items, max(1, ahead)))
+        while pending:
+            _await(pending[0])
+            pending.extend(pool.submit(function, item) for item in islice(items, 1))
+            yield pending.popleft().result()
+    finally:
+        # The garbage collector may get here in a forked child, which has the pool's locks but not
+        # its threads, or on one of those threads, which cannot wait for itself.
+        if os.getpid() == process:
+            pool.shutdown(wait=not hasattr(_ours, "settled"), cancel_futures=True)
+
+
+def _await(future: Future[Any]) -> None:
+    while not future.done():
+        wait([future], _PATIENCE)
+
+
+@cache
+def _openmp() -> list[Any]:
+    # Microsoft's runtime has one setting for all threads. torch uses another.
+    libraries = ThreadpoolController().select(user_api="openmp").lib_controllers
+    return [library for library in libraries if library.prefix != "vcomp"]
+
+
+def _settle_in(openmp: list[Any]) -> None:
+    """Stop torch from starting a team of its own for each of our threads.
+
+    OpenMP's setting belongs to the thread, whereas ``torch.set_num_threads`` would reach others.
+    """
+    _ours.settled = True
+    torch.get_num_threads()  # A thread's first call sets it up, which would undo what follows.
+    for library in openmp:
+        library.set_num_threads(1)
