@@ -5,12 +5,23 @@ choose. So the sampler hands out a seed with each index, and the dataset augment
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch.utils.data import Sampler
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import Dataset, Sampler, SequentialSampler
+
+from solutions._sharding import WHOLE, Shard
+
+SampleT = TypeVar("SampleT")
+
+_state_is_saved = ContextVar("state_is_saved", default=False)
 
 
 class SeededIndex(int):
@@ -19,31 +30,91 @@ class SeededIndex(int):
     seed: int
 
 
-class ShuffledSampler(Sampler[int]):
+class EpochSampler(Sampler[SampleT]):
+    """A sampler whose order follows from ``seed`` and ``epoch``, which it counts by itself."""
+
+    def __init__(self, seed: int, shard: Shard) -> None:
+        self.seed = int(seed)
+        self.shard = shard
+        self.epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next pass that of ``epoch``, counted from 0: to resume, or to keep in step."""
+        if not isinstance(epoch, Integral) or epoch < 0:
+            raise ValueError(f"epoch={epoch!r}: give a whole number, 0 or more.")
+        self.epoch = int(epoch)
+
+    def _begin_epoch(self) -> np.random.Generator:
+        generator = np.random.default_rng([self.seed, self.epoch])
+        self.epoch += 1
+        return generator
+
+
+class ShuffledSampler(EpochSampler[int]):
     """Each of ``count`` indices once an epoch, in a new order each time.
 
     >>> sorted(ShuffledSampler(4, seed=0))
     [0, 1, 2, 3]
     """
 
-    def __init__(self, count: int, seed: int) -> None:
+    def __init__(self, count: int, seed: int, shard: Shard = WHOLE) -> None:
+        super().__init__(seed, shard)
         self.count = count
-        self.generator = torch.Generator().manual_seed(int(seed))
 
     def __len__(self) -> int:
-        return self.count
+        return self.shard.even_length(self.count)
 
     def __iter__(self) -> Iterator[int]:
-        order = self.draw_order().tolist()
-        seeds = torch.randint(2**32, (self.count,), generator=self.generator).tolist()
-        for position, seed in zip(order, seeds, strict=True):
-            index = SeededIndex(position)
+        rows, seeds = self.next_epoch()
+        for row, seed in zip(rows.tolist(), seeds.tolist(), strict=True):
+            index = SeededIndex(row)
             index.seed = seed
             yield index
 
-    def draw_order(self) -> torch.Tensor:
-        """The indices of the next epoch."""
-        return torch.randperm(self.count, generator=self.generator)
+    def next_epoch(self) -> tuple[Tensor, Tensor]:
+        """This process's rows in their order, and a seed for each visit: both int64 ``[n]``."""
+        generator = self._begin_epoch()
+        rows = torch.from_numpy(self.draw_order(generator)).long()
+        seeds = generator.integers(2**32, size=len(self) * self.shard.count, dtype=np.int64)
+        return self.shard.even(rows), self.shard.exact(torch.from_numpy(seeds)).contiguous()
+
+    def draw_order(self, generator: np.random.Generator) -> NDArray[np.int64]:
+        """The indices of an epoch, for all processes together."""
+        return generator.permutation(self.count)
+
+
+class OrderedSampler(SequentialSampler):
+    """This process's part of a dataset, in the dataset's order.
+
+    >>> list(OrderedSampler("abcde", Shard(rank=1, count=2)))
+    [1, 3]
+    """
+
+    def __init__(self, dataset: Any, shard: Shard = WHOLE) -> None:
+        super().__init__(dataset)
+        self.shard = shard
+
+    def __len__(self) -> int:
+        return self.shard.exact_length(len(self.data_source))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.next_epoch()[0].tolist())
+
+    def next_epoch(self) -> tuple[Tensor, Tensor]:
+        """The rows, and a seed of 0 for each: nothing is random here."""
+        rows = self.shard.exact(torch.arange(len(self.data_source), device="cpu")).contiguous()
+        return rows, torch.zeros_like(rows)
+
+
+class SeededDataset(Dataset[SampleT]):
+    """A dataset that uses :func:`seeded_by`, and saves the generators once for a whole batch."""
+
+    def __getitems__(self, indices: Sequence[int]) -> list[SampleT]:
+        # Putting the generators back after unseeded draws would repeat them in every batch.
+        if not all(isinstance(index, SeededIndex) for index in indices):
+            return [self[index] for index in indices]
+        with _generators_put_back():
+            return [self[index] for index in indices]
 
 
 @contextmanager
@@ -55,13 +126,25 @@ def seeded_by(index: int) -> Iterator[None]:
     if not isinstance(index, SeededIndex):
         yield
         return
+    with _generators_put_back():
+        torch.default_generator.manual_seed(index.seed)
+        np.random.seed(index.seed)
+        random.seed(index.seed)
+        yield
+
+
+@contextmanager
+def _generators_put_back() -> Iterator[None]:
+    """Saving costs several times more than seeding, so only the outermost of these does it."""
+    if _state_is_saved.get():
+        yield
+        return
     before = torch.get_rng_state(), np.random.get_state(), random.getstate()
-    torch.default_generator.manual_seed(index.seed)
-    np.random.seed(index.seed)
-    random.seed(index.seed)
+    token = _state_is_saved.set(True)
     try:
         yield
     finally:
+        _state_is_saved.reset(token)
         torch.set_rng_state(before[0])
         np.random.set_state(before[1])
         random.setstate(before[2])

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-import torch
+import numpy as np
+from numpy.typing import NDArray
 
 from solutions._seeding import ShuffledSampler
+from solutions._sharding import WHOLE, Shard
 
 
 class BalancedSampler(ShuffledSampler):
@@ -15,10 +17,10 @@ class BalancedSampler(ShuffledSampler):
     True
     """
 
-    def __init__(self, labels: Sequence[int], seed: int) -> None:
-        super().__init__(len(labels), seed)
-        targets = torch.tensor(labels)
-        self.weights = 1 / targets.bincount().double()[targets]
+    def __init__(self, labels: Sequence[int], seed: int, shard: Shard = WHOLE) -> None:
+        super().__init__(len(labels), seed, shard)
+        targets = np.asarray(labels)
+        self.weights = 1 / np.bincount(targets)[targets]
 
-    def draw_order(self) -> torch.Tensor:
-        return self.weights.multinomial(self.count, replacement=True, generator=self.generator)
+    def draw_order(self, generator: np.random.Generator) -> NDArray[np.int64]:
+        return generator.choice(self.count, self.count, p=self.weights / self.weights.sum())
