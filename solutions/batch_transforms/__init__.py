@@ -1,0 +1,33 @@
+"""Augment a whole batch at once, on any device, with other random parameters for each picture.
+
+A torchvision transform that is given a batch treats all its pictures alike. These do not.
+They take uint8, or floats in 0…1, as ``[B, C, H, W]``, and never change what they are given.
+
+>>> import torch
+>>> recipe = Compose([RandomResizedCrop(24), RandomHorizontalFlip(), Normalize(0.5, 0.5)])
+>>> batch = recipe(torch.zeros(8, 3, 32, 32, dtype=torch.uint8))
+>>> batch.shape, batch.dtype
+(torch.Size([8, 3, 24, 24]), torch.float32)
+"""
+
+from solutions.batch_transforms import functional
+from solutions.batch_transforms._colour import Normalize, RandomBrightness, RandomContrast
+from solutions.batch_transforms._compose import Compose
+from solutions.batch_transforms._geometry import (
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomRotation,
+)
+
+__all__ = [
+    "Compose",
+    "Normalize",
+    "RandomBrightness",
+    "RandomContrast",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "functional",
+]
