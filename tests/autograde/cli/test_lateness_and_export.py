@@ -114,6 +114,8 @@ def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
         ("double", "1.0"),
         ("triple", "1.0"),
     ]
+    assert "1.5 / 2" in loaderlab("class", "grade", "1", "--force", "--jobs", 1)
+    assert in_gradebook() == [1.0, 1.5, 2.0]
     assert "Canvas marks it LATE" in rows()["13"]["note"]
     assert set(list(rows()["absent"].values())[5:]) == {""}
 
