@@ -35,6 +35,17 @@ def choose_device(device: str | torch.device | None) -> torch.device:
     return chosen
 
 
+def has_room(device: torch.device, size: int) -> bool:
+    """Whether ``size`` bytes are at most a tenth of what is free: a model needs the rest."""
+    if device.type == "cuda":
+        return size <= torch.cuda.mem_get_info(device)[0] / 10
+    if device.type == "mps":
+        return (
+            size <= (torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()) / 10
+        )
+    return device.type == "meta"
+
+
 def to_device(batch: Any, device: torch.device) -> Any:
     """Move a tensor, anything else with a ``to`` method, or a list, tuple or dict of them."""
     if hasattr(batch, "to"):

@@ -95,6 +95,12 @@ class Loaders(Generic[PreparationT]):
         return f"<{type(self).__name__} {sizes}>"
 
 
+def check_switch(name: str, value: bool) -> None:
+    """Refuse anything but True or False: a text such as ``"no"`` would count as True."""
+    if not isinstance(value, bool):
+        raise ValueError(f"{name}={value!r}: give True or False.")
+
+
 class Batching:
     """The options that every ``load`` shares, checked before any data is read."""
 

@@ -1,6 +1,6 @@
 """Tables to batches: float32 features ``[B, F]`` with float32 or int64 targets ``[B]``.
 
-Start reading at ``_load.py``, which holds the whole recipe.
+Start reading at ``_load.py``, which holds the whole recipe. ``_fast.py`` is the fast path.
 
 >>> from solutions import tabular
 >>> tabular.load("penguins")

@@ -8,8 +8,9 @@ import pandas as pd
 import torch
 from torch.utils.data import TensorDataset
 
-from solutions._loaders import Batching, Loaders
+from solutions._loaders import Batching, Loaders, check_switch
 from solutions._splitting import Split, check_fractions, split_rows
+from solutions.tabular._fast import FastRows
 from solutions.tabular._features import encode_features, learn_features
 from solutions.tabular._preparation import Preparation
 from solutions.tabular._reading._options import stated_marks
@@ -57,6 +58,8 @@ def load(
     seed: int = 0,
     device: str | torch.device = "cpu",
     num_workers: int = 0,
+    distributed: bool = False,
+    fast: bool = True,
     task: Task | None = None,
     standardize: bool = False,
     categorical: Names = (),
@@ -74,12 +77,16 @@ def load(
     for each category seen in training. ``task`` is inferred when it is not given: text, or whole
     numbers with at most 20 values that repeat, are classes, and then the splits are stratified.
 
+    With ``distributed``, each process of ``torch.distributed`` gets its part of every split.
+    ``fast=False`` gives the same batches a row at a time, and only then are workers started.
+
     >>> loaders = load("boston", drop="B", standardize=True)
     >>> features, prices = next(iter(loaders.train))
     >>> features.shape, prices.shape, prices.dtype
     (torch.Size([64, 12]), torch.Size([64]), torch.float32)
     """
-    batching = Batching(batch_size, seed, device, num_workers)
+    batching = Batching(batch_size, seed, device, num_workers, distributed)
+    check_switch("fast", fast)
     check_fractions(valid, test)
     table = open_table(source, read_options)
     roles = assign_roles(table, target, categorical=categorical, drop=drop)
@@ -87,18 +94,20 @@ def load(
     # A stratified split leaves every class a training row, so these are the training classes.
     goal = learn_target(roles.target, task, categorical=roles.target.name in roles.categorical)
     targets = goal.encode(roles.target)
+    batching.check_same("their targets", targets.numpy())
     labels = targets.numpy() if goal.classes else None
     rows = split_rows(len(targets), valid=valid, test=test, seed=seed, labels=labels)
 
     learnt = learn_features(roles.features, roles.categorical, rows.train, standardize=standardize)
-    features = encode_features(learnt, table)
+    features = encode_features(learnt, table).contiguous()
+    batching.check_same("the number of features", features.shape[1])
     marks = stated_marks(read_options.get("na_values"))
 
     training, validation, testing = (TensorDataset(features[part], targets[part]) for part in rows)
     return TableLoaders(
-        train=batching.training(training),
-        valid=batching.evaluation(validation),
-        test=batching.evaluation(testing),
+        train=batching.training(training, fast=FastRows(training) if fast else None),
+        valid=batching.evaluation(validation, fast=FastRows(validation) if fast else None),
+        test=batching.evaluation(testing, fast=FastRows(testing) if fast else None),
         preparation=Preparation(
             learnt, goal, table.names, None if marks is None else sorted(marks)
         ),

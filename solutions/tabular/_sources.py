@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 from sklearn import datasets
 
-from solutions import data
 from solutions._errors import DataError
 from solutions.tabular._columns import Column
 from solutions.tabular._reading import read_located, read_table
@@ -37,6 +36,8 @@ def table(name: str) -> pd.DataFrame:
             f"Choose from {listed(list(_TARGETS))}, or open a file with read_table."
         )
     if name in ("boston", "penguins"):
+        from solutions import data  # Only these two need it, and the libraries that it imports.
+
         return read_table(data.locate(name))
     if name == "diabetes":
         # By default scikit-learn scales this set with statistics of all its rows: a leak.

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from torch.utils.data import Sampler
 
+from solutions._seeding import EpochSampler
+from solutions._sharding import WHOLE, Shard
 from solutions.text._gathering import Rows
 
 
-class BucketSampler(Sampler[Rows]):
+class BucketSampler(EpochSampler[Rows]):
     """Batches of pairs of like lengths, with new members and in a new order each epoch.
 
     Within a batch the longest source comes first, as ``pack_padded_sequence`` expects.
@@ -19,7 +20,10 @@ class BucketSampler(Sampler[Rows]):
     [[1, 3], [2, 0]]
     """
 
-    def __init__(self, sources: Rows, targets: Rows, batch_size: int, seed: int) -> None:
+    def __init__(
+        self, sources: Rows, targets: Rows, batch_size: int, seed: int, shard: Shard = WHOLE
+    ) -> None:
+        super().__init__(seed, shard)
         # Targets rise through one source length and fall through the next, so that a batch which
         # straddles the two does not hold the longest targets beside the shortest.
         turn = np.unique(sources, return_inverse=True)[1] % 2
@@ -27,24 +31,27 @@ class BucketSampler(Sampler[Rows]):
         ranks = np.unique(keys, return_inverse=True)[1]
         self.ranks = ranks.astype(np.min_scalar_type(ranks.max()))  # NumPy sorts these faster.
         self.batch_size = batch_size
-        self.random = np.random.default_rng(seed)
 
     def __len__(self) -> int:
-        return math.ceil(len(self.ranks) / self.batch_size)
+        return math.ceil(self.shard.even_length(len(self.ranks)) / self.batch_size)
 
     def __iter__(self) -> Iterator[Rows]:
-        size = self.batch_size
-        shuffled = self.random.permutation(len(self.ranks))
-        order = shuffled[self.ranks[shuffled].argsort(kind="stable")]
+        size, shard, random = self.batch_size, self.shard, self._begin_epoch()
+        count = len(self.ranks)
+        # A few pairs come twice, so that every process gets as many. Dealing them out after the
+        # sort gives all processes like lengths at each step, so that none waits for another.
+        shuffled = np.resize(random.permutation(count), shard.even_length(count) * shard.count)
+        order = shuffled[self.ranks[shuffled].argsort(kind="stable")][shard.rank :: shard.count]
         # The short batch is cut out at a random place, which moves the borders of those after it.
         full_batches, left_over = divmod(len(order), size)
-        start = size * self.random.integers(full_batches + 1)
+        start = size * random.integers(full_batches + 1)
         short = np.s_[start : start + left_over]
-        yield from self.random.permutation(np.delete(order, short).reshape(full_batches, size))
+        yield from random.permutation(np.delete(order, short).reshape(full_batches, size))
         if left_over:
             yield order[short]
 
 
-def in_order(count: int, batch_size: int) -> list[Rows]:
+def in_order(count: int, batch_size: int, shard: Shard = WHOLE) -> list[Rows]:
     """The batches of a split that is never shuffled."""
-    return np.split(np.arange(count), range(batch_size, count, batch_size))
+    rows = np.arange(shard.rank, count, shard.count)
+    return [rows[start : start + batch_size] for start in range(0, len(rows), batch_size)]

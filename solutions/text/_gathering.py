@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from solutions.text._batches import PairBatch
+from solutions.text._batches import PairBatch, collate
 from solutions.text._language import PAD
 
 Rows = NDArray[np.int64]
@@ -52,18 +52,23 @@ class EncodedPairs(Dataset[Any]):
         pairs: list[tuple[str, str]],
         sources: Iterable[list[int]],
         targets: Iterable[list[int]],
+        *,
+        fast: bool = True,
     ) -> None:
         self.pairs = pairs
         self.sources = Sentences(sources)
         self.targets = Sentences(targets)
+        self.fast = fast
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     def __getitem__(self, index: int | Rows) -> Any:
-        if isinstance(index, np.ndarray):
+        if not isinstance(index, np.ndarray):
+            return self.sources.one(index), self.targets.one(index)
+        if self.fast:
             return PairBatch(self.sources.padded(index), *self.targets.padded(index))
-        return self.sources.one(index), self.targets.one(index)
+        return collate([self[row] for row in index.tolist()])
 
 
 def already_collated(batch: PairBatch) -> PairBatch:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from solutions._loaders import Batching, DeviceLoader, Loaders
+from solutions._loaders import Batching, DeviceLoader, Loaders, check_switch
 from solutions._splitting import check_fractions, split_rows
 from solutions.text._buckets import BucketSampler, in_order
 from solutions.text._gathering import EncodedPairs, already_collated
@@ -40,6 +40,8 @@ def load(
     seed: int = 0,
     device: str | torch.device = "cpu",
     num_workers: int = 0,
+    distributed: bool = False,
+    fast: bool = True,
     source_tokenizer: str | Tokenizer = "english",
     target_tokenizer: str | Tokenizer = "chinese",
     min_freq: int = 1,
@@ -56,13 +58,17 @@ def load(
     up to ``max_size`` of them. A tokenizer is ``"english"``, ``"chinese"``, ``"characters"`` or
     your own function from a sentence to its tokens.
 
+    With ``distributed``, each process of ``torch.distributed`` gets its part of every split.
+    ``fast=False`` gives the same batches, padded a sentence at a time.
+
     >>> from solutions import data
     >>> loaders = load(data.locate("tatoeba-starter"), batch_size=8)
     >>> ids, lengths = next(iter(loaders.train)).src
     >>> ids[0].tolist(), loaders.source_vocab.itos[:4]
     ([2, 2, 2, 2, 2, 2, 2, 2], ['<unk>', '<pad>', '<SOS>', '<EOS>'])
     """
-    batching = Batching(batch_size, seed, device, num_workers)
+    batching = Batching(batch_size, seed, device, num_workers, distributed)
+    check_switch("fast", fast)
     check_fractions(valid, test)
     _check_count("min_freq", min_freq)
     if max_size is not None:
@@ -78,6 +84,9 @@ def load(
     sources, targets = _tokenize(source, source_texts), _tokenize(target, target_texts)
     source = source.fitted((sources[row] for row in training), min_freq, max_size)
     target = target.fitted((targets[row] for row in training), min_freq, max_size)
+    batching.check_same("their sentences", [len(tokens) for tokens in sources + targets])
+    batching.check_same("their splits", [len(rows) for rows in (training, *held_out)])
+    batching.check_same("their vocabularies", [len(source.vocab), len(target.vocab)])
 
     def loader(rows: list[int], *, shuffle: bool) -> DeviceLoader:
         if not shuffle:
@@ -86,10 +95,15 @@ def load(
             [pairs[row] for row in rows],
             (source.encode(sources[row]) for row in rows),
             (target.encode(targets[row]) for row in rows),
+            fast=fast,
         )
         lengths = dataset.sources.lengths, dataset.targets.lengths
-        size = batching.batch_size
-        sampler = BucketSampler(*lengths, size, seed) if shuffle else in_order(len(rows), size)
+        size, shard = batching.batch_size, batching.shard
+        sampler = (
+            BucketSampler(*lengths, size, seed, shard)
+            if shuffle
+            else in_order(len(rows), size, shard)
+        )
         # The sampler hands out whole batches of indices, so the DataLoader must not batch again.
         return batching.loader(
             dataset, batch_size=None, sampler=sampler, collate_fn=already_collated

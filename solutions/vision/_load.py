@@ -1,45 +1,19 @@
-"""From a set's name to three DataLoaders: the plain version, one picture at a time."""
+"""From a set's name to three DataLoaders. ``_pictures`` is the plain way, ``_fast`` the quick."""
 
 from dataclasses import replace
 from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
 from solutions._channels import channel_statistics
-from solutions._loaders import Batching, Loaders
-from solutions._seeding import seeded_by
+from solutions._loaders import Batching, Loaders, check_switch
 from solutions._splitting import check_fractions, split_rows
 from solutions._user_transforms import Transform, check_augment
+from solutions.vision._fast import FastPictures
+from solutions.vision._pictures import Pictures
 from solutions.vision._preparation import Preparation, to_unit_range
 from solutions.vision._sets import read_split
-
-
-class Pictures(Dataset[tuple[Tensor, int]]):
-    """Keeps uint8 ``[N, C, H, W]``, a quarter the size of floats, and prepares one when asked."""
-
-    def __init__(
-        self,
-        images: Tensor,
-        labels: Tensor,
-        preparation: Preparation,
-        augment: Transform | None = None,
-    ) -> None:
-        self.images = images
-        self.labels = labels
-        self.preparation = preparation
-        self.augment = augment
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def __getitem__(self, index: int) -> tuple[Tensor, int]:
-        image = to_unit_range(self.images[index])
-        if self.augment is not None:
-            with seeded_by(index):
-                image = self.augment(image)
-        return self.preparation._finish(image), int(self.labels[index])
 
 
 class PictureLoaders(Loaders[Preparation]):
@@ -60,6 +34,8 @@ def load(
     seed: int = 0,
     device: str | torch.device = "cpu",
     num_workers: int = 0,
+    distributed: bool = False,
+    fast: bool = True,
     normalize: bool = False,
     transform: Transform | None = None,
     augment: Transform | None = None,
@@ -74,12 +50,17 @@ def load(
     (random, for training only), ``transform`` (the same for every split) and, with ``normalize``,
     the mean and standard deviation of the training split.
 
+    Steps from ``solutions.batch_transforms`` run on whole batches, on ``device``. With any other,
+    or ``fast=False``, pictures are prepared one at a time, and only then are workers started.
+    With ``distributed``, each process of ``torch.distributed`` gets its part of every split.
+
     >>> from torchvision.transforms import v2
     >>> loaders = load("fashion-mnist-starter", augment=v2.RandomHorizontalFlip())
     >>> loaders, loaders.classes[1]
     (<PictureLoaders train: 5,400, valid: 600, test: 1,000>, 'Trouser')
     """
-    batching = Batching(batch_size, seed, device, num_workers)
+    batching = Batching(batch_size, seed, device, num_workers, distributed)
+    check_switch("fast", fast)
     check_fractions(valid=valid, test=0)
     check_fractions(valid=0, test=test)
     if not isinstance(normalize, bool):
@@ -89,6 +70,7 @@ def load(
         )
 
     images, labels, classes = read_split(name, train=True, download=download)
+    batching.check_same("their labels", labels.numpy())
     rows = split_rows(len(labels), valid=valid, test=0, seed=seed, labels=labels.numpy())
     training_images = images[rows.train]
 
@@ -107,9 +89,9 @@ def load(
         images, labels, _ = read_split(name, train=False, download=download)
         testing = Pictures(images, labels, preparation)
     return PictureLoaders(
-        train=batching.training(training),
-        valid=batching.evaluation(validation),
-        test=batching.evaluation(testing),
+        train=batching.training(training, fast=FastPictures(training) if fast else None),
+        valid=batching.evaluation(validation, fast=FastPictures(validation) if fast else None),
+        test=batching.evaluation(testing, fast=FastPictures(testing) if fast and testing else None),
         preparation=preparation,
     )
 

@@ -16,6 +16,7 @@ from solutions._user_transforms import (
     check_transform,
     description_of,
 )
+from solutions.batch_transforms._base import BatchTransform
 from solutions.vision._raw import stack_raw
 
 
@@ -61,17 +62,22 @@ class Preparation(BasePreparation):
 
     def __call__(self, pictures: Any) -> Tensor:
         images = to_unit_range(stack_raw(pictures, self.shape))
-        if self.transform is None:
+        if self.transform is None or isinstance(self.transform, BatchTransform):
             return self._finish(images)
         return torch.stack([self._finish(image) for image in images])
 
     def _finish(self, image: Tensor) -> Tensor:
         """The steps that follow scaling and, in training, augmentation."""
-        if self.transform is not None:
-            image = self.transform(image)
+        image = self._transformed(image)
         if self.mean and self.std:
             image = normalize(image, self.mean, self.std)
         return image
+
+    def _transformed(self, image: Tensor) -> Tensor:
+        if isinstance(self.transform, BatchTransform):
+            # Given no seeds, it would draw some, and so move the global generator.
+            return self.transform(image, [0] * len(image) if image.ndim == 4 else 0)
+        return image if self.transform is None else self.transform(image)
 
     def with_transform(self, transform: Transform) -> Self:
         """A copy of a loaded preparation, with the ``transform`` that its file could not hold."""

@@ -126,7 +126,8 @@ import multiprocessing, torch
 from solutions import tabular
 
 multiprocessing.set_start_method("spawn")
-alone, helped = (tabular.load("penguins", num_workers=count).train for count in (0, 2))
+alone = tabular.load("penguins").train
+helped = tabular.load("penguins", num_workers=2, fast=False).train
 for epoch in range(2):
     torch.testing.assert_close(list(helped), list(alone), rtol=0, atol=0)
 print(len(multiprocessing.active_children()))
