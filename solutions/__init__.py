@@ -15,6 +15,7 @@ from solutions._errors import DataError
 from solutions._preparation import load_preparation
 
 _MODULES = (
+    "batch_transforms",
     "data",
     "image_folder",
     "images",

@@ -21,6 +21,12 @@ class BatchTransform(ABC, Generic[ParametersT]):
         Without ``seeds``, they are drawn from torch's global generator.
         """
         if isinstance(images, Tensor) and images.ndim == 3:
+            if len(images) > 4:
+                raise ValueError(
+                    f"The shape {list(images.shape)} would be one picture of {len(images)} "
+                    "channels. If it is, add .unsqueeze(0). Grey pictures [B, H, W] need "
+                    ".unsqueeze(1), and a picture [H, W, C] needs .movedim(-1, 0)."
+                )
             alone: Any = seeds if seeds is None or np.ndim(seeds) else [seeds]
             return self(images.unsqueeze(0), alone)[0]
         check_images(images)

@@ -36,7 +36,7 @@ def check_images(images: object) -> None:
     if shape[1] > 4 and shape[3] in (1, 3, 4):
         raise ValueError(
             f"Pictures of shape {shape[1:]} seem to have their channels last. Move them with "
-            ".movedim(-1, -3). Grey pictures [B, H, W] need .unsqueeze(1)."
+            ".movedim(-1, 1)."
         )
 
 

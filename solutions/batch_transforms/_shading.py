@@ -49,5 +49,7 @@ def normalize(images: Tensor, means: Floats, deviations: Floats) -> Tensor:
     rows = np.stack([scale, shift])[..., None, None].repeat(images.shape[3], axis=3)
     scales, shifts = _hardware.send(rows, images)
     result = images.to(scales.dtype, memory_format=torch.contiguous_format)
-    result = torch.addcmul(shifts, result, scales, out=result if images.dtype == torch.uint8 else None)
+    result = torch.addcmul(
+        shifts, result, scales, out=result if images.dtype == torch.uint8 else None
+    )
     return result.to(images.dtype if images.is_floating_point() else result.dtype).contiguous()
