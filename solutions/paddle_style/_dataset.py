@@ -61,18 +61,21 @@ class ListDataset(Dataset[tuple[Picture, NDArray[np.int64]]]):
         return len(self._entries)
 
     def __getitem__(self, index: int) -> tuple[Picture, NDArray[np.int64]]:
-        path, labels, line = self._entries[index]
-        try:
-            image = to_array(read_image(path))
-        except DataError as error:
-            raise DataError(f"{self.list_file.name}, line {line}: {error}") from error
+        image = self._read(index)
         with seeded_by(index):
             image = self.transform(image)
         if isinstance(image, np.ndarray):
             # PyTorch refuses a view that runs backwards, as a mirrored one may.
             image = np.ascontiguousarray(image)
         # An array, because a DataLoader would collate a list into K tensors of length B.
-        return image, np.array(labels, dtype=np.int64)
+        return image, np.array(self._entries[index].labels, dtype=np.int64)
+
+    def _read(self, index: int) -> Picture:
+        path, _, line = self._entries[index]
+        try:
+            return to_array(read_image(path))
+        except DataError as error:
+            raise DataError(f"{self.list_file.name}, line {line}: {error}") from error
 
     def _part(self, positions: Iterable[int], transform: Transform) -> Self:
         """Some of the lines with a transform of their own, which a ``Subset`` cannot have."""

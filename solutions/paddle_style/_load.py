@@ -6,10 +6,13 @@ import numpy as np
 import torch
 
 from solutions._errors import DataError
-from solutions._loaders import Batching, Loaders
+from solutions._loaders import Batching, Loaders, check_switch
+from solutions._prefetching import choose_threads
 from solutions._seeding import SeededIndex, seeded_by
 from solutions._splitting import check_fractions
+from solutions.images._cache import DEFAULT_MEGABYTES, PictureCache
 from solutions.paddle_style._dataset import ListDataset
+from solutions.paddle_style._fast import FastPath
 from solutions.paddle_style._label_maps import read_label_map
 from solutions.paddle_style._preparation import (
     AUGMENT,
@@ -47,6 +50,10 @@ def load(
     label_map: str | Path | None = None,
     root: str | Path | None = None,
     encoding: str | None = None,
+    distributed: bool = False,
+    fast: bool = True,
+    threads: int | None = None,
+    cache_megabytes: float = DEFAULT_MEGABYTES,
 ) -> ListLoaders:
     """Loaders of RGB float32 ``[B, 3, 128, 64]`` in −1…1, with int64 labels ``[B, K]``.
 
@@ -55,6 +62,10 @@ def load(
 
     ``augment`` is for training alone: the recipe's random steps, ``False`` for none, or your own,
     from and to a resized RGB uint8 array ``[H, W, 3]``.
+
+    ``threads`` decode ahead of your loop, and up to ``cache_megabytes`` of resized pictures are
+    kept for later epochs. ``fast=False`` reads each picture through :class:`ListDataset` instead.
+    ``distributed=True`` gives each process of a ``torch.distributed`` run its own part.
 
     >>> import tempfile
     >>> from solutions import data
@@ -65,11 +76,13 @@ def load(
     >>> len(loaders.classes), loaders.test
     (5, None)
     """
-    batching = Batching(batch_size, seed, device, num_workers)
+    batching = Batching(batch_size, seed, device, num_workers, distributed)
+    check_switch("fast", fast)
+    threads, cache = choose_threads(threads), PictureCache(cache_megabytes)
     valid_share, test_share = (0 if isinstance(how, str | Path) else how for how in (valid, test))
     check_fractions(valid_share, test_share)
     size = height_and_width(size)
-    training_recipe = recipe(size, _chosen_augment(augment, size))
+    steps = _chosen_augment(augment, size)
 
     files = {"train": Path(list_file), "valid": valid, "test": test}
     lists = {
@@ -83,10 +96,18 @@ def load(
     whole = lists["train"]
     positions = split_entries(whole._entries, valid=valid_share, test=test_share, seed=seed)
     validation, testing = (whole._part(rows, whole.transform) for rows in positions[1:])
+    training = whole._part(positions[0], recipe(size, steps))
+    validation, testing = lists.get("valid", validation), lists.get("test", testing)
+
+    def fast_path(dataset: ListDataset, steps: Transform | None = None) -> FastPath | None:
+        path = FastPath(dataset, size, steps, cache, threads)
+        # Only workers can run a user's own Python side by side.
+        return path if fast and not (num_workers and path.has_own_augment) else None
+
     return ListLoaders(
-        train=batching.training(whole._part(positions[0], training_recipe)),
-        valid=batching.evaluation(lists.get("valid", validation)),
-        test=batching.evaluation(lists.get("test", testing)),
+        train=batching.training(training, fast=fast_path(training, steps)),
+        valid=batching.evaluation(validation, fast=fast_path(validation)),
+        test=batching.evaluation(testing, fast=fast_path(testing)),
         preparation=Preparation(size, len(whole._entries[0].labels), classes),
     )
 

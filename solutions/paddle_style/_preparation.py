@@ -19,14 +19,14 @@ from solutions.paddle_style.transforms._checks import Picture, Size, check_size
 Transform = Callable[[Picture], Picture]
 
 SIZE = (128, 64)
-AUGMENT = transforms.Compose(
-    (
-        transforms.ContrastTransform(0.2),
-        transforms.BrightnessTransform(0.2),
-        transforms.RandomHorizontalFlip(0.5),
-        transforms.RandomRotation(15),
-    )
+MIDDLE = 127.5
+RANDOM_STEPS = (
+    transforms.ContrastTransform(0.2),
+    transforms.BrightnessTransform(0.2),
+    transforms.RandomHorizontalFlip(0.5),
+    transforms.RandomRotation(15),
 )
+AUGMENT = transforms.Compose(RANDOM_STEPS)
 
 
 def height_and_width(size: Size) -> tuple[int, int]:
@@ -43,7 +43,7 @@ def recipe(size: Size, augment: Transform | None = None) -> transforms.Compose:
             transforms.Resize(height_and_width(size), "nearest"),
             *([] if augment is None else [augment]),
             transforms.Transpose(),
-            transforms.Normalize(mean=127.5, std=127.5),
+            transforms.Normalize(mean=MIDDLE, std=MIDDLE),
         ]
     )
 

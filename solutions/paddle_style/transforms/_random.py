@@ -7,7 +7,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import InitVar, dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -18,9 +18,13 @@ ParameterT = TypeVar("ParameterT")
 
 
 class _RandomTransform(ABC, Generic[ParameterT]):
-    @abstractmethod
     def draw(self) -> ParameterT:
         """A new random parameter."""
+        return self._draw(random)
+
+    @abstractmethod
+    def _draw(self, source: Any) -> ParameterT:
+        """``source`` is the module ``random``, or a ``random.Random`` of one thread's own."""
 
     @abstractmethod
     def apply(self, image: Picture, parameter: ParameterT, /) -> Picture:
@@ -45,10 +49,10 @@ class _RandomFactor(_RandomTransform[float]):
         low, high = _interval("value", self.value, around=1)
         return (max(low, 0) if np.ndim(self.value) == 0 else low), high
 
-    def draw(self) -> float:
+    def _draw(self, source: Any) -> float:
         low, high = self._bounds()
         # Paddle draws nothing in this case, and a draw here would shift every later one.
-        return 1.0 if low == high == 1 else random.uniform(low, high)
+        return 1.0 if low == high == 1 else source.uniform(low, high)
 
 
 class BrightnessTransform(_RandomFactor):
@@ -89,8 +93,8 @@ class RandomHorizontalFlip(_RandomTransform[bool]):
             raise ValueError(f"prob={self.prob!r}: give a probability from 0 to 1.")
         _checks.check_keys(keys)
 
-    def draw(self) -> bool:
-        return random.random() < self.prob
+    def _draw(self, source: Any) -> bool:
+        return source.random() < self.prob
 
     def apply(self, image: Picture, flip: bool, /) -> Picture:
         _checks.check_channels_last(image)
@@ -119,8 +123,8 @@ class RandomRotation(_RandomTransform[float]):
         _checks.check_rotation(self.interpolation, self.center, self.fill)
         _checks.check_keys(keys)
 
-    def draw(self) -> float:
-        return random.uniform(*_interval("degrees", self.degrees, around=0))
+    def _draw(self, source: Any) -> float:
+        return source.uniform(*_interval("degrees", self.degrees, around=0))
 
     def apply(self, image: Picture, angle: float, /) -> Picture:
         return functional.rotate(

@@ -1,0 +1,116 @@
+"""The fast path: threads decode ahead, resized pictures are kept, and whole batches are augmented.
+
+It gives what :class:`ListDataset` gives for the same rows and seeds.
+"""
+
+import random
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solutions._devices import uploaded
+from solutions._prefetching import prefetched
+from solutions._seeding import SeededIndex, seeded_by
+from solutions.batch_transforms import functional
+from solutions.images._cache import PictureCache
+from solutions.paddle_style import transforms
+from solutions.paddle_style._dataset import ListDataset
+from solutions.paddle_style._preparation import AUGMENT, MIDDLE, RANDOM_STEPS, Transform, recipe
+from solutions.paddle_style.transforms._checks import Picture
+from solutions.paddle_style.transforms.functional import _CONTRAST_PIVOT
+
+Batch = list[Tensor]
+
+
+@dataclass
+class FastPath:
+    """An epoch's batches of ``dataset``, whose transform is ``recipe(size, augment)``."""
+
+    dataset: ListDataset
+    size: tuple[int, int]
+    augment: Transform | None
+    cache: PictureCache
+    threads: int
+
+    def __call__(
+        self, rows: Tensor, seeds: Tensor, batch_size: int, device: torch.device
+    ) -> Iterator[Batch] | None:
+        if self.dataset.transform != recipe(self.size, self.augment):
+            return None  # The user has changed it since, and only the plain path can follow.
+        starts = range(0, len(rows), batch_size)
+        row_lists, seed_lists = (
+            [whole[start : start + batch_size] for start in starts]
+            for whole in (rows.tolist(), seeds.tolist())
+        )
+        if device.type == "cpu" and not self.has_own_augment:
+            visits = zip(row_lists, seed_lists, strict=True)
+            return prefetched(
+                lambda visit: self._finish(self._gather(visit[0]), visit[1]),
+                visits,
+                threads=self.threads,
+                ahead=self.threads + 1,
+            )
+        return self._finished_by_caller(row_lists, seed_lists, device)
+
+    @property
+    def has_own_augment(self) -> bool:
+        return self.augment is not None and self.augment is not AUGMENT
+
+    def _finished_by_caller(
+        self, row_lists: list[list[int]], seed_lists: list[list[int]], device: torch.device
+    ) -> Generator[Batch, None, None]:
+        """The device's stream and the global generators belong to the caller's thread."""
+        batches = prefetched(self._gather, row_lists, threads=self.threads, ahead=self.threads + 1)
+        changed = map(self._with_own_augment, batches, seed_lists)
+        with closing(batches), closing(uploaded(changed, device)) as arrivals:
+            for batch, seeds in zip(arrivals, seed_lists, strict=True):
+                yield self._finish(batch, seeds)
+
+    def _gather(self, rows: list[int]) -> Batch:
+        """uint8 ``[B, 3, H, W]`` and the labels, both new, so that nothing can harm the cache."""
+        pictures = np.stack([self._resized(row) for row in rows])
+        labels = np.array([self.dataset._entries[row].labels for row in rows], np.int64)
+        return [torch.from_numpy(pictures), torch.from_numpy(labels)]
+
+    def _resized(self, row: int) -> Picture:
+        def read() -> Picture:
+            resized = transforms.resize(self.dataset._read(row), self.size, "nearest")
+            return resized.transpose(2, 0, 1).copy()
+
+        return self.cache.get(self.dataset._entries[row].path, read)
+
+    def _with_own_augment(self, batch: Batch, seeds: list[int]) -> Batch:
+        if self.augment is None or not self.has_own_augment:
+            return batch
+        results = []
+        for picture, seed in zip(batch[0].numpy(), seeds, strict=True):
+            index = SeededIndex()
+            index.seed = seed
+            with seeded_by(index):
+                result = self.augment(picture.transpose(1, 2, 0).copy())
+            results.append(transforms.Transpose()(result).copy())
+        return [torch.from_numpy(np.stack(results)), batch[1]]
+
+    def _finish(self, batch: Batch, seeds: list[int]) -> Batch:
+        images, labels = batch
+        if self.augment is AUGMENT:
+            images = _augmented(images, seeds)
+        # Given a plain number, CUDA would multiply by its inverse, and differ in the last digit.
+        middle = torch.full((), MIDDLE, dtype=torch.float32, device=images.device)
+        return [images.to(torch.float32).sub_(middle).div_(middle), labels]
+
+
+def _augmented(images: Tensor, seeds: list[int]) -> Tensor:
+    """The recipe's four random steps, with the parameters that the plain version would draw."""
+    drawn = [[step._draw(source) for step in RANDOM_STEPS] for source in map(random.Random, seeds)]
+    contrasts, brightnesses, flips, angles = zip(*drawn, strict=True)
+    images = functional.adjust_contrast(images, contrasts, pivot=_CONTRAST_PIVOT)
+    images = functional.adjust_brightness(images, brightnesses)
+    images = functional.horizontal_flip(images, flips)
+    # OpenCV counts from the middle of the first pixel, so its (W / 2, H / 2) is half a pixel on.
+    height, width = images.shape[2:]
+    return functional.rotate(images, angles, center=((width + 1) / 2, (height + 1) / 2))
