@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import islice
 from numbers import Integral
@@ -49,8 +49,8 @@ def prefetched(
     >>> list(prefetched(abs, [-1, -2, 3], threads=2, ahead=2))
     [1, 2, 3]
     """
-    items, process = iter(items), os.getpid()
-    pool = ThreadPoolExecutor(threads, "loaderlab", initializer=_settle_in, initargs=(_openmp(),))
+    items, process, closed = iter(items), os.getpid(), threading.Event()
+    pool = ThreadPoolExecutor(threads, "loaderlab", _settle_in, (_openmp(), closed))
     try:
         pending = deque(pool.submit(function, item) for item in islice(items, max(1, ahead)))
         while pending:
@@ -61,7 +61,14 @@ def prefetched(
         # The garbage collector may get here in a forked child, which has the pool's locks but not
         # its threads, or on one of those threads, which cannot wait for itself.
         if os.getpid() == process:
-            pool.shutdown(wait=not hasattr(_ours, "settled"), cancel_futures=True)
+            closed.set()
+            pool.shutdown(wait=not hasattr(_ours, "closed"), cancel_futures=True)
+
+
+def stop_if_closed() -> None:
+    """A long ``function`` calls this now and then, so that a loop left early need not wait."""
+    if hasattr(_ours, "closed") and _ours.closed.is_set():
+        raise CancelledError
 
 
 def _await(future: Future[Any]) -> None:
@@ -76,12 +83,12 @@ def _openmp() -> list[Any]:
     return [library for library in libraries if library.prefix != "vcomp"]
 
 
-def _settle_in(openmp: list[Any]) -> None:
+def _settle_in(openmp: list[Any], closed: threading.Event) -> None:
     """Stop torch from starting a team of its own for each of our threads.
 
     OpenMP's setting belongs to the thread, whereas ``torch.set_num_threads`` would reach others.
     """
-    _ours.settled = True
+    _ours.closed = closed
     torch.get_num_threads()  # A thread's first call sets it up, which would undo what follows.
     for library in openmp:
         library.set_num_threads(1)

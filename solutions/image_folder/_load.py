@@ -1,5 +1,7 @@
-"""From a folder to three DataLoaders: the plain version, one file at a time."""
+"""From a folder to three DataLoaders. ``_files`` is the plain version, ``_fast`` the other."""
 
+import warnings
+import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,44 +9,23 @@ from pathlib import Path
 from typing import Literal
 
 import torch
-from torch import Tensor
-from torch.utils.data import Dataset
 
-from solutions._loaders import Batching, Loaders
-from solutions._seeding import ShuffledSampler, seeded_by
+from solutions._loaders import Batching, DeviceLoader, Loaders
+from solutions._prefetching import choose_threads
 from solutions._splitting import check_fractions, split_rows
 from solutions._user_transforms import Transform
 from solutions.image_folder._balancing import BalancedSampler
+from solutions.image_folder._fast import Reader
+from solutions.image_folder._files import PictureFiles
 from solutions.image_folder._layout import read_layout
 from solutions.image_folder._preparation import Preparation
+from solutions.image_folder._scanning import composed
 from solutions.image_folder._screening import screen
 from solutions.image_folder._statistics import given_statistics, measure
-from solutions.images import read_image
+from solutions.images._cache import DEFAULT_MEGABYTES, PictureCache
+from solutions.images._decoding import decode
 
-
-class PictureFiles(Dataset[tuple[Tensor, int]]):
-    """Keeps ``paths`` and their ``targets``, and reads and prepares a picture when asked."""
-
-    def __init__(
-        self, labels: dict[Path, int], preparation: Preparation, augment: Transform | bool = False
-    ) -> None:
-        self.paths = list(labels)
-        self.targets = list(labels.values())
-        self.preparation = preparation
-        self.steps = preparation._steps(augment)
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: int) -> tuple[Tensor, int]:
-        picture = read_image(self.paths[index])
-        try:
-            with seeded_by(index):
-                image = self.steps(picture)
-        except Exception as error:
-            error.add_note(f"The picture was {self.paths[index]}, of shape {list(picture.shape)}.")
-            raise
-        return self.preparation._normalize(image), self.targets[index]
+_Splits = dict[str, dict[Path, int]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,6 +57,10 @@ def load(
     balance: bool = False,
     skip_bad: bool = False,
     verify: bool = True,
+    distributed: bool = False,
+    fast: bool = True,
+    threads: int | None = None,
+    cache_megabytes: float = DEFAULT_MEGABYTES,
 ) -> FolderLoaders:
     """Loaders of normalised float32 ``[B, 3, size, size]``, with int64 labels ``[B]``.
 
@@ -90,42 +75,79 @@ def load(
     Every picture is decoded once now, unless ``verify=False``. Whatever cannot be read or labelled
     raises ``DataError``; with ``skip_bad`` it is left out, with a warning, and put in ``.skipped``.
 
+    ``threads`` decode ahead of the loop, and up to ``cache_megabytes`` of decoded pictures are kept
+    for later epochs. Neither changes a batch. ``fast=False`` reads one file at a time instead.
+    With ``distributed``, each process of a ``torch.distributed`` run gets its own part.
+
     >>> from solutions import data
     >>> loaders = load(data.locate("flowers-starter"), size=64)
     >>> loaders, loaders.classes[1], loaders.counts["train"]["cat"]
     (<FolderLoaders train: 120, valid: 15, test: 15>, 'cat', 28)
     """
-    batching = Batching(batch_size, seed, device, num_workers)
+    batching = Batching(batch_size, seed, device, num_workers, distributed)
     check_fractions(valid, test)
+    if not isinstance(fast, bool):
+        raise ValueError(f"fast={fast!r}: give True or False.")
+    threads, cache = choose_threads(threads), PictureCache(cache_megabytes)
     mean, std = given_statistics(normalize)
     preparation = Preparation([], size, mean, std, transform)
     augment = False if augment is None else augment
     preparation._steps(augment)  # A faulty transform shows now, not after a long scan.
+    reader = Reader(threads, cache, is_fast=fast, has_workers=batching.num_workers > 0)
+    for_training, for_evaluation = (reader.source(preparation, each) for each in (augment, False))
 
-    layout = read_layout(Path(root).expanduser().absolute())
-    classes, labels, skipped = screen(layout, verify=verify, skip_bad=skip_bad)
-    if "all" in labels:
-        pairs, targets = list(labels["all"].items()), list(labels["all"].values())
-        split = split_rows(len(pairs), valid=valid, test=test, seed=seed, labels=targets)
-        labels = {name: dict(pairs[row] for row in rows) for name, rows in split._asdict().items()}
+    root = Path(root).expanduser().absolute()
+    layout = read_layout(root)
+    # Verifying fills the cache, so it reads a picture as its split will, unless some are skipped.
+    with warnings.catch_warnings(action="ignore"):
+        likely_training = _split(layout.labels, valid, test, seed)["train"]
+
+    def read(path: Path) -> object:
+        source = for_training if path in likely_training else for_evaluation
+        return source.read(path) if source else decode(path)
+
+    classes, labels, skipped = screen(layout, read, threads, verify=verify, skip_bad=skip_bad)
+    labels = _split(labels, valid, test, seed)
+    if distributed:
+        batching.check_same("the names of the pictures", _checksums(labels, root))
 
     preparation = replace(preparation, classes=classes)
-    if normalize is True:
-        mean, std = measure(PictureFiles(labels["train"], preparation), batching)
+    if normalize is True:  # Every process measures the whole split, so all get the same figures.
+        files = PictureFiles(labels["train"], preparation)
+        # Centre crops would crowd out of the cache what training needs.
+        passing = reader if augment is False else replace(reader, cache=PictureCache(0))
+        source = passing.source(preparation, False)
+        mean, std = measure(files, batching, reader.fast_path(files, source))
         preparation = replace(preparation, mean=mean, std=std)
 
-    training = PictureFiles(labels["train"], preparation, augment)
-    sampler = (
-        BalancedSampler(training.targets, seed) if balance else ShuffledSampler(len(training), seed)
-    )
+    def evaluation(split: str) -> DeviceLoader | None:
+        files = PictureFiles(labels.get(split, {}), preparation)
+        return batching.evaluation(files, fast=reader.fast_path(files, for_evaluation))
+
+    files = PictureFiles(labels["train"], preparation, augment)
+    sampler = BalancedSampler(files.targets, seed, batching.shard) if balance else None
     return FolderLoaders(
-        train=batching.loader(training, batch_size=batching.batch_size, sampler=sampler),
-        valid=batching.evaluation(PictureFiles(labels.get("valid", {}), preparation)),
-        test=batching.evaluation(PictureFiles(labels.get("test", {}), preparation)),
+        train=batching.training(files, sampler=sampler, fast=reader.fast_path(files, for_training)),
+        valid=evaluation("valid"),
+        test=evaluation("test"),
         preparation=preparation,
         counts={name: _count(part, classes) for name, part in labels.items() if part},
         skipped=skipped,
     )
+
+
+def _split(labels: _Splits, valid: float, test: float, seed: int) -> _Splits:
+    if "all" not in labels:
+        return labels
+    pairs, targets = list(labels["all"].items()), list(labels["all"].values())
+    split = split_rows(len(pairs), valid=valid, test=test, seed=seed, labels=targets)
+    return {name: dict(pairs[row] for row in rows) for name, rows in split._asdict().items()}
+
+
+def _checksums(labels: _Splits, root: Path) -> list[int]:
+    """They leave out the root, which may differ from machine to machine."""
+    names = (path.relative_to(root).as_posix() for part in labels.values() for path in part)
+    return [zlib.crc32(ascii(composed(name)).encode()) for name in names]
 
 
 def _count(labels: dict[Path, int], classes: list[str]) -> dict[str, int]:

@@ -1,27 +1,30 @@
 """Find what cannot be used before the first epoch, and stop or say that it was left out."""
 
-import os
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from solutions._errors import DataError
+from solutions._prefetching import prefetched, stop_if_closed
 from solutions.image_folder._layout import Layout
-from solutions.images import EXTENSIONS, read_image
+from solutions.images import EXTENSIONS
+
+Read = Callable[[Path], object]
 
 _MOST_NAMED = 10
-_MOST_THREADS = 8  # Each holds one decoded picture.
-_PICTURES_A_TASK = 32
+_PICTURES_A_TASK = 8
 
 
-def screen(layout: Layout, *, verify: bool, skip_bad: bool) -> Layout:
+def screen(layout: Layout, read: Read, threads: int, *, verify: bool, skip_bad: bool) -> Layout:
     """The layout with its unreadable pictures moved to ``strays``, if strays are allowed."""
     if layout.strays and not skip_bad:
         raise _refusal(layout.strays)
     paths = [path for labels in layout.labels.values() for path in labels]
-    bad = unreadable([path for path in paths if verify or path.suffix.lower() not in EXTENSIONS])
+    doubtful = [path for path in paths if verify or path.suffix.lower() not in EXTENSIONS]
+    bad = unreadable(doubtful, read, threads)
     if bad and not skip_bad:
         raise _refusal(bad)
 
@@ -46,19 +49,21 @@ def screen(layout: Layout, *, verify: bool, skip_bad: bool) -> Layout:
     return Layout(layout.classes, kept, skipped)
 
 
-def unreadable(paths: Sequence[Path]) -> dict[Path, str]:
+def unreadable(paths: Sequence[Path], read: Read, threads: int) -> dict[Path, str]:
     """Why each bad picture is bad. All are decoded, since a header says nothing of the end."""
     starts = range(0, len(paths), _PICTURES_A_TASK)
     tasks = (paths[start : start + _PICTURES_A_TASK] for start in starts)
-    with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
-        return {path: why for faults in threads.map(_faults, tasks) for path, why in faults.items()}
+    found = prefetched(partial(_faults, read), tasks, threads=threads, ahead=4 * threads)
+    with closing(found):
+        return {path: why for faults in found for path, why in faults.items()}
 
 
-def _faults(paths: Sequence[Path]) -> dict[Path, str]:
+def _faults(read: Read, paths: Sequence[Path]) -> dict[Path, str]:
     faults = {}
     for path in paths:
+        stop_if_closed()
         try:
-            read_image(path)
+            read(path)
         except DataError as error:
             faults[path] = str(error).removeprefix(f"{path}: ")
     return faults

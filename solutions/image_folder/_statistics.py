@@ -3,10 +3,11 @@
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from solutions._channels import ChannelStatistics, channel_statistics
-from solutions._loaders import Batching
+from solutions._loaders import Batching, DeviceLoader, FastPath
+from solutions._seeding import OrderedSampler
 from solutions.images import IMAGENET_MEAN, IMAGENET_STD
 
 _LEAST_STD = 1e-6
@@ -28,10 +29,12 @@ def given_statistics(normalize: Any) -> ChannelStatistics | tuple[None, None]:
         ) from None
 
 
-def measure(pictures: Dataset[Any], batching: Batching) -> ChannelStatistics:
-    """The figures of a dataset, read on the CPU whatever the loaders' device."""
-    loader = DataLoader(
+def measure(pictures: Dataset[Any], batching: Batching, fast: FastPath | None) -> ChannelStatistics:
+    """The figures of a whole dataset, read on the CPU whatever the loaders' device."""
+    loader = DeviceLoader(
         pictures,
+        fast=fast,
+        sampler=OrderedSampler(pictures),
         batch_size=batching.batch_size,
         num_workers=batching.num_workers,
         multiprocessing_context=batching.context,

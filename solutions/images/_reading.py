@@ -1,5 +1,7 @@
 """One reader for picture files: the right pixels, or an error with the file's name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,12 +31,23 @@ def read_image(path: str | Path) -> Tensor:
     ...     read_image(f"{folder}/grey.png").shape
     torch.Size([3, 2, 4])
     """
+    with opened(path) as image:
+        return from_pil(image)
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[Image.Image]:
+    """A checked image, to be decoded inside ``with``, where a failure becomes a ``DataError``."""
     path = Path(path)
     if path.parts[:1] == ("~",):  # expanduser would take "~draft.png" for a user's name.
         path = path.expanduser()
     with _open(path) as file, strict_pillow:
         try:
-            return _decode(file)
+            with Image.open(file, formats=_FORMATS) as image:
+                if image.width * image.height > MOST_PIXELS:
+                    raise Image.DecompressionBombError
+                prepare(image, file)
+                yield image
         except DataError as error:
             raise DataError(f"{path}: {error}") from None
         except Image.DecompressionBombError:
@@ -65,14 +78,6 @@ def _open(path: Path) -> BinaryIO:
         raise DataError(
             f"{path}: cannot be opened ({cause}).\nGive a picture file that you may read."
         ) from error
-
-
-def _decode(file: BinaryIO) -> Tensor:
-    with Image.open(file, formats=_FORMATS) as image:
-        if image.width * image.height > MOST_PIXELS:
-            raise Image.DecompressionBombError
-        prepare(image, file)
-        return from_pil(image)
 
 
 def _why_unknown(start: bytes) -> str:
