@@ -20,8 +20,8 @@ EPOCHS = 3
 MOST_BATCHES = 500
 
 
-def run_loaders(result: Any) -> Snapshot:
-    """Like :func:`snapshot`, but a DataLoader, alone or in a tuple, is run for three epochs.
+def run_loaders(result: Any, *, epochs: int = EPOCHS) -> Snapshot:
+    """Like :func:`snapshot`, but a DataLoader, alone or in a tuple, is run for some epochs.
 
     Its kind is then ``loader``, with ``epochs``: lists of batches, cut short if it is ``endless``.
 
@@ -29,27 +29,27 @@ def run_loaders(result: Any) -> Snapshot:
     [3, 3, 3]
     """
     if isinstance(result, list | tuple) and any(isinstance(item, DataLoader) for item in result):
-        return snapshot(()) | {"items": [run_loaders(item) for item in result]}
+        return snapshot(()) | {"items": [run_loaders(item, epochs=epochs) for item in result]}
     if not isinstance(result, DataLoader):
         return snapshot(result)
     if not result.num_workers:
-        return _run(result)
+        return _run(result, epochs)
     if (result.multiprocessing_context or workers.context()).get_start_method() != "fork":
         if isinstance(result.dataset, IterDataPipe):  # torch shards these in its own workers only.
-            return _run(_without_workers(result))
-        return _run(_taking_turns(result))
+            return _run(_without_workers(result), epochs)
+        return _run(_taking_turns(result), epochs)
     try:
-        return _run(result)
+        return _run(result, epochs)
     except Exception:
         # A worker's error arrives as text. Raised here, it points at the student's line.
-        _run(_without_workers(result))
+        _run(_without_workers(result), epochs)
         raise
 
 
-def _run(loader: DataLoader[Any]) -> Snapshot:
+def _run(loader: DataLoader[Any], count: int) -> Snapshot:
     epochs: list[list[Snapshot]] = []
     endless = False
-    while len(epochs) < EPOCHS and not endless:
+    while len(epochs) < count and not endless:
         epochs.append([snapshot(batch) for batch in islice(loader, MOST_BATCHES + 1)])
         endless = len(epochs[-1]) > MOST_BATCHES
     return {"kind": "loader", "type": type(loader).__name__, "epochs": epochs, "endless": endless}
