@@ -1,5 +1,6 @@
 """Crop and flip: pixels change places, and keep their values."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,15 @@ _SMALL = 2**14  # Values in a picture below which a call for each picture costs 
 
 
 def crop(images: Tensor, corners: Integers, size: tuple[int, int], padding: int) -> Tensor:
-    result = images.new_empty(*images.shape[:2], *size)
-    if _hardware.suits_loops(images) and result.shape[1:].numel() > _SMALL:
+    shape = (*images.shape[:2], *size)
+    if _hardware.suits_loops(images) and math.prod(shape[1:]) > _SMALL:
+        result = images.new_empty(shape)
         _copy_each(_as_array(images), corners - padding, _as_array(result))
         return result
-    choose = _pick_windows if _hardware.suits_loops(images) else _gather_windows
-
-    def cut(images: Tensor, corners: Tensor) -> Tensor:
-        return choose(pad(images, [padding] * 4) if padding else images, corners, size)
-
-    return _hardware.in_pieces(cut, result, images, _hardware.send(corners, images))
+    padded = pad(images, [padding] * 4) if padding else images
+    if _hardware.suits_loops(images):
+        return _pick_windows(padded, corners, size)
+    return _gather_windows(padded, _hardware.send(corners, images), size)
 
 
 def _copy_each(pictures: NDArray[Any], corners: Integers, results: NDArray[Any]) -> None:
@@ -38,11 +38,11 @@ def _copy_each(pictures: NDArray[Any], corners: Integers, results: NDArray[Any])
         result[:, max(-top, 0) :, max(-left, 0) :][:, : part.shape[1], : part.shape[2]] = part
 
 
-def _pick_windows(images: Tensor, corners: Tensor, size: tuple[int, int]) -> Tensor:
+def _pick_windows(images: Tensor, corners: Integers, size: tuple[int, int]) -> Tensor:
     # A view of every possible crop, [B, C, top, left, height, width], which costs nothing.
     windows = sliding_window_view(_as_array(images), size, axis=(2, 3))  # type: ignore[call-overload]
-    tops, lefts = corners.numpy().T
-    return torch.from_numpy(windows[np.arange(len(images)), :, tops, lefts]).view(images.dtype)
+    chosen = windows[np.arange(len(images)), :, corners[:, 0], corners[:, 1]]
+    return torch.from_numpy(chosen).view(images.dtype).contiguous()
 
 
 def _gather_windows(images: Tensor, corners: Tensor, size: tuple[int, int]) -> Tensor:
@@ -57,14 +57,16 @@ def flip(images: Tensor, flips: NDArray[np.bool_]) -> Tensor:
     if not _hardware.suits_loops(images):
         chosen = _hardware.send(flips, images).view(-1, 1, 1, 1)
         return torch.where(chosen, images.flip(3), images).contiguous()
-    if images.shape[1:].numel() > _SMALL:
-        result = images.new_empty(images.shape)
-        for picture, is_flipped, place in zip(images, flips, result, strict=True):
-            place.copy_(picture.flip(2) if is_flipped else picture)
-        return result
-    result = images.clone(memory_format=torch.contiguous_format)
-    rows = torch.from_numpy(np.flatnonzero(flips))
-    _as_array(result)[flips] = _as_array(images.index_select(0, rows).flip(3))
+    result = images.new_empty(images.shape)
+    for place, piece, chosen in _hardware.pieces(result, images, torch.from_numpy(flips)):
+        rows = np.flatnonzero(chosen.numpy())
+        if len(rows) == len(piece):
+            place.copy_(piece.flip(3))
+        else:
+            place.copy_(piece)
+            if len(rows):
+                mirrored = piece.index_select(0, torch.from_numpy(rows)).flip(3)
+                _as_array(place)[rows] = _as_array(mirrored)
     return result
 
 

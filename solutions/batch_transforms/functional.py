@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from solutions._channels import PerChannel
-from solutions.batch_transforms import _checks, _moving, _resampling, _shading
+from solutions.batch_transforms import _checks, _moving, _resizing, _shading, _turning
 from solutions.batch_transforms._chance import Floats, Integers
 from solutions.batch_transforms._checks import PerPicture, Size, check_images, per_picture
 
@@ -36,7 +36,7 @@ def resized_crop(images: Tensor, boxes: PerPicture, size: Size) -> Tensor:
     check_images(images)
     checked = per_picture("boxes", boxes, "int64", (len(images), 4))
     _check_inside(checked[:, :2], checked[:, 2:], images.shape[2:])
-    return _resampling.resized_crop(images, checked, _checks.height_and_width(size))
+    return _resizing.resized_crop(images, checked, _checks.height_and_width(size))
 
 
 def crop(images: Tensor, corners: PerPicture, size: Size, *, padding: int = 0) -> Tensor:
@@ -85,7 +85,7 @@ def rotate(
     elif not _checks.is_pair(center):
         raise ValueError(f"center={center!r}: give (x, y) in pixels, or None for the middle.")
     checked = per_picture("angles", angles, "float64", (len(images),))
-    return _resampling.rotate(images, checked, interpolation, center)
+    return _turning.rotate(images, checked, interpolation, center)
 
 
 def adjust_brightness(images: Tensor, factors: PerPicture) -> Tensor:

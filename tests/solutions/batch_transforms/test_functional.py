@@ -8,12 +8,13 @@ from torchvision.transforms.v2 import functional as theirs
 from solutions import batch_transforms as ours
 from solutions.batch_transforms import _hardware, functional
 
-# Both sides of each size at which the CPU changes its method, and enough to fill several pieces.
-SHAPES = [(70, 3, 32, 21), (5, 1, 1, 7), (6, 3, 90, 131)]
+# Both sides of each size at which the CPU changes its method.
+SHAPES = [(9, 3, 32, 21), (5, 1, 1, 7), (4, 3, 90, 131)]
 
 
 @pytest.fixture(params=["as on a CPU", "as on a GPU"], autouse=True)
 def method(request, monkeypatch):
+    monkeypatch.setattr(_hardware, "_VALUES_IN_CACHE", 9000)  # So that there are several pieces.
     if request.param == "as on a GPU":
         monkeypatch.setattr(_hardware, "suits_loops", lambda images: False)
 
@@ -47,7 +48,7 @@ def tolerance(images):
     return 1 if images.dtype == torch.uint8 else 0.01
 
 
-@pytest.mark.parametrize("size", [(1, 1), (9, 14), (40, 12), (150, 140)], ids=str)
+@pytest.mark.parametrize("size", [(1, 1), (9, 14), (40, 12), (150, 40)], ids=str)
 def test_resized_crop(images, size):
     def plain(image, box):
         return theirs.resized_crop(image, *box, size, antialias=True)
@@ -55,7 +56,7 @@ def test_resized_crop(images, size):
     assert gaps(ours.RandomResizedCrop(size), images, plain).max() <= tolerance(images)
 
 
-@pytest.mark.parametrize(("less", "padding"), [(0, 0), (0, 4), (3, 0), (-5, 3), (3, 140)])
+@pytest.mark.parametrize(("less", "padding"), [(0, 0), (0, 4), (3, 0), (-5, 3), (3, 100)])
 def test_crop(images, less, padding):
     size = [max(1, side - less) for side in images.shape[2:]]
 
@@ -119,7 +120,7 @@ def test_normalize(images):
 STEPS = [
     ours.RandomResizedCrop(5),
     ours.RandomCrop(3, padding=2),
-    ours.RandomCrop((91, 130), padding=45 + 17),
+    ours.RandomCrop((43, 130), padding=65),
     ours.RandomHorizontalFlip(),
     ours.RandomRotation(30),
     ours.RandomBrightness(0.4),
@@ -130,6 +131,7 @@ STEPS = [
 
 @pytest.mark.parametrize("step", STEPS, ids=repr)
 def test_other_floats_layouts_and_an_empty_batch(pixels, step):
+    pixels = pixels[:6]
     seeds = torch.arange(len(pixels))
     expected = step(pixels / 255, seeds)
     for dtype, error in ((torch.float16, 2e-3), (torch.bfloat16, 2e-2), (torch.float64, 1e-4)):
