@@ -6,19 +6,29 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
-from hypothesis.internal.conjecture import providers
 
 # Tests run side by side on tiny tensors, where more threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-settings.register_profile(
-    "loaderlab", derandomize=True, deadline=None, max_examples=50, database=None
-)
-settings.load_profile("loaderlab")
-# Hypothesis mixes in literals from whichever of our modules are imported by then, so a test's
-# examples would depend on the tests before it. No setting turns that off.
-providers.is_local_module_file = lambda path: False
+if importlib.util.find_spec("hypothesis"):  # tests/cuda runs without it.
+    from hypothesis import settings
+    from hypothesis.internal.conjecture import providers
+
+    settings.register_profile(
+        "loaderlab", derandomize=True, deadline=None, max_examples=50, database=None
+    )
+    settings.load_profile("loaderlab")
+    # Hypothesis mixes in literals from whichever of our modules are imported by then, so a test's
+    # examples would depend on the tests before it. No setting turns that off.
+    providers.is_local_module_file = lambda path: False
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("torch sees no NVIDIA card")
 
 
 def _lacking(what):

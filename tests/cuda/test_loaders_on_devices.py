@@ -1,0 +1,168 @@
+"""All five loaders on a device. The cases for "cpu" and "meta" run on every machine."""
+
+from contextlib import contextmanager
+
+import pytest
+import torch
+from made_up import KINDS, inputs_and_targets
+
+from solutions import _in_memory
+from solutions._devices import _copying_stream, uploaded
+
+CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+# One grey level of a normalised picture: a card may round a uint8 result the other way.
+TOLERANCE = {"tabular": 0, "text": 0, "vision": 1e-5, "image_folder": 0.018, "paddle_style": 0.008}
+
+
+def splits(loaders):
+    return loaders.train, loaders.valid, loaders.test
+
+
+def layout(batch):
+    return [(part.shape, part.dtype) for part in inputs_and_targets(batch)]
+
+
+@contextmanager
+def no_waiting_for_the_card():
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
+@pytest.fixture(params=["kept on the device", "streamed"])
+def room(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(_in_memory, "has_room", lambda device, size: False)
+
+
+@pytest.mark.parametrize("device", ["meta", CUDA])
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_batch_arrives_on_the_device(data, kind, fast, device):
+    """Reading a value from "meta" raises, so there it also shows that no path reads one back."""
+    here, there = (
+        data.load(kind, batch_size=16, fast=fast, device=name) for name in ("cpu", device)
+    )
+    for expected, loader in zip(splits(here), splits(there), strict=True):
+        batches = list(loader)
+        assert list(map(layout, batches)) == list(map(layout, expected))
+        places = {part.device.type for batch in batches for part in inputs_and_targets(batch)}
+        assert places == {device}
+        if kind == "text":
+            assert batches[0].src[1].is_cpu and batches[0].trg_lengths.is_cpu
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_absent_device_is_a_clear_error(data, kind):
+    with pytest.raises(ValueError, match=r'torch sees \d+ cuda devices.*device="auto"'):
+        data.load(kind, device="cuda:99")
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("kind", KINDS)
+def test_batches_equal_the_cpus_even_after_others_were_overwritten(data, kind, device, room):
+    here, there = (data.load(kind, batch_size=8, device=name) for name in ("cpu", device))
+    for expected, loader in zip(splits(here), splits(there), strict=True):
+        for _ in range(2):
+            for wanted, batch in zip(expected, list(loader), strict=True):
+                parts = inputs_and_targets(batch)
+                torch.testing.assert_close(
+                    [part.cpu() for part in parts],
+                    inputs_and_targets(wanted),
+                    rtol=0,
+                    atol=TOLERANCE[kind],
+                )
+                for part in parts:
+                    part.zero_()
+
+
+@pytest.mark.cuda
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_epoch_never_waits_for_the_card(data, kind, room):
+    for loader in splits(data.load(kind, batch_size=8, device="cuda")):
+        list(loader)  # The first epoch may copy the whole set, and waits for that.
+        with no_waiting_for_the_card():
+            batches = list(loader)
+            with pytest.raises(RuntimeError, match="synchronizing"):
+                inputs_and_targets(batches[0])[0].sum().item()
+        assert len(batches) == len(loader)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("kind", ["vision", "image_folder", "paddle_style"])
+def test_pictures_travel_pinned_as_uint8_on_a_stream_of_their_own(data, kind, monkeypatch):
+    monkeypatch.setattr(_in_memory, "has_room", lambda device, size: False)
+    loader = data.load(kind, batch_size=8, device="cuda").train
+    working, move, seen = torch.cuda.current_stream(), torch.Tensor.to, set()
+
+    def is_pictures(tensor):
+        return tensor.ndim == 4 and tensor[0].numel() >= 28 * 28
+
+    def watched(tensor, *arguments, **options):
+        moved = move(tensor, *arguments, **options)
+        if tensor.is_cpu and moved.is_cuda and is_pictures(tensor):
+            seen.add((tensor.dtype, tensor.is_pinned(), torch.cuda.current_stream() != working))
+        return moved
+
+    monkeypatch.setattr(torch.Tensor, "to", watched)
+    list(loader)
+    assert seen == {(torch.uint8, True, True)}
+
+
+def keep_the_card_busy():
+    torch.cuda._sleep(2 * 10**9)  # Clock cycles: about a second.
+
+
+@pytest.mark.cuda
+def test_a_copy_finishes_while_the_card_is_still_computing():
+    device = torch.device("cuda")
+    batches = [[torch.full((2**20,), number, dtype=torch.uint8)] for number in range(3)]
+    list(uploaded(batches, device))  # Allocating for the first time may wait for the card.
+    torch.cuda.synchronize()
+    keep_the_card_busy()
+    [first] = next(uploaded(batches[1:], device))
+    _copying_stream(first.device.index).synchronize()
+    assert not torch.cuda.current_stream().query()
+    assert first.unique().tolist() == [1]
+
+
+@pytest.mark.cuda
+def test_later_copies_spare_a_batch_that_the_card_has_yet_to_read():
+    batches = ([torch.full((2**18,), number)] for number in range(50))
+    keep_the_card_busy()
+    means = [part.double().mean() for [part] in uploaded(batches, torch.device("cuda"))]
+    assert torch.stack(means).tolist() == list(range(50))
+
+
+@pytest.mark.parametrize("device", ["cpu", "meta", CUDA])
+def test_uploading_raises_in_place_and_closes_its_source(device):
+    closed = []
+
+    def source():
+        try:
+            yield from ([torch.ones(length)] for length in (1, 2))
+            raise OSError("a bad file")
+        finally:
+            closed.append(True)
+
+    batches = uploaded(source(), torch.device(device))
+    assert [len(next(batches)[0]) for _ in range(2)] == [1, 2]
+    with pytest.raises(OSError, match="a bad file"):
+        next(batches)
+
+    held = source()
+    batches = uploaded(held, torch.device(device))
+    next(batches)
+    batches.close()
+    assert closed == [True, True]
+
+
+@pytest.mark.cuda
+def test_the_copy_on_the_card_follows_a_change_to_the_dataset(data):
+    loader = data.load("tabular", device="cuda").valid
+    before = next(iter(loader))[0]
+    loader.dataset.tensors[0].add_(1)
+    torch.testing.assert_close(next(iter(loader))[0], before + 1)
