@@ -1,0 +1,162 @@
+"""Set ``tabular.load`` and ``vision.load`` beside the usual loaders, and at ten times the data.
+
+Run ``python tests/benchmarks/in_memory.py``. It needs the full FashionMNIST
+(``loaderlab data fetch fashion-mnist``), and exits with 1 if a goal is missed.
+"""
+
+import multiprocessing
+import os
+import statistics
+import sys
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import psutil
+import torch
+from torch.utils.data import DataLoader, TensorDataset
+from torchvision import datasets, transforms
+
+from solutions import DataError, data, tabular, vision
+from solutions.vision._sets import read_split
+
+BATCH_SIZE = 64
+ROWS, COLUMNS = 100_000, 13
+# Tenfold, with room for noise, and for a set that has outgrown the processor's cache.
+MOST_TIME_GROWTH = 15
+MOST_MEMORY_GROWTH = 12
+
+
+def values(copies):
+    return np.random.default_rng(0).standard_normal((ROWS * copies, COLUMNS + 1), np.float32)
+
+
+def our_table(copies=1):
+    frame = pd.DataFrame(values(copies))
+    return tabular.load(frame, COLUMNS, batch_size=BATCH_SIZE, valid=0, test=0).train
+
+
+def our_pictures(copies=1):
+    def repeated(name, **options):
+        images, labels, classes = read_split(name, **options)
+        if copies == 1:
+            return images, labels, classes
+        return images.repeat(copies, 1, 1, 1), labels.repeat(copies), classes
+
+    options = {"batch_size": BATCH_SIZE, "valid": 0, "test": 0, "download": False}
+    with mock.patch("solutions.vision._load.read_split", repeated):
+        return vision.load("fashion-mnist", **options).train
+
+
+def their_table(workers=0):
+    table = torch.from_numpy(values(1))
+    return shuffled(TensorDataset(table[:, :-1].clone(), table[:, -1].clone()), workers)
+
+
+def their_pictures(workers=0):
+    root = data.locate("fashion-mnist")
+    return shuffled(datasets.FashionMNIST(root, transform=transforms.ToTensor()), workers)
+
+
+def shuffled(dataset, workers):
+    return DataLoader(
+        dataset, BATCH_SIZE, shuffle=True, num_workers=workers, persistent_workers=workers > 0
+    )
+
+
+def epoch_seconds(loader):
+    start = time.perf_counter()
+    count = sum(targets.shape[0] for _, targets in loader)
+    seconds = time.perf_counter() - start
+    assert count == len(loader.dataset)
+    return seconds
+
+
+def in_turns(rounds, *loaders):
+    """The median epoch of each. Taking turns spreads the machine's moods over all alike."""
+    times = [[epoch_seconds(loader) for loader in loaders] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def at_their_best(theirs):
+    """The loader with the fastest number of workers, which are running by then."""
+    cores = min(os.cpu_count() or 1, 8)
+    loaders = [theirs(workers) for workers in sorted({0, max(1, cores // 2), cores} - {1})]
+    for loader in loaders:
+        next(iter(loader))
+    return min(loaders, key=epoch_seconds)
+
+
+def peak_megabytes(work):
+    """What ``work`` returns, and the most that the process grew by meanwhile."""
+    process, done = psutil.Process(), threading.Event()
+    seen = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.001):
+            seen.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        result = work()
+    finally:
+        done.set()
+        watcher.join()
+    return result, (max(*seen, process.memory_info().rss) - seen[0]) / 1e6
+
+
+def memory_of(make, *arguments):
+    loader, loading = peak_megabytes(lambda: make(*arguments))
+    return loading, peak_megabytes(lambda: epoch_seconds(loader))[1]
+
+
+def in_a_new_process(*arguments):
+    """An old one would use again the memory that it has freed, and seem not to grow."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(memory_of, *arguments).result()
+
+
+def compare(title, ours, theirs, goal):
+    print(f"{title}, batch {BATCH_SIZE}, shuffled")
+    small, large, peer = ours(), ours(10), at_their_best(theirs)
+    rounds = [(epoch_seconds(peer), *in_turns(5, small), *in_turns(1, large)) for _ in range(3)]
+    their_time, our_time, large_time = map(statistics.median, zip(*rounds, strict=True))
+    ratio, growth = their_time / our_time, large_time / our_time
+    print(f"  an epoch: {our_time:.4f} s; the peer, {peer.num_workers} workers: {their_time:.2f} s")
+    print(f"  {ratio:.0f}x (goal {goal}x)")
+    print(f"  ten times the data: {large_time:.3f} s, {growth:.1f}x as long")
+    del small, large, peer
+
+    memory = {
+        "ours": in_a_new_process(ours),
+        "the peer, no workers": in_a_new_process(theirs),
+        "ten times the data": in_a_new_process(ours, 10),
+    }
+    for name, (loading, epoch) in memory.items():
+        print(f"  peak memory, {name}: {loading:.0f} MB to load, {epoch:.0f} MB more in an epoch")
+    return {
+        f"{title}: {goal}x": ratio >= goal,
+        f"{title}: time grows in proportion": growth <= MOST_TIME_GROWTH,
+        f"{title}: memory grows in proportion": sum(memory["ten times the data"])
+        <= MOST_MEMORY_GROWTH * sum(memory["ours"]),
+    }
+
+
+def main():
+    try:
+        data.locate("fashion-mnist")
+    except DataError as error:
+        sys.exit(str(error))
+    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, wall time")
+    goals = compare(f"{ROWS:,} x {COLUMNS}", our_table, their_table, 30)
+    goals |= compare("FashionMNIST", our_pictures, their_pictures, 80)
+    if missed := [goal for goal, met in goals.items() if not met]:
+        sys.exit(f"Missed: {'; '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
