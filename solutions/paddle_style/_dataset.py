@@ -11,8 +11,8 @@ from torch.utils.data import Dataset
 
 from solutions._errors import DataError
 from solutions._seeding import seeded_by
-from solutions.images import read_image
-from solutions.paddle_style._preparation import AUGMENT, SIZE, Transform, recipe, to_array
+from solutions.images._decoding import decode
+from solutions.paddle_style._preparation import AUGMENT, SIZE, Transform, recipe
 from solutions.paddle_style._reading import read_entries
 from solutions.paddle_style.transforms._checks import Picture, Size
 
@@ -61,7 +61,7 @@ class ListDataset(Dataset[tuple[Picture, NDArray[np.int64]]]):
         return len(self._entries)
 
     def __getitem__(self, index: int) -> tuple[Picture, NDArray[np.int64]]:
-        image = self._read(index)
+        image = self._read(index).copy()  # A transform may change it in place.
         with seeded_by(index):
             image = self.transform(image)
         if isinstance(image, np.ndarray):
@@ -73,7 +73,7 @@ class ListDataset(Dataset[tuple[Picture, NDArray[np.int64]]]):
     def _read(self, index: int) -> Picture:
         path, _, line = self._entries[index]
         try:
-            return to_array(read_image(path))
+            return decode(path).pixels
         except DataError as error:
             raise DataError(f"{self.list_file.name}, line {line}: {error}") from error
 

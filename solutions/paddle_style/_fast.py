@@ -3,7 +3,6 @@
 It gives what :class:`ListDataset` gives for the same rows and seeds.
 """
 
-import random
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,13 +14,12 @@ from torch import Tensor
 from solutions._devices import uploaded
 from solutions._prefetching import prefetched
 from solutions._seeding import SeededIndex, seeded_by
-from solutions.batch_transforms import functional
 from solutions.images._cache import PictureCache
 from solutions.paddle_style import transforms
+from solutions.paddle_style._batch_steps import OnArrays, recipe_on_batch
 from solutions.paddle_style._dataset import ListDataset
-from solutions.paddle_style._preparation import AUGMENT, MIDDLE, RANDOM_STEPS, Transform, recipe
+from solutions.paddle_style._preparation import AUGMENT, MIDDLE, Transform, recipe
 from solutions.paddle_style.transforms._checks import Picture
-from solutions.paddle_style.transforms.functional import _CONTRAST_PIVOT
 
 Batch = list[Tensor]
 
@@ -58,7 +56,8 @@ class FastPath:
 
     @property
     def has_own_augment(self) -> bool:
-        return self.augment is not None and self.augment is not AUGMENT
+        """Whether ``augment`` is a user's code for one picture at a time."""
+        return not (self.augment is AUGMENT or isinstance(self.augment, OnArrays | None))
 
     def _finished_by_caller(
         self, row_lists: list[list[int]], seed_lists: list[list[int]], device: torch.device
@@ -98,19 +97,9 @@ class FastPath:
     def _finish(self, batch: Batch, seeds: list[int]) -> Batch:
         images, labels = batch
         if self.augment is AUGMENT:
-            images = _augmented(images, seeds)
+            images = recipe_on_batch(images, seeds)
+        elif isinstance(self.augment, OnArrays):
+            images = self.augment.on_batch(images, seeds)
         # Given a plain number, CUDA would multiply by its inverse, and differ in the last digit.
         middle = torch.full((), MIDDLE, dtype=torch.float32, device=images.device)
         return [images.to(torch.float32).sub_(middle).div_(middle), labels]
-
-
-def _augmented(images: Tensor, seeds: list[int]) -> Tensor:
-    """The recipe's four random steps, with the parameters that the plain version would draw."""
-    drawn = [[step._draw(source) for step in RANDOM_STEPS] for source in map(random.Random, seeds)]
-    contrasts, brightnesses, flips, angles = zip(*drawn, strict=True)
-    images = functional.adjust_contrast(images, contrasts, pivot=_CONTRAST_PIVOT)
-    images = functional.adjust_brightness(images, brightnesses)
-    images = functional.horizontal_flip(images, flips)
-    # OpenCV counts from the middle of the first pixel, so its (W / 2, H / 2) is half a pixel on.
-    height, width = images.shape[2:]
-    return functional.rotate(images, angles, center=((width + 1) / 2, (height + 1) / 2))

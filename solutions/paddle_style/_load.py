@@ -1,6 +1,7 @@
 """From a list file to three DataLoaders."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,7 +11,9 @@ from solutions._loaders import Batching, Loaders, check_switch
 from solutions._prefetching import choose_threads
 from solutions._seeding import SeededIndex, seeded_by
 from solutions._splitting import check_fractions
+from solutions.batch_transforms._base import BatchTransform
 from solutions.images._cache import DEFAULT_MEGABYTES, PictureCache
+from solutions.paddle_style._batch_steps import OnArrays
 from solutions.paddle_style._dataset import ListDataset
 from solutions.paddle_style._fast import FastPath
 from solutions.paddle_style._label_maps import read_label_map
@@ -25,6 +28,8 @@ from solutions.paddle_style._preparation import (
 from solutions.paddle_style._splits import check_lists_go_together, split_entries
 from solutions.paddle_style.transforms._checks import Size
 from solutions.show import describe
+
+Augment = Transform | BatchTransform[Any] | bool | None
 
 
 class ListLoaders(Loaders[Preparation]):
@@ -46,7 +51,7 @@ def load(
     device: str | torch.device = "cpu",
     num_workers: int = 0,
     size: Size = SIZE,
-    augment: Transform | bool | None = True,
+    augment: Augment = True,
     label_map: str | Path | None = None,
     root: str | Path | None = None,
     encoding: str | None = None,
@@ -60,8 +65,8 @@ def load(
     ``valid`` and ``test`` are each a share of ``list_file``'s pictures, or a list file of their
     own. No picture stands in two splits. Labels keep the numbers that the file gives them.
 
-    ``augment`` is for training alone: the recipe's random steps, ``False`` for none, or your own,
-    from and to a resized RGB uint8 array ``[H, W, 3]``.
+    ``augment`` is for training alone: the recipe's random steps, ``False`` for none, batch
+    transforms, or your own function from and to a resized RGB uint8 array ``[H, W, 3]``.
 
     ``threads`` decode ahead of your loop, and up to ``cache_megabytes`` of resized pictures are
     kept for later epochs. ``fast=False`` reads each picture through :class:`ListDataset` instead.
@@ -112,10 +117,12 @@ def load(
     )
 
 
-def _chosen_augment(augment: Transform | bool | None, size: tuple[int, int]) -> Transform | None:
+def _chosen_augment(augment: Augment, size: tuple[int, int]) -> Transform | None:
     """Try the user's own on a made-up picture: one that rescales would spoil training silently."""
     if augment is None or isinstance(augment, bool):
         return AUGMENT if augment else None
+    if isinstance(augment, BatchTransform):
+        augment = OnArrays(augment)
     if not callable(augment):
         raise TypeError(f"augment={augment!r}: give True, False or a transform, such as Compose.")
     index = SeededIndex(0)

@@ -8,9 +8,14 @@ import numpy as np
 import pytest
 import torch
 
-from solutions import DataError
+from solutions import DataError, _loaders, batch_transforms
+from solutions._sharding import Shard
 from solutions.batch_transforms import _hardware
 from solutions.paddle_style import _dataset, load, read_list, transforms, write_lists
+
+BATCH_STEPS = batch_transforms.Compose(
+    [batch_transforms.RandomCrop((128, 64), padding=4), batch_transforms.RandomBrightness(0.3)]
+)
 
 
 def epochs(loader, count=2):
@@ -27,12 +32,14 @@ def noisy(picture):
 @pytest.fixture
 def reads(monkeypatch):
     """The paths that have been decoded."""
-    paths, read = [], _dataset.read_image
-    monkeypatch.setattr(_dataset, "read_image", lambda path: paths.append(path) or read(path))
+    paths, read = [], _dataset.decode
+    monkeypatch.setattr(_dataset, "decode", lambda path: paths.append(path) or read(path))
     return paths
 
 
-@pytest.mark.parametrize("options", [{"augment": False}, {"augment": noisy, "size": (1, 5)}])
+@pytest.mark.parametrize(
+    "options", [{"augment": False}, {"augment": noisy, "size": (1, 5)}, {"augment": BATCH_STEPS}]
+)
 def test_all_but_the_recipes_random_steps_is_exactly_the_same(pets, options):
     fast, plain = (load(pets, batch_size=7, fast=fast, **options) for fast in (True, False))
     for split in ("train", "valid", "test"):
@@ -78,6 +85,23 @@ def test_threads_batch_size_and_cache_change_nothing(pets, augment):
 def test_only_what_does_not_fit_is_decoded_again(pets, reads, augment, megabytes, again):
     epochs(load(pets, augment=augment, cache_megabytes=megabytes).train)
     assert len(reads) == 32 + again
+
+
+def test_batch_transforms_augment_but_may_not_resize_or_normalise(pets):
+    augmented, resized = (epochs(load(pets, augment=how).train)[0] for how in (BATCH_STEPS, False))
+    assert (augmented != resized).flatten(1).any(dim=1).all()
+    for step in (batch_transforms.RandomCrop(8), batch_transforms.Normalize(0.5, 0.5)):
+        with pytest.raises(ValueError, match="load does those"):
+            load(pets, augment=step)
+
+
+def test_each_process_of_a_distributed_run_gets_its_part(pets, monkeypatch):
+    whole = load(pets, augment=noisy)
+    monkeypatch.setattr(_loaders, "choose_shard", lambda wanted: Shard(1, 2) if wanted else Shard())
+    monkeypatch.setattr(_loaders, "check_ranks_agree", lambda *arguments: None)
+    part = load(pets, augment=noisy, distributed=True)
+    assert epochs(part.train)[0].equal(epochs(whole.train)[0][1::2])
+    assert epochs(part.test)[0].equal(epochs(whole.test)[0][1::2])
 
 
 def test_changing_a_batch_harms_no_later_one(pets):
