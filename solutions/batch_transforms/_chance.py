@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
+_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
+
 
 def new_seeds(seeds: Integers, purpose: str, count: int) -> Integers:
     """``count`` unrelated seeds from each one, as ``[count, B]``."""
@@ -42,11 +44,8 @@ def _bits(seeds: Integers, purpose: str, count: int) -> NDArray[np.uint64]:
     return _scramble(_scramble(seeds.view(np.uint64)) + counters[:, None] * _GOLDEN_STEP)
 
 
-_GOLDEN_STEP = np.uint64(0x9E3779B97F4A7C15)
-
-
 def _scramble(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The output function of SplitMix64: each bit that goes in flips half of those coming out."""
     bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> 31)
+    return np.bitwise_xor(bits, bits >> 31)

@@ -40,7 +40,7 @@ def _copy_each(pictures: NDArray[Any], corners: Integers, results: NDArray[Any])
 
 def _pick_windows(images: Tensor, corners: Integers, size: tuple[int, int]) -> Tensor:
     # A view of every possible crop, [B, C, top, left, height, width], which costs nothing.
-    windows = sliding_window_view(_as_array(images), size, axis=(2, 3))  # type: ignore[call-overload]
+    windows = sliding_window_view(_as_array(images), size, axis=(2, 3))
     chosen = windows[np.arange(len(images)), :, corners[:, 0], corners[:, 1]]
     return torch.from_numpy(chosen).view(images.dtype).contiguous()
 
