@@ -62,14 +62,14 @@ def _without_workers(loader: DataLoader[Any]) -> DataLoader[Any]:
     return alone
 
 
-def _taking_turns(loader: DataLoader[Any]) -> DataLoader[Any]:
+def _taking_turns(loader: DataLoader[Any], *, in_this_process: bool = False) -> DataLoader[Any]:
     """A copy whose workers share one process. A subclass's own ``__iter__`` still runs."""
     twin = copy.copy(loader)
     crews: list[_Crew] = []
 
     def next_epoch() -> Iterator[Any]:
         if not (crews and loader.persistent_workers):
-            crews[:] = [_Crew(twin)]
+            crews[:] = [_Crew(twin, in_this_process)]
         return iter(crews[0].next_epoch())
 
     vars(twin).update(persistent_workers=False, _get_iterator=next_epoch)
@@ -79,12 +79,13 @@ def _taking_turns(loader: DataLoader[Any]) -> DataLoader[Any]:
 class _Crew:
     """A loader's workers from their start to their end. Persistent ones relive earlier epochs."""
 
-    def __init__(self, loader: DataLoader[Any]) -> None:
+    def __init__(self, loader: DataLoader[Any], in_this_process: bool) -> None:
         self.loader = loader
         self.equipment = Equipment(loader.dataset, loader.collate_fn, loader.worker_init_fn)
         self.packed: bytes | None = None
-        with suppress(PicklingError):
-            self.packed = pack(self.equipment, sharing=False)
+        if not in_this_process:
+            with suppress(PicklingError):
+                self.packed = pack(self.equipment, sharing=False)
         seed = int(torch.empty((), dtype=torch.int64).random_(generator=loader.generator))
         count = loader.num_workers
         self.turns = [Turn(worker, count, seed, [], MOST_BATCHES + 1) for worker in range(count)]

@@ -13,6 +13,7 @@ from autograde.checking.findings import Finding
 from autograde.exercises.speed.collating import is_transposed_list
 from autograde.exercises.tabular.tables import draw_table, trace_rows
 from autograde.probes._portability import leaves_code_behind
+from autograde.probes._thrift import run_thriftily
 
 _WIDTH, _LABEL_COUNT = 8, 3
 
@@ -33,8 +34,7 @@ def probe(answer: Any, case: Case) -> Record:
         if not isinstance(result, DataLoader):
             return probes.snapshot(result)
         setting = {"workers": int(result.num_workers), "stranded": leaves_code_behind(result)}
-        # The answer's own workers run: only a real copy shows a generator in a closure or a global.
-        return probes.run_loaders(result, epochs=2) | setting
+        return run_thriftily(result, epochs=2) | setting
 
     return probes.call(answer, case | {"features": torch.tensor(case["features"])}, observe=observe)
 

@@ -1,12 +1,17 @@
 """What chapter 7's gallery cannot show: marks for each repair, and the same ones under spawn."""
 
 import multiprocessing
+import random
 
 import nbformat
+import numpy as np
 import pytest
+import torch
+from torch.utils.data import DataLoader
 
 import autograde
 from autograde.chapters import Chapter
+from autograde.probes._thrift import _may_keep_random_state
 
 REPAIRS = {
     "labels-transposed": ("self.labels[index]\n", "torch.tensor(self.labels[index])\n"),
@@ -42,10 +47,28 @@ def test_each_repair_earns_a_third():
         report = report_after(edit)
         assert {finding.id for finding in report.findings} == REPAIRS.keys() - {fault}
         assert report.score == pytest.approx(1 / 3, abs=1e-3)
-    assert report_after(*REPAIRS.values()).passed
+
+
+@pytest.mark.usefixtures("start_method")
+def test_a_kept_generator_passes_when_each_worker_seeds_its_own():
+    start = "setattr(info.dataset, 'generator', np.random.default_rng(info.seed))"
+    option = f"worker_init_fn=lambda _: (lambda info: {start})(get_worker_info()),"
+    reseeding = ("shuffle=True,", f"shuffle=True, {option}")
+    assert report_after(
+        REPAIRS["labels-transposed"], REPAIRS["last-batch-dropped"], reseeding
+    ).passed
 
 
 @pytest.mark.usefixtures("start_method")
 def test_workers_that_could_not_start_on_windows_are_named_everywhere():
     report = report_after(*REPAIRS.values(), NO_CONTEXT)
     assert [finding.id for finding in report.findings] == ["code-not-sent"]
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [np.random.default_rng(0), np.random.RandomState(0), random.Random(0), torch.Generator()],
+)
+def test_a_generator_in_a_closure_gets_workers_with_copies_of_their_own(kept):
+    assert _may_keep_random_state(DataLoader(range(4), collate_fn=lambda _: kept))
+    assert not _may_keep_random_state(DataLoader(range(4), collate_fn=lambda _: torch.randn(1)))

@@ -167,8 +167,7 @@ def noisy(noise=lambda _, std, __: std * torch.randn(8), label=np.array, **optio
 
     def answer(features, labels, batch_size, std):
         class Rows(Dataset):
-            def __init__(self):
-                self.generator = np.random.default_rng()
+            generator = None
 
             def __len__(self):
                 return len(labels)
@@ -178,7 +177,10 @@ def noisy(noise=lambda _, std, __: std * torch.randn(8), label=np.array, **optio
                 return features[index] + added, label(labels[index])
 
         usual = {"shuffle": True, "num_workers": 2, "multiprocessing_context": workers.context()}
-        return DataLoader(Rows(), batch_size, **usual | options)
+        dataset = Rows()
+        if noise is kept:
+            dataset.generator = np.random.default_rng()
+        return DataLoader(dataset, batch_size, **usual | options)
 
     return answer
 
@@ -271,7 +273,7 @@ RIGHT = {
     "ShardedStream": [Lazy, stream(blocks(lambda lines, count: -(-lines // count)), np.int64)],
     "mended_noisy_loader": [
         noise_when_collating,
-        noisy(kept, worker_init_fn=reseeds(lambda info: info.seed), persistent_workers=True),
+        noisy(lambda _, std, __: np.random.normal(0, std, 8)),
     ],
     "rank_indices": [distributed(), ranked(), seeds_the_global_generator],
 }
