@@ -30,18 +30,18 @@ class CentreCrops:
         self.fit = Pipeline(size).fit
         self.cache = cache
 
-    def read(self, path: Path) -> Tensor:
+    def read(self, path: Path) -> Pixels:
         return self.cache.get((path, "centre"), lambda: self._cut(decode(path).pixels))
 
-    def __call__(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Tensor]:
+    def __call__(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         for path in paths:
             stop_if_closed()
             yield self.read(path)
 
-    def _cut(self, pixels: Pixels) -> Tensor:
-        square = self.fit(torch.from_numpy(pixels).permute(2, 0, 1))
+    def _cut(self, pixels: Pixels) -> Pixels:
+        square = self.fit(_as_batch(pixels))
         # A copy, or the cache would hold on to the margins too.
-        return square.clone(memory_format=torch.contiguous_format)
+        return square[0].numpy().copy()
 
 
 class RandomCrops:
@@ -63,7 +63,7 @@ class RandomCrops:
 
         return self.cache.get((path, "usual"), lambda: decode(path, most_reduction))
 
-    def __call__(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Tensor]:
+    def __call__(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         pictures = []
         for path in paths:
             stop_if_closed()
@@ -72,7 +72,7 @@ class RandomCrops:
         boxes, flips = self.crop.draw(seeds, sizes).tolist(), self.flip.draw(seeds, sizes).tolist()
         for path, picture, box, flip in zip(paths, pictures, boxes, flips, strict=True):
             square = _resized(self._cut(path, picture, *box), self.size)
-            yield square.contiguous().flip(2) if flip else square
+            yield square[:, :, ::-1] if flip else square
 
     def _cut(
         self, path: Path, picture: Decoded, top: int, left: int, height: int, width: int
@@ -104,8 +104,10 @@ def _shrunk(start: int, length: int, full: int, reduced: int) -> slice:
     return slice(first, first + count)
 
 
-def _resized(pixels: Pixels, size: int) -> Tensor:
-    # torch resizes uint8 fastest with the channels last in memory. torchvision's own function
-    # loses that layout for a crop, and takes twice as long.
-    batch = torch.from_numpy(pixels)[None].permute(0, 3, 1, 2)
-    return interpolate(batch, (size, size), mode="bilinear", antialias=True)[0]
+def _resized(pixels: Pixels, size: int) -> Pixels:
+    return interpolate(_as_batch(pixels), size, mode="bilinear", antialias=True)[0].numpy()
+
+
+def _as_batch(pixels: Pixels) -> Tensor:
+    """``[1, 3, h, w]`` with the channels last in memory, which makes resizing thrice as quick."""
+    return torch.from_numpy(pixels.copy())[None].permute(0, 3, 1, 2)

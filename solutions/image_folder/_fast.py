@@ -22,6 +22,7 @@ from solutions.image_folder._files import PictureFiles
 from solutions.image_folder._preparation import Preparation
 from solutions.images import read_image
 from solutions.images._cache import PictureCache
+from solutions.images._decoding import Pixels
 
 Batches = Generator[list[Tensor], None, None]
 
@@ -115,17 +116,23 @@ class Recipe:
         places = batch[0][part]
         squares = self.crops([self.files.paths[row] for row in rows], seeds)
         if places.dtype == torch.uint8:
-            for place, square in zip(places, squares, strict=True):
-                place.copy_(square)
+            np.stack(list(squares), out=places.numpy())
         elif self.crops.rest:
-            places.copy_(self._finish(torch.stack(list(squares)), seeds))
+            places.copy_(self._finish(torch.from_numpy(np.array(list(squares))), seeds))
         else:
-            mean, std = (torch.tensor(values).view(-1, 1, 1) for values in self._statistics())
-            # The plain version's own sums, for its exact result, while the picture is in the
-            # processor's cache.
-            for place, square in zip(places, squares, strict=True):
-                place.copy_(square).mul_(1 / 255).sub_(mean).div_(std)
+            self._write_normalized(squares, places)
         return batch if part.stop >= len(batch[0]) else None
+
+    def _write_normalized(self, squares: Iterator[Pixels], places: Tensor) -> None:
+        """One picture at a time, so that every pass after the first stays in the CPU's cache."""
+        mean, std = (places.new_tensor(values).view(-1, 1, 1) for values in self._statistics())
+        scale, shift = 1 / (255 * std), -mean / std
+        for place, square in zip(places, squares, strict=True):
+            np.copyto(place.numpy(), square)
+            if isinstance(self.crops, CentreCrops):  # The preparation's own sums, to the last bit.
+                place.mul_(1 / 255).sub_(mean).div_(std)
+            else:
+                place.mul_(scale).add_(shift)
 
     def _finish(self, images: Tensor, seeds: Tensor) -> Tensor:
         if self.crops.rest:

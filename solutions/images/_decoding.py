@@ -18,7 +18,7 @@ REDUCTIONS = (1, 2, 4, 8)  # A JPEG decoder can skip the detail that these would
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
-    """RGB ``pixels`` ``[h, w, 3]``: a picture ``height`` × ``width``, shrunk by ``reduction``."""
+    """Read-only RGB ``[h, w, 3]``: a picture of ``height`` × ``width``, shrunk by ``reduction``."""
 
     pixels: Pixels
     height: int
@@ -61,4 +61,4 @@ def decode(path: Path, most_reduction: Callable[[int, int], float] | None = None
             width, height = upright.size
             if reduction > 1:
                 upright = upright.reduce(reduction)
-        return Decoded(np.array(upright), height, width, reduction)
+        return Decoded(np.asarray(upright), height, width, reduction)

@@ -25,7 +25,7 @@ def prepare(image: Image.Image, file: BinaryIO) -> None:
 def _check_jpeg(file: BinaryIO) -> None:
     # An unfinished download may be padded with zeros, which would decode as pixels. Opening has
     # left the file just past its header, so a thumbnail's end marker is not mistaken for this one.
-    if _JPEG_END not in file.read():
+    if file.read().rfind(_JPEG_END) < 0:
         raise OSError("its end marker is missing")
 
 
