@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from unittest import mock
 
 import numpy as np
@@ -75,19 +76,23 @@ def epoch_seconds(loader):
     return seconds
 
 
-def in_turns(rounds, *loaders):
-    """The median epoch of each. Taking turns spreads the machine's moods over all alike."""
-    times = [[epoch_seconds(loader) for loader in loaders] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*times, strict=True)]
+def median_epoch(loader):
+    return statistics.median(epoch_seconds(loader) for _ in range(5))
 
 
 def at_their_best(theirs):
     """The loader with the fastest number of workers, which are running by then."""
     cores = min(os.cpu_count() or 1, 8)
-    loaders = [theirs(workers) for workers in sorted({0, max(1, cores // 2), cores} - {1})]
-    for loader in loaders:
-        next(iter(loader))
-    return min(loaders, key=epoch_seconds)
+    loaders = [theirs(workers) for workers in sorted({0, cores // 2, cores} - {1})]
+    return min(loaders, key=trial_seconds)
+
+
+def trial_seconds(loader):
+    batches = iter(loader)
+    next(batches)  # Starting the workers does not count.
+    start = time.perf_counter()
+    list(islice(batches, 200))
+    return time.perf_counter() - start
 
 
 def peak_megabytes(work):
@@ -123,7 +128,8 @@ def in_a_new_process(*arguments):
 def compare(title, ours, theirs, goal):
     print(f"{title}, batch {BATCH_SIZE}, shuffled")
     small, large, peer = ours(), ours(10), at_their_best(theirs)
-    rounds = [(epoch_seconds(peer), *in_turns(5, small), *in_turns(1, large)) for _ in range(3)]
+    # Taking turns spreads the machine's moods over all alike.
+    rounds = [(epoch_seconds(peer), median_epoch(small), epoch_seconds(large)) for _ in range(3)]
     their_time, our_time, large_time = map(statistics.median, zip(*rounds, strict=True))
     ratio, growth = their_time / our_time, large_time / our_time
     print(f"  an epoch: {our_time:.4f} s; the peer, {peer.num_workers} workers: {their_time:.2f} s")
