@@ -1,7 +1,8 @@
 """The pictures of a list file, one at a time: the plain version."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -11,8 +12,8 @@ from torch.utils.data import Dataset
 
 from solutions._errors import DataError
 from solutions._seeding import seeded_by
-from solutions.images._decoding import decode
-from solutions.paddle_style._preparation import AUGMENT, SIZE, Transform, recipe
+from solutions.images import read_image
+from solutions.paddle_style._preparation import AUGMENT, SIZE, Transform, recipe, to_array
 from solutions.paddle_style._reading import read_entries
 from solutions.paddle_style.transforms._checks import Picture, Size
 
@@ -61,7 +62,8 @@ class ListDataset(Dataset[tuple[Picture, NDArray[np.int64]]]):
         return len(self._entries)
 
     def __getitem__(self, index: int) -> tuple[Picture, NDArray[np.int64]]:
-        image = self._read(index).copy()  # A transform may change it in place.
+        with self._path(index) as path:
+            image = to_array(read_image(path))
         with seeded_by(index):
             image = self.transform(image)
         if isinstance(image, np.ndarray):
@@ -70,10 +72,12 @@ class ListDataset(Dataset[tuple[Picture, NDArray[np.int64]]]):
         # An array, because a DataLoader would collate a list into K tensors of length B.
         return image, np.array(self._entries[index].labels, dtype=np.int64)
 
-    def _read(self, index: int) -> Picture:
+    @contextmanager
+    def _path(self, index: int) -> Iterator[Path]:
+        """A picture's path. An error in reading it gains the list's name and line."""
         path, _, line = self._entries[index]
         try:
-            return decode(path).pixels
+            yield path
         except DataError as error:
             raise DataError(f"{self.list_file.name}, line {line}: {error}") from error
 

@@ -15,6 +15,7 @@ from solutions._devices import uploaded
 from solutions._prefetching import prefetched
 from solutions._seeding import SeededIndex, seeded_by
 from solutions.images._cache import PictureCache
+from solutions.images._decoding import decode
 from solutions.paddle_style import transforms
 from solutions.paddle_style._batch_steps import OnArrays, recipe_on_batch
 from solutions.paddle_style._dataset import ListDataset
@@ -77,7 +78,9 @@ class FastPath:
 
     def _resized(self, row: int) -> Picture:
         def read() -> Picture:
-            resized = transforms.resize(self.dataset._read(row), self.size, "nearest")
+            with self.dataset._path(row) as path:
+                pixels = decode(path).pixels
+            resized = transforms.resize(pixels, self.size, "nearest")
             return resized.transpose(2, 0, 1).copy()
 
         return self.cache.get(self.dataset._entries[row].path, read)

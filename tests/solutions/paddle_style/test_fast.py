@@ -11,7 +11,7 @@ import torch
 from solutions import DataError, _loaders, batch_transforms
 from solutions._sharding import Shard
 from solutions.batch_transforms import _hardware
-from solutions.paddle_style import _dataset, load, read_list, transforms, write_lists
+from solutions.paddle_style import _fast, load, read_list, transforms, write_lists
 
 BATCH_STEPS = batch_transforms.Compose(
     [batch_transforms.RandomCrop((128, 64), padding=4), batch_transforms.RandomBrightness(0.3)]
@@ -32,8 +32,8 @@ def noisy(picture):
 @pytest.fixture
 def reads(monkeypatch):
     """The paths that have been decoded."""
-    paths, read = [], _dataset.decode
-    monkeypatch.setattr(_dataset, "decode", lambda path: paths.append(path) or read(path))
+    paths, read = [], _fast.decode
+    monkeypatch.setattr(_fast, "decode", lambda path: paths.append(path) or read(path))
     return paths
 
 
