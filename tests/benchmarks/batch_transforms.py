@@ -96,6 +96,8 @@ def compare(shape, device, timed):
     pixels = torch.randint(256, shape, dtype=torch.uint8, device=device)
     floats, ways, best = pixels / 255, kornias_ways(shape[2], device), {}
     print(f"\n{list(shape)!s:20}" + "".join(f"{kind:>32}" for kind in ("float32", "uint8")))
+    copies = [timed([torch.clone], images)[0] for images in (floats, pixels)]
+    print(f"{'a bare copy':20}" + "".join(f"{taken:29.2f} ms" for taken in copies))
     for name, transform in our_transforms(shape[2]).items():
         if not ways:
             cells = [f"{timed([transform], images)[0]:.2f} ms" for images in (floats, pixels)]
