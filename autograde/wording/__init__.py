@@ -27,7 +27,12 @@ def say(section: str, key: str, /, **parameters: Any) -> str:
     >>> say("findings", "argument-changed", name="X")[:26]
     'Your code changed `X`, whi'
     """
+    return fill(catalogue()[section][key], parameters)
+
+
+def fill(entry: str, parameters: dict[str, Any]) -> str:
+    """The same for an entry that has been looked up."""
     if "what" in parameters:
         what = catalogue()["terms"].get(parameters["what"], parameters["what"])
-        parameters |= {"what": what, "What": what[:1].upper() + what[1:]}
-    return " ".join(catalogue()[section][key].split()).format(**parameters)
+        parameters = parameters | {"what": what, "What": what[:1].upper() + what[1:]}
+    return " ".join(entry.split()).format(**parameters)
