@@ -18,25 +18,36 @@ if TYPE_CHECKING:
     from autograde.checking.findings import Finding
     from autograde.checking.in_notebook import check, expect, hint
     from autograde.checking.report import Report
+    from autograde.doctor._auditing import audit
+    from autograde.doctor._diagnosis import Diagnosis, Problem
+    from autograde.doctor.loaders import diagnose
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
-    "Exercise": "exercise",
-    "Finding": "findings",
-    "Report": "report",
-    "check": "in_notebook",
-    "evaluate": "evaluation",
-    "expect": "in_notebook",
-    "hint": "in_notebook",
-    "register": "exercise",
+    "Diagnosis": "doctor._diagnosis",
+    "Exercise": "checking.exercise",
+    "Finding": "checking.findings",
+    "Problem": "doctor._diagnosis",
+    "Report": "checking.report",
+    "audit": "doctor._auditing",
+    "check": "checking.in_notebook",
+    "diagnose": "doctor.loaders",
+    "evaluate": "checking.evaluation",
+    "expect": "checking.in_notebook",
+    "hint": "checking.in_notebook",
+    "register": "checking.exercise",
 }
 
 __all__ = [
+    "Diagnosis",
     "Exercise",
     "Finding",
+    "Problem",
     "Report",
+    "audit",
     "check",
     "criteria",
+    "diagnose",
     "evaluate",
     "expect",
     "hint",
@@ -47,7 +58,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"autograde.checking.{_HOMES[name]}"), name)
+        return getattr(import_module(f"autograde.{_HOMES[name]}"), name)
     if name in __all__:
         return import_module(f"autograde.{name}")
     raise AttributeError(f"module 'autograde' has no attribute {name!r}")
