@@ -47,7 +47,10 @@ def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Fi
     indices = [index for batch in batches for index in batch]
     sizes = [len(batch) for batch in batches]
     told = {"count": count, "size": size, "got": len(indices), "distinct": len(set(indices))}
-    if len(set(indices)) <= count - size:
+    has_twins = len({tuple(batch) for batch in batches}) == len(batches) - 1
+    if has_twins and len(batches) > 2 and len(set(indices)) == count - size:
+        yield Finding("content", "batch-replaced", told, spoils=("shape",))
+    elif len(set(indices)) <= count - size:
         yield Finding("content", "indices-not-once", told).fatal()
     elif not indices:
         yield Finding("content", "no-batches", told, spoils=("shape",))

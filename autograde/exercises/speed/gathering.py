@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from autograde import criteria, probes
 from autograde.checking.exercise import Case, Exercise, Record
-from autograde.checking.findings import Finding
+from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises.pictures import dimmed, draw_pictures
 from autograde.exercises.speed.indices import read_out
 
@@ -62,19 +62,24 @@ def probe(answer: Any, case: Case) -> Record:
 
 def judge(case: Case, record: Record) -> Iterator[Finding]:
     source, order, size, seen = case["images"], case["order"], case["batch_size"], record["result"]
-    if seen["kind"] != "sequence" or not seen["items"]:
+    if seen["kind"] != "sequence":
         raise criteria.wrong_kind(seen, "not-batches")
     pictures, labels = [], []
     for batch in seen["items"]:
         if "values" in batch:
-            raise criteria.wrong_kind(seen, "not-batches")
+            raise criteria.wrong_kind(batch, "batch-not-pair")
         seen_pictures, seen_labels = criteria.parts(batch, 2, "batch")
         got = criteria.values_of(seen_pictures, "pictures")
+        if not got.size:
+            yield Finding("shape", "gathered-empty", {"want": len(order), "count": len(source)})
+            continue
         length = max(got.size // source[0].size, 1)
         yield from criteria.laid_out(seen_pictures, "pictures", (length, *source.shape[1:]))
         yield from criteria.array(seen_labels, "labels", shape=(length,), dtype="torch.int64")
         pictures.append(got.reshape(length, -1))
         labels.append(criteria.values_of(seen_labels, "labels").ravel())
+    if not pictures:
+        raise Unjudgeable(Finding("content", "nothing-gathered"))
 
     rows = criteria.trace_pictures(np.concatenate(pictures), source, "pictures")
     yield from criteria.pixels(np.concatenate(pictures), source[rows], "pictures")
@@ -93,6 +98,8 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("behaviour", "sample-by-sample")
     if record["most_floats"] >= source.size:
         yield Finding("behaviour", "whole-set-as-floats")
+    if seen.get("overwritten"):
+        yield Finding("behaviour", "buffer-reused")
     yield from criteria.untouched(record)
 
 

@@ -10,16 +10,21 @@ from torch.utils.data import DataLoader, Sampler
 from autograde import criteria, probes
 from autograde.checking.exercise import Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.probes._calls import _same
 
 _MOST_ITEMS = 1000  # Far above any right answer, so that an endless one is merely wrong.
 
 
 def read_out(result: Any) -> Record:
-    """Like ``snapshot``, but a generator, sampler or loader is read into a list."""
+    """Like ``snapshot``, but a generator, sampler or loader is read into a list.
+
+    It is then ``overwritten`` if making a later item changed an earlier one.
+    """
     if not (isinstance(result, Iterator | Sampler | DataLoader) and isinstance(result, Iterable)):
         return probes.snapshot(result)
-    items = [probes.snapshot(item) for item in islice(result, _MOST_ITEMS)]
-    return probes.snapshot([]) | {"items": items}
+    kept = [(item, probes.snapshot(item)) for item in islice(result, _MOST_ITEMS)]
+    overwritten = not all(_same(seen, probes.snapshot(item)) for item, seen in kept)
+    return probes.snapshot([]) | {"items": [seen for _, seen in kept], "overwritten": overwritten}
 
 
 def read_indices(result: Any) -> Record:

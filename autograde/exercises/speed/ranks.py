@@ -1,7 +1,9 @@
 """``rank_indices(count, rank, world_size, seed, epoch)``"""
 
 import random as python_random
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -39,6 +41,7 @@ def probe(answer: Any, case: Case) -> Record:
         "second": (seed, 1),
         "second again": (seed, 1),
         "other seed": (case["other_seed"], 0),
+        "other seed, second": (case["other_seed"], 1),
     }
     return {name: [share(rank, *run) for rank in range(world_size)] for name, run in runs.items()}
 
@@ -65,7 +68,8 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     elif members["second"] == members["first"]:
         yield Finding("behaviour", "shares-fixed")
     elif runs["first"] == runs["other seed"]:
-        yield Finding("behaviour", "rank-seed-ignored")
+        is_ignored = runs["second"] == runs["other seed, second"]
+        yield Finding("behaviour", "rank-seed-ignored" if is_ignored else "rank-seed-cancelled")
 
 
 def _judge_shares(shares: list[list[int]], count: int) -> Iterator[Finding]:
@@ -82,6 +86,8 @@ def _judge_shares(shares: list[list[int]], count: int) -> Iterator[Finding]:
         yield Finding("shape", "shares-uneven", told)
     elif sizes[0] > want:
         yield Finding("shape", "shares-too-long", told)
+    elif distinct == count and (most := max(Counter(chain(*shares)).values())) > 2:
+        yield Finding("content", "one-sample-pads", told | {"most": most})
 
 
 RANK_INDICES = Exercise(

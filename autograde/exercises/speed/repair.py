@@ -16,6 +16,8 @@ from autograde.probes._portability import leaves_code_behind
 from autograde.probes._thrift import run_thriftily
 
 _WIDTH, _LABEL_COUNT = 8, 3
+# Rows lie hundreds apart, so they can be traced even through noise that was not scaled by `std`.
+_MOST_NOISE = 8
 
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
@@ -34,6 +36,8 @@ def probe(answer: Any, case: Case) -> Record:
         if not isinstance(result, DataLoader):
             return probes.snapshot(result)
         setting = {"workers": int(result.num_workers), "stranded": leaves_code_behind(result)}
+        # Only workers.context("fork") has this: where fork is merely the default, it is None.
+        setting["forks"] = getattr(result.multiprocessing_context, "_start_method", None) == "fork"
         return run_thriftily(result, epochs=2) | setting
 
     return probes.call(answer, case | {"features": torch.tensor(case["features"])}, observe=observe)
@@ -57,7 +61,7 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         if max(sizes) > size or sum(one != size for one in sizes) > 1:
             yield Finding("shape", "batch-size", {"what": "rows", "got": sizes[0], "want": size})
         got = np.concatenate(features)
-        rows = trace_rows(got, source)
+        rows = trace_rows(got / _MOST_NOISE, source / _MOST_NOISE)
         if rows is None:
             yield Finding("content", "noisy-rows-untraceable", {"std": case["std"]}).fatal()
             return
@@ -73,6 +77,8 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("behaviour", "workers-removed", {"got": seen["workers"]})
     if seen["stranded"]:
         yield Finding("behaviour", "code-not-sent")
+    if seen["forks"]:
+        yield Finding("behaviour", "fork-demanded")
     yield from criteria.untouched(record)
 
 
@@ -117,7 +123,13 @@ def _judge_noise(first: np.ndarray, second: np.ndarray, *, std: float) -> Iterat
             yield Finding("behaviour", "workers-draw-alike" if within else "noise-every-epoch")
         # Over some 1,500 values, each bound is more than nine standard errors away: 1 in 10¹⁸.
         elif abs(noise.mean()) > 0.25 or not 0.8 < spread < 1.25:
-            yield Finding("behaviour", "noise-size", told)
+            yield Finding("behaviour", _size_fault(noise * std), told)
+
+
+def _size_fault(noise: np.ndarray) -> str:
+    if noise.min() > -0.001 and 0.45 < noise.mean() / noise.max() < 0.55:
+        return "noise-uniform"
+    return "noise-unscaled" if 0.8 < noise.std() < 1.25 else "noise-size"
 
 
 def _alike(rows: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from io import IOBase
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +31,11 @@ def probe(answer: Any, case: Case) -> Record:
         dataset = answer(path)
         if not isinstance(dataset, IterableDataset):
             return {"other": probes.snapshot(dataset)}
+        opens_early = any(
+            isinstance(value, IOBase) and not value.closed for value in vars(dataset).values()
+        )
         try:
-            return {"epochs": run_stream(dataset, case["num_workers"])}
+            return {"epochs": run_stream(dataset, case["num_workers"]), "opens_early": opens_early}
         except AttributeError as error:
             if case["num_workers"] or error.obj is not None:
                 raise
@@ -64,10 +68,14 @@ def judge(case: Case, record: Record) -> Iterator[Finding]:
     if sorted(got) != sorted(want):
         if not count:
             yield Finding("behaviour", "stream-incomplete-alone", told)
+        elif len(set(got)) < len(got):
+            yield Finding("content", "stream-overlaps", told)
+        elif sizes == [len(want) // count] * count:
+            yield Finding("content", "stream-rest-lost", told)
+        elif record["opens_early"]:
+            yield Finding("content", "stream-file-shared", told)
         else:
-            yield Finding(
-                "content", "stream-overlaps" if len(set(got)) < len(got) else "stream-gaps", told
-            )
+            yield Finding("content", "stream-gaps", told)
     elif not count and got != want:
         yield Finding("behaviour", "stream-reordered")
     elif min(sizes) < len(want) / len(sizes) / 2:

@@ -1,6 +1,8 @@
 """Answers to chapter 7: right ones unlike the model's, and wrong ones with their findings."""
 
+import multiprocessing
 import random
+import weakref
 from itertools import islice
 
 import numpy as np
@@ -71,6 +73,20 @@ def repeats_a_row(count, size):
     return [batch * 2 if len(batch) == 1 else batch for batch in batches]
 
 
+def joins_to_the_first(count, size):
+    batches = cut(random.sample(range(count), count), size)
+    if len(batches[-1]) == 1:
+        batches[0].extend(batches.pop())
+    return batches
+
+
+def pops_while_adding(count, size):
+    batches = cut(random.sample(range(count), count), size)
+    if len(batches[-1]) == 1:
+        batches[-2] += batches.pop()
+    return batches
+
+
 def flips_by_mask(images, flips):
     images[flips] = images[flips].flip(3)
     return images
@@ -104,6 +120,17 @@ def gathers_in_numpy(images, labels, order, size):
     for start in range(0, len(order), size):
         rows = slice(start, start + size)
         yield torch.from_numpy(images[rows].astype(np.float32) / 255), labels[rows]
+
+
+def reuses_a_buffer(images, labels, order, size):
+    buffer = torch.empty(size, *images.shape[1:])
+    for rows in order.split(size):
+        yield buffer[: len(rows)].copy_(images[rows]).div_(255), labels[rows]
+
+
+def runs_past_the_order(images, labels, order, size):
+    pieces = [order[start : start + size] for start in range(0, len(images), size)]
+    return [(images[rows] / 255, labels[rows]) for rows in pieces]
 
 
 def plain_loader(images, labels, order, size):
@@ -145,6 +172,16 @@ class AsksTooEarly(stream()):
 
     def __iter__(self):
         return map(int, self.lines)
+
+
+class OpensTooEarly(IterableDataset):
+    def __init__(self, path):
+        self.file = path.open(encoding="utf-8")
+        weakref.finalize(self, self.file.close)
+
+    def __iter__(self):
+        at, count = place()
+        return map(int, islice(self.file, at, None, count))
 
 
 class ShrinksEachEpoch(stream()):
@@ -242,9 +279,12 @@ def ranked(
 def seeds_the_global_generator(count, rank, world_size, seed, epoch):
     random.seed(f"{seed} {epoch}")
     order = random.sample(range(count), count)
-    while len(order) % world_size:
-        order.append(random.choice(order))
-    return order[rank::world_size]
+    return (order + random.sample(order, -count % world_size))[rank::world_size]
+
+
+def pads_with_one_index(count, rank, world_size, seed, epoch):
+    order = random.Random(seed + epoch).sample(range(count), count)
+    return (order + order[:1] * (-count % world_size))[rank::world_size]
 
 
 def shares_then_shuffles(count, rank, world_size, seed, epoch):
@@ -257,7 +297,7 @@ RIGHT = {
         collates_then_stacks(1),
         lambda samples: default_collate([(x, np.array(y, np.int64)) for x, y in samples]),
     ],
-    "training_batches": [joined(), borrows_a_row],
+    "training_batches": [joined(), borrows_a_row, joins_to_the_first],
     "flip_some": [
         lambda images, flips: flips_by_mask(images.clone(), flips),
         lambda images, flips: torch.stack(
@@ -296,6 +336,7 @@ WRONG = {
         (sampled(lambda *_: False), "batch-of-one"),
         (sampled(lambda *_: True), "leftover-dropped no-batches"),
         (sampled(lambda count, size: count % size == 1), "leftover-dropped"),
+        (pops_while_adding, "batch-replaced error-at-line"),
         (repeats_a_row, "indices-not-once"),
         (joined(when=lambda left, size: left < size), "other-batch-sizes"),
         (joined(lambda count: list(range(count))), "batches-of-neighbours"),
@@ -326,14 +367,20 @@ WRONG = {
         (gather(pieces=lambda order, size: order.split(size)[:-1]), "short-batch-missing"),
         (gather(pieces=lambda order, size: order.sort()[0].split(size)), "order-not-followed"),
         (gather(pieces=torch.tensor_split), "gathered-sizes"),
-        (lambda *arguments: gather()(*arguments)[0], "not-batches"),
+        (lambda *arguments: gather()(*arguments)[0], "batch-not-pair"),
+        (lambda *arguments: dict(gather()(*arguments)), "not-batches"),
+        (lambda *_: [], "nothing-gathered"),
+        (reuses_a_buffer, "buffer-reused"),
+        (runs_past_the_order, "gathered-empty"),
     ],
     "ShardedStream": [
         (stream(lambda lines, *_: lines), "stream-not-sharded"),
         (AsksTooEarly, "stream-not-sharded"),
         (stream(lambda lines, at, count: lines[at :: min(count, 2)]), "stream-overlaps"),
         (stream(lambda lines, at, _: lines[at::2]), "stream-overlaps stream-incomplete-alone"),
-        (stream(blocks(lambda lines, count: lines // count)), "stream-gaps"),
+        (stream(blocks(lambda lines, count: lines // count)), "stream-rest-lost"),
+        (OpensTooEarly, "stream-file-shared stream-used-up"),
+        (stream(lambda lines, at, count: lines[at :: 2 * count - 1]), "stream-gaps"),
         (stream(lambda lines, at, _: [] if at else lines), "stream-workers-idle"),
         (stream(lambda lines, at, count: sorted(lines)[at::count]), "stream-reordered"),
         (
@@ -356,8 +403,10 @@ WRONG = {
         (noisy(shuffle=False), "not-shuffled"),
         (noisy(lambda *_: 0), "noise-missing"),
         (noisy(lambda _, std, __: random.gauss(0, std)), "noise-one-per-row"),
-        (noisy(lambda _, std, __: std * torch.rand(8)), "noise-size"),
-        (noisy(lambda *_: torch.randn(8)), "noisy-rows-untraceable"),
+        (noisy(lambda _, std, __: std * torch.rand(8)), "noise-uniform"),
+        (noisy(lambda _, std, __: 2 * std * torch.randn(8)), "noise-size"),
+        (noisy(lambda *_: torch.randn(8)), "noise-unscaled"),
+        (noisy(lambda *_: 100 * torch.randn(8)), "noisy-rows-untraceable"),
     ],
     "rank_indices": [
         (distributed(sets_epoch=False), "epoch-ignored"),
@@ -365,7 +414,9 @@ WRONG = {
         (distributed(shuffle=False), "ranks-unshuffled"),
         (ranked(key=lambda *_: None), "ranks-unseeded"),
         (ranked(key=lambda *parts: parts), "ranks-disagree"),
-        (ranked(key=lambda seed, epoch, _: seed * epoch), "rank-seed-ignored"),
+        (ranked(key=lambda seed, epoch, _: seed * epoch), "rank-seed-cancelled"),
+        (ranked(key=lambda seed, epoch, _: epoch), "rank-seed-ignored"),
+        (pads_with_one_index, "one-sample-pads"),
         (ranked(extra=lambda *_: 0), "shares-uneven"),
         (ranked(extra=lambda count, ranks: ranks - count % ranks), "shares-too-long"),
         (ranked(share=lambda order, *_: order), "ranks-alike"),
@@ -374,3 +425,7 @@ WRONG = {
         (shares_then_shuffles, "shares-fixed"),
     ],
 }
+
+if "fork" in multiprocessing.get_all_start_methods():
+    forking = noisy(multiprocessing_context=workers.context("fork"))
+    WRONG["mended_noisy_loader"].append((forking, "fork-demanded"))
