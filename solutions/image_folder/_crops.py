@@ -18,7 +18,7 @@ from solutions._prefetching import stop_if_closed
 from solutions._user_transforms import Transform
 from solutions.image_folder._pipelines import Pipeline
 from solutions.images._cache import PictureCache
-from solutions.images._decoding import Decoded, Pixels, decode, reduction_within
+from solutions.images._decoding import Decoded, Pixels, decode, opencv, reduction_within
 
 
 class CentreCrops:
@@ -72,7 +72,7 @@ class RandomCrops:
         boxes, flips = self.crop.draw(seeds, sizes).tolist(), self.flip.draw(seeds, sizes).tolist()
         for path, picture, box, flip in zip(paths, pictures, boxes, flips, strict=True):
             square = _resized(self._cut(path, picture, *box), self.size)
-            yield square[:, :, ::-1] if flip else square
+            yield _mirrored(square) if flip else square
 
     def _cut(
         self, path: Path, picture: Decoded, top: int, left: int, height: int, width: int
@@ -106,6 +106,13 @@ def _shrunk(start: int, length: int, full: int, reduced: int) -> slice:
 
 def _resized(pixels: Pixels, size: int) -> Pixels:
     return interpolate(_as_batch(pixels), size, mode="bilinear", antialias=True)[0].numpy()
+
+
+def _mirrored(square: Pixels) -> Pixels:
+    """OpenCV turns three-byte pixels round far sooner than NumPy reads them backwards."""
+    if (cv2 := opencv()) is None:
+        return square[:, :, ::-1]
+    return cv2.flip(square.transpose(1, 2, 0), 1).transpose(2, 0, 1)
 
 
 def _as_batch(pixels: Pixels) -> Tensor:

@@ -14,6 +14,7 @@ from torch.utils.data import default_collate
 from solutions._devices import uploaded
 from solutions._loaders import FastPath
 from solutions._prefetching import prefetched
+from solutions._recycling import Recycler
 from solutions._seeding import SeededIndex
 from solutions._user_transforms import Transform
 from solutions.batch_transforms.functional import normalize
@@ -90,13 +91,13 @@ class Recipe:
 
     def _batches(self, rows: Tensor, seeds: Tensor, batch_size: int, dtype: type) -> Batches:
         side = int(self.files.preparation.size)
+        recycler = Recycler((min(batch_size, len(rows)), 3, side, side), dtype)
 
         def tasks() -> Iterator[tuple[list[Tensor], slice, list[int], Tensor]]:
             for start in range(0, len(rows), batch_size):
                 own_rows = rows[start : start + batch_size].tolist()
                 own_seeds = seeds[start : start + batch_size]
-                # NumPy asks the system for huge pages, which are far quicker to fill afresh.
-                images = torch.from_numpy(np.empty((len(own_rows), 3, side, side), dtype))
+                images = recycler.take(len(own_rows))
                 batch = [images, default_collate([self.files.targets[row] for row in own_rows])]
                 for first in range(0, len(own_rows), _PICTURES_A_TASK):
                     part = slice(first, first + _PICTURES_A_TASK)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import JpegImagePlugin
 
-from solutions.images._modes import lies_on_its_side, to_upright_rgb
+from solutions.images._formats import JPEG_END
+from solutions.images._modes import is_upright, lies_on_its_side, to_upright_rgb
 from solutions.images._reading import opened
 
 Pixels = NDArray[np.uint8]
@@ -52,6 +55,8 @@ def decode(path: Path, most_reduction: Callable[[int, int], float] | None = None
         most = min(most_reduction(height, width), height, width) if most_reduction else 1
         reduction = reduction_within(most)
         if isinstance(image, JpegImagePlugin.JpegImageFile):
+            if reduction == 1 and (pixels := _decode_ordinary(image)) is not None:
+                return Decoded(pixels, height, width, reduction)
             image.draft(None, (width // reduction, height // reduction))
             upright = to_upright_rgb(image)
             if lies_on_its_side(image):
@@ -62,3 +67,32 @@ def decode(path: Path, most_reduction: Callable[[int, int], float] | None = None
             if reduction > 1:
                 upright = upright.reduce(reduction)
         return Decoded(np.asarray(upright), height, width, reduction)
+
+
+def _decode_ordinary(image: JpegImagePlugin.JpegImageFile) -> Pixels | None:
+    """The same pixels a third sooner: Pillow keeps four bytes for each, and has to repack them.
+
+    ``None`` leaves to Pillow whatever is not whole, upright and RGB.
+    """
+    if image.mode != "RGB" or not is_upright(image) or image.fp is None:
+        return None
+    image.fp.seek(0)
+    content = image.fp.read()
+    # OpenCV would decode half a file without a word.
+    if not content.endswith(JPEG_END) or (cv2 := opencv()) is None:
+        return None
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is not None:
+        pixels.flags.writeable = False
+    return pixels
+
+
+@cache
+def opencv() -> Any:
+    """OpenCV 4.11 or newer, if it is here. Pictures can be read without it."""
+    try:
+        import cv2
+    except ImportError:
+        return None
+    return cv2 if hasattr(cv2, "IMREAD_COLOR_RGB") else None

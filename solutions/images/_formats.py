@@ -7,7 +7,7 @@ from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugi
 from solutions._errors import DataError
 
 _Tag = ExifTags.Base
-_JPEG_END = b"\xff\xd9"
+JPEG_END = b"\xff\xd9"
 _UNCOMPRESSED, _SEPARATE_PLANES, _YCBCR = 1, 2, 6  # Values of TIFF tags.
 
 
@@ -25,7 +25,7 @@ def prepare(image: Image.Image, file: BinaryIO) -> None:
 def _check_jpeg(file: BinaryIO) -> None:
     # An unfinished download may be padded with zeros, which would decode as pixels. Opening has
     # left the file just past its header, so a thumbnail's end marker is not mistaken for this one.
-    if file.read().rfind(_JPEG_END) < 0:
+    if file.read().rfind(JPEG_END) < 0:
         raise OSError("its end marker is missing")
 
 

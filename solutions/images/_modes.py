@@ -41,6 +41,11 @@ def to_upright_rgb(image: Image.Image) -> Image.Image:
     return image if turn is None else image.transpose(turn)
 
 
+def is_upright(image: Image.Image) -> bool:
+    """Whether the picture is stored as it is shown."""
+    return _turn(image) is None
+
+
 def lies_on_its_side(image: Image.Image) -> bool:
     """Whether setting the picture upright swaps its height and its width."""
     return _turn(image) in (_TURNS[5], _TURNS[6], _TURNS[7], _TURNS[8])
