@@ -81,18 +81,15 @@ def median_epoch(loader):
 
 
 def at_their_best(theirs):
-    """The loader with the fastest number of workers, which are running by then."""
+    """The loader with the fastest number of workers, by a whole epoch once they are running."""
     cores = min(os.cpu_count() or 1, 8)
     loaders = [theirs(workers) for workers in sorted({0, cores // 2, cores} - {1})]
-    return min(loaders, key=trial_seconds)
-
-
-def trial_seconds(loader):
-    batches = iter(loader)
-    next(batches)  # Starting the workers does not count.
-    start = time.perf_counter()
-    list(islice(batches, 200))
-    return time.perf_counter() - start
+    for loader in loaders:
+        list(islice(loader, 50))
+    seconds = [epoch_seconds(loader) for loader in loaders]
+    for loader, taken in zip(loaders, seconds, strict=True):
+        print(f"  a trial of the peer, {loader.num_workers} workers: {taken:.2f} s")
+    return loaders[seconds.index(min(seconds))]
 
 
 def peak_megabytes(work):

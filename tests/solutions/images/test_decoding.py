@@ -72,3 +72,14 @@ def test_what_a_loop_sets_while_a_thread_reads_is_kept(monkeypatch):
         Image.MAX_IMAGE_PIXELS = None
     assert warnings.filters[1:] == before
     assert Image.MAX_IMAGE_PIXELS is None
+
+
+@pytest.mark.parametrize(
+    "options", [{"progressive": True}, {"keep_rgb": True}, {"subsampling": 0}, {"subsampling": 1}]
+)
+@pytest.mark.parametrize("has_opencv", [True, False])
+def test_either_decoder_gives_the_pixels_of_read_image(tmp_path, monkeypatch, options, has_opencv):
+    if not has_opencv:
+        monkeypatch.setattr("solutions.images._decoding.opencv", lambda: None)
+    PICTURE.resize((161, 97)).save(path := tmp_path / "猫.jpg", **options)
+    assert np.array_equal(decode(path).pixels, read_image(path).permute(1, 2, 0).numpy())
