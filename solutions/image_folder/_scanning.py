@@ -70,6 +70,11 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+def is_litter(name: str) -> bool:
+    """Whether a file or folder of this name was left by a system or a tool."""
+    return name.startswith(".") or name.lower() in _LITTER
+
+
 def require_classes(folder: Path, listing: Listing) -> None:
     """Refuse a folder in which no subfolder holds a picture."""
     if not any(listing.folders.values()):
@@ -105,7 +110,7 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
             # By name, not by Path: Windows compares paths without regard to case.
             for entry in sorted(entries, key=lambda entry: (composed(entry.name), entry.name)):
                 path = folder / entry.name
-                if entry.name.startswith(".") or entry.name.lower() in _LITTER:
+                if is_litter(entry.name):
                     continue
                 if entry.is_dir():
                     subfolders.append(path)

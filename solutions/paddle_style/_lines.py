@@ -62,6 +62,13 @@ def after_picture(line: str) -> str | None:
     return match[2] if match else None
 
 
+def is_well_formed(line: str) -> bool:
+    """In "a.jpg cat 1", the fault is the word, not a missing file called "a.jpg cat"."""
+    for name, _ in readings(line):
+        return is_picture_name(name) or not after_picture(name)
+    return False
+
+
 def fault(line: str) -> str:
     """Why a line has no reading."""
     rest = after_picture(line)

@@ -69,10 +69,7 @@ def _read_line(line: str, folder: Path) -> tuple[Path, list[int]]:
         if not all(abs(label) < 2**63 for label in found[0][1]):
             raise DataError("a label is too large for int64.\nNumber the classes from 0.")
         return found[0]
-    # In "a.jpg cat 1", the fault is the word, not a missing file called "a.jpg cat".
-    if not readings or (
-        not _lines.is_picture_name(readings[0][0]) and _lines.after_picture(readings[0][0])
-    ):
+    if not _lines.is_well_formed(line):
         raise DataError(
             f"{_lines.fault(line)}.\nWrite the path and then whole numbers, as in "
             '"cats/1.jpg 0". A list file has no headings or comments.'
