@@ -1,0 +1,188 @@
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from torchvision.datasets import ImageFolder
+
+from autograde.doctor.pictures import audit_folder
+from solutions import DataError, data
+
+CLASSES = [f"{name}/{number}.jpg" for name in ("cat", "dog") for number in range(3)]
+SPLITS = [f"{split}/{name}" for split in ("train", "val") for name in CLASSES]
+
+
+@pytest.mark.parametrize("names", [CLASSES, SPLITS, ["1.jpg", "2.png"]])
+def test_a_sound_folder_has_no_finding(tmp_path, plant, found, names):
+    plant(*names)
+    plant("LICENSE.txt", "README.md", "labels.csv", content=b"text")
+    diagnosis = audit_folder(str(tmp_path))
+    assert found(diagnosis) == {}
+    assert diagnosis.facts["readable"] == len(names)
+    assert diagnosis.facts["largest"] == [160, 120]
+
+
+def test_no_false_alarm_on_the_starter_whose_crops_overlap(found):
+    assert found(audit_folder(data.locate("flowers-starter"))) == {}
+
+
+def test_no_false_alarm_on_real_flowers(real_file, found):
+    assert found(audit_folder(real_file("flowers"))) == {}
+
+
+def test_the_three_real_pairs(real_file, found):
+    problems = found(audit_folder(real_file("flowers_duplicates")))
+    severity, ((rose, tulip),) = problems["pictures-copies-across-classes"]
+    assert (severity, rose[:6], tulip[:7]) == ("error", "roses/", "tulips/")
+    severity, pairs = problems["pictures-copies"]
+    assert (severity, [len(pair) for pair in pairs]) == ("note", [2, 2])
+
+
+def test_every_unreadable_file_is_named(tmp_path, plant, picture, found):
+    plant(*CLASSES)
+    large = picture("large").resize((1200, 900))
+    for name in ("cat/half.jpg", "cat/half.png"):
+        path = plant(name, content=large)
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    plant("dog/empty.jpg", content=b"")
+    plant("dog/page.jpg", content=b"<html>Not found")
+    diagnosis = audit_folder(tmp_path)
+    names = ["cat/half.jpg", "cat/half.png", "dog/empty.jpg", "dog/page.jpg"]
+    assert found(diagnosis) == {"pictures-unreadable": ("error", [[name] for name in names])}
+    assert "web page" in diagnosis.findings[0].parameters["causes"]["dog/page.jpg"]
+
+
+def test_other_formats_are_not_called_damaged(tmp_path, plant, found):
+    plant(*CLASSES, "cat/a.ppm", "cat/b.tga", "dog/c.jfif")
+    diagnosis = audit_folder(tmp_path)
+    assert found(diagnosis) == {
+        "pictures-other-format": ("warning", [["cat/b.tga"]]),
+        "folder-passed-over": ("note", [["cat/b.tga"], ["dog/c.jfif"]]),
+    }
+    assert any("PPM" in sentence for sentence in diagnosis.not_checked)
+
+
+def test_odd_modes_and_orientations_are_notes(tmp_path, plant, picture, found):
+    plant(*CLASSES)
+    odd = {"cat/l.jpg": "L", "cat/p.png": "P", "dog/a.png": "RGBA", "dog/k.jpg": "CMYK"}
+    for name, mode in odd.items():
+        plant(name, content=picture(name).convert(mode))
+    deep = np.asarray(picture("deep").convert("L")).astype(np.uint16) * 257
+    plant("cat/deep.png", content=Image.fromarray(deep))
+    exif = Image.Exif()
+    exif[274] = 6
+    plant("dog/side.jpg", content=picture("side").resize((800, 600)), exif=exif)
+    diagnosis = audit_folder(tmp_path)
+    assert found(diagnosis) == {
+        "pictures-odd-mode": ("note", [[name] for name in odd]),
+        "pictures-sixteen-bits": ("note", [["cat/deep.png"]]),
+        "pictures-turned": ("note", [["dog/side.jpg"]]),
+    }
+    assert diagnosis.passed
+    assert diagnosis.facts["largest"] == [600, 800]
+
+
+def test_litter_is_told_apart_as_image_folder_would(tmp_path, plant, found):
+    plant(*CLASSES, ".ipynb_checkpoints/1.jpg", "cat/.ipynb_checkpoints/1.jpg")
+    plant("dog/._1.jpg", ".DS_Store", "dog/Thumbs.db", "dog/notes.txt", content=b"\0\5")
+    assert found(audit_folder(tmp_path)) == {
+        "folder-litter-class": ("error", [[".ipynb_checkpoints"]]),
+        "folder-litter-sample": ("error", [["cat/.ipynb_checkpoints/1.jpg"], ["dog/._1.jpg"]]),
+        "folder-litter": ("note", [[".DS_Store"], ["dog/Thumbs.db"], ["dog/notes.txt"]]),
+    }
+    folder = ImageFolder(tmp_path)
+    assert folder.classes == [".ipynb_checkpoints", "cat", "dog"]
+    assert len(folder) - folder.targets.count(0) == len(CLASSES) + 2
+
+
+def test_litter_beside_the_splits_becomes_no_class(tmp_path, plant, found):
+    plant(*SPLITS)
+    plant("__MACOSX/._1.jpg", "val/__MACOSX/._1.jpg", "annotations/a.xml", content=b"\0")
+    assert found(audit_folder(tmp_path)) == {
+        "folder-litter-class": ("error", [["val/__MACOSX"]]),
+        "folder-litter": ("note", [["__MACOSX"]]),
+    }
+
+
+def test_class_names_that_differ_between_splits(tmp_path, plant, found):
+    plant("train/cat/1.jpg", "train/dog/1.jpg", "train/owl/1.jpg")
+    plant("val/Cats/1.jpg", "val/dog/1.jpg", "val/zebra/1.jpg")
+    diagnosis = audit_folder(tmp_path)
+    assert found(diagnosis) == {
+        "folder-class-misspelt": ("error", [["val/Cats"]]),
+        "folder-class-unknown": ("error", [["val/zebra"]]),
+        "folder-class-lacking": ("warning", [["train/owl"]]),
+    }
+    assert "`val/Cats` to `val/cat`" in diagnosis.findings[0].remedy
+
+
+def test_imbalance_and_numbered_classes_are_notes(tmp_path, plant, found):
+    plant("2/a.jpg", "2/b.jpg", "2/c.jpg", "10/a.jpg")
+    assert found(audit_folder(tmp_path)) == {
+        "pictures-imbalance": ("note", [["10"]]),
+        "folder-class-order": ("note", [["2"], ["10"]]),
+    }
+
+
+def test_pictures_without_a_place(tmp_path, plant, found):
+    plant(*SPLITS, "cover.jpg", "train/loose.jpg", "test/1.jpg")
+    (tmp_path / "val/owl").mkdir()
+    assert found(audit_folder(tmp_path)) == {
+        "folder-stray": ("warning", [["train/loose.jpg"]]),
+        "folder-outside-splits": ("warning", [["cover.jpg"]]),
+        "folder-empty": ("warning", [["val/owl"]]),
+        "folder-unlabelled": ("note", [["test"]]),
+    }
+
+
+@pytest.mark.parametrize(
+    "splits", [("seg_train", "seg_test"), ("pets/train", "pets/val"), ("val", "test")]
+)
+def test_a_doubtful_layout_is_still_audited(tmp_path, plant, picture, found, splits):
+    plant(*(f"{split}/{name}" for split in splits for name in CLASSES))
+    copies = sorted(f"{split}/cat/same.jpg" for split in splits)
+    plant(*copies, content=picture("same"))
+    problems = found(audit_folder(tmp_path))
+    assert problems.keys() == {"folder-layout", "pictures-copies-across-splits"}
+    assert problems["pictures-copies-across-splits"] == ("error", [copies])
+
+
+@pytest.mark.parametrize(
+    ("copy", "ending", "exact", "near"),
+    [
+        ("train/cat/copy.jpg", "", "note", "note"),
+        ("train/dog/copy.jpg", "-across-classes", "error", "warning"),
+        ("val/cat/copy.jpg", "-across-splits", "error", "warning"),
+    ],
+)
+def test_copies(tmp_path, plant, picture, found, copy, ending, exact, near):
+    original = "train/cat/0.jpg"
+    plant(*SPLITS)
+    shutil.copy(tmp_path / original, tmp_path / copy)
+    diagnosis = audit_folder(tmp_path)
+    assert found(diagnosis) == {f"pictures-copies{ending}": (exact, [[original, copy]])}
+    assert diagnosis.findings[0].pictures == [[tmp_path / original, tmp_path / copy]]
+    plant(copy, content=picture(original).resize((96, 96)), quality=60)
+    assert found(audit_folder(tmp_path)) == {
+        f"pictures-near-copies{ending}": (near, [[original, copy]])
+    }
+
+
+def test_it_changes_nothing_and_reports_progress(tmp_path, plant):
+    plant(*(f"cat/{number}.jpg" for number in range(40)))
+
+    def state():
+        return {path: path.stat().st_mtime_ns for path in [tmp_path, *tmp_path.rglob("*")]}
+
+    before, shares = state(), []
+    audit_folder(tmp_path, on_progress=shares.append)
+    assert state() == before
+    assert shares == sorted(set(shares))
+    assert (shares[0], shares[-1], len(shares) > 3) == (0, 1, True)
+
+
+def test_what_cannot_be_audited(tmp_path):
+    with pytest.raises(DataError, match="holds no pictures"):
+        audit_folder(tmp_path)
+    with pytest.raises(DataError, match="no such folder"):
+        audit_folder(tmp_path / "nowhere")
