@@ -69,7 +69,7 @@ def check_size(size: int, *, name: str) -> None:
 
 def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
     """Turn the bytes of the file ``name`` into text, keeping its line ends as they are."""
-    encoding = encoding or _detect(data, name)
+    encoding = encoding or detect_encoding(data, name)
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -94,7 +94,8 @@ def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
     return text.replace("\ufeff", "")
 
 
-def _detect(data: bytes, name: str) -> str:
+def detect_encoding(data: bytes, name: str) -> str:
+    """The encoding that :func:`decode` takes when it is given none."""
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding

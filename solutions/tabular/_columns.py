@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from solutions._errors import DataError
-from solutions.tabular._reading import stray_text
+from solutions.tabular._reading import stray_rows
 from solutions.tabular._reading._missing import AMONG_NUMBERS, IN_TEXT
 from solutions.tabular._reading._numbers import is_amount
 
@@ -82,8 +82,8 @@ class Column:
             # A leading zero marks a code, such as a postcode, and not an amount.
             return not any(map(_CODE.fullmatch, set(self.texts)))
         self._refuse_other_kinds()
-        row = self._first_stray()
-        if row is not None:
+        if strays := self.strays():
+            row = strays[0]
             raise self.error(
                 f'"{self.texts[row]}" is not a plain number, but the column is mostly numeric.\n'
                 "Write a plain number, or empty the cell if the value is missing. "
@@ -92,13 +92,21 @@ class Column:
             )
         return False
 
-    def _first_stray(self) -> int | None:
-        row = stray_text(pd.Series(self.texts, dtype=object))
+    def strays(self) -> list[int]:
+        """The rows that keep a mostly numeric column from being numbers."""
+        rows = stray_rows(pd.Series(self.texts, dtype=object))
         values = set(self.texts) - AMONG_NUMBERS
-        if row is None and values and all(map(is_amount, values)):
+        if not rows and values and all(map(is_amount, values)):
             # "1,5" and "?" are fine in a file, but a DataFrame's maker has left them unread.
-            return int(self._parsed[1].argmax())
-        return row
+            return np.flatnonzero(self._parsed[1]).tolist()
+        return rows
+
+    def holds_dates(self) -> bool:
+        """Are these dates or times, as objects or as text?"""
+        distinct = set(self.texts) - {""}
+        dates = sum(bool(_DATE.fullmatch(text)) for text in distinct)
+        first = self.cells.iloc[int(self._parsed[1].argmax())]
+        return isinstance(first, _TIME_TYPES) or dates > len(distinct) / 2
 
     def _refuse_other_kinds(self) -> None:
         first = int(self._parsed[1].argmax())
@@ -107,9 +115,7 @@ class Column:
             raise self.error(
                 f"{cell} is a complex number.\nMake a column of each of its two parts.", first
             )
-        distinct = set(self.texts) - {""}
-        dates = sum(bool(_DATE.fullmatch(text)) for text in distinct)
-        if isinstance(cell, _TIME_TYPES) or dates > len(distinct) / 2:
+        if self.holds_dates():
             raise self.error(
                 f'it holds dates or times, such as "{cell}".\n'
                 "Turn them into numbers (the year, the weekday, days since a start), "

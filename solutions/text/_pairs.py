@@ -43,21 +43,28 @@ def read_pairs(
     [('"Go," I said.', '我说：“走。”')]
     """
     name = Path(path).name
-    text = read_text(path, encoding=encoding)
-    _check_separator(text, name)
-    rows = read_rows(text, name=name, quoted=quoted)
-    if rows and (header or (header is None and _is_header(rows[0][1]))):
-        rows = rows[1:]
-    if not rows:
-        raise DataError(f"{name}: there are no sentence pairs in it.\n{_LAYOUT}")
-
-    if faults := list(_faults(rows)):
-        (line, fault), *others = faults
-        lines = ", ".join(str(line) for line, _ in others[:10]) + ", ..." * (len(others) > 10)
+    _, rows = split_header(read_text(path, encoding=encoding), name, header=header, quoted=quoted)
+    if faults := list(find_faults(rows)):
+        (line, _, fault), *others = faults
+        lines = ", ".join(str(line) for line, *_ in others[:10]) + ", ..." * (len(others) > 10)
         more = f"\nOther lines at fault ({len(others):,}): {lines}" if others else ""
         raise DataError(f"{name}, line {line}: {fault}{more}")
-    _check_columns(rows, name)
+    check_columns(rows, name)
     return [(cells[0], cells[1]) for _, cells in rows]
+
+
+def split_header(
+    text: str, name: str, *, header: bool | None = None, quoted: bool | None = None
+) -> tuple[Row | None, list[Row]]:
+    """The row that names the columns, if there is one, and the rest, well formed or not."""
+    _check_separator(text, name)
+    rows = read_rows(text, name=name, quoted=quoted)
+    names = None
+    if rows and (header or (header is None and _is_header(rows[0][1]))):
+        names = rows.pop(0)
+    if not rows:
+        raise DataError(f"{name}: there are no sentence pairs in it.\n{_LAYOUT}")
+    return names, rows
 
 
 def _check_separator(text: str, name: str) -> None:
@@ -80,35 +87,37 @@ def _is_header(cells: list[str]) -> bool:
     return in_one_script and all(map(_COLUMN_NAME.fullmatch, names))
 
 
-def _faults(rows: list[Row]) -> Iterator[tuple[int, str]]:
-    """The number of each malformed line, with the cause and the remedy."""
+def find_faults(rows: list[Row]) -> Iterator[tuple[int, str, str]]:
+    """The number of each malformed line, the kind of its fault, and the cause and the remedy."""
     mostly_two_columns = sum(len(cells) == 2 for _, cells in rows) > len(rows) / 2
     for line, cells in rows:
         if len(cells) == 1:
-            yield line, f"no tab and target follow {cells[0]!r:.60}.\n{_LAYOUT}"
+            yield line, "no-tab", f"no tab and target follow {cells[0]!r:.60}.\n{_LAYOUT}"
         elif len(cells) > 3:
-            yield line, f"there are {len(cells)} columns, which is too many.\n{_LAYOUT}"
+            yield line, "tabs", f"there are {len(cells)} columns, which is too many.\n{_LAYOUT}"
         elif not cells[0].strip():
-            yield line, "the source is empty.\nFill it in, or delete the line."
+            yield line, "empty", "the source is empty.\nFill it in, or delete the line."
         elif _TATOEBA_CREDIT.match(cells[0]):
-            yield line, f"the credit stands in the source's place.\n{_LAYOUT}"
+            yield line, "empty", f"the credit stands in the source's place.\n{_LAYOUT}"
         elif not cells[1].strip() or _TATOEBA_CREDIT.match(cells[1]):
-            yield line, "the target is empty.\nFill it in, or delete the line."
+            yield line, "empty", "the target is empty.\nFill it in, or delete the line."
         elif len(cells) == 3 and mostly_two_columns and not _CREDIT.search(cells[2]):
             yield (
                 line,
+                "tabs",
                 f"a third column, {cells[2]!r:.60}, where most lines have two: a sentence may "
                 "hold a tab.\nTake out that tab, or the third column.",
             )
         elif lost := _SPREADSHEET_ERRORS.intersection(cells[:2]):
             yield (
                 line,
+                "formula",
                 f"{min(lost)} stands where a spreadsheet took a sentence for a formula.\n"
                 "Format the column as text, and enter the sentence again.",
             )
 
 
-def _check_columns(rows: list[Row], name: str) -> None:
+def check_columns(rows: list[Row], name: str) -> None:
     """Refuse a file whose lines are well formed, but whose columns are not sentences."""
     place = f"{name}, line {rows[0][0]}"
     for column, side in enumerate(("source", "target")):

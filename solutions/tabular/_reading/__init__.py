@@ -4,7 +4,8 @@ A file becomes a grid of cells (``_text``, ``_workbook``); the table is found in
 (``_layout``, ``_header``, ``_footer``); its columns get their types (``_columns``, ``_numbers``).
 """
 
-from solutions.tabular._reading._numbers import stray_text
-from solutions.tabular._reading._table import LocatedTable, read_located, read_table
+from solutions.tabular._reading._located import LocatedTable
+from solutions.tabular._reading._numbers import stray_rows, stray_text
+from solutions.tabular._reading._table import read_located, read_table
 
-__all__ = ["LocatedTable", "read_located", "read_table", "stray_text"]
+__all__ = ["LocatedTable", "read_located", "read_table", "stray_rows", "stray_text"]

@@ -19,6 +19,9 @@ class Grid:
     sep: str
     origin: str  # 'scores.csv' or 'book.xlsx, sheet "A"'
     unit: str = "line"
+    # As the file has them. A workbook has neither.
+    file_encoding: str | None = None
+    file_sep: str | None = None
 
     def __len__(self) -> int:
         return len(self.records)

@@ -83,16 +83,20 @@ def stray_text(column: pd.Series) -> int | None:
     >>> stray_text(pd.Series(["red", "green", "7"])) is None
     True
     """
+    return next(iter(stray_rows(column)), None)
+
+
+def stray_rows(column: pd.Series) -> list[int]:
+    """Find all such cells."""
     if pd.api.types.is_numeric_dtype(column):
-        return None
+        return []
     codes, values = pd.factorize(column)
     cells = [str(value).strip() for value in values]
     counts = np.bincount(codes[codes >= 0], minlength=len(cells))
     present = np.array([cell not in AMONG_NUMBERS for cell in cells], dtype=bool)
     amounts = np.array([is_amount(cell) for cell in cells], dtype=bool)
     if counts[amounts].sum() <= counts[present].sum() / 2:
-        return None
+        return []
     readings = [np.array([notation.fits(cell) for cell in cells]) for notation in (POINT, COMMA)]
     numbers = max(readings, key=lambda fits: counts[fits].sum())
-    strays = np.flatnonzero(np.isin(codes, np.flatnonzero(present & ~numbers)))
-    return int(strays[0]) if len(strays) else None
+    return np.flatnonzero(np.isin(codes, np.flatnonzero(present & ~numbers))).tolist()

@@ -3,9 +3,10 @@
 import gzip
 import io
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
-from solutions._decoding import MAX_BYTES, check_size, decode, read_bytes
+from solutions._decoding import MAX_BYTES, check_size, decode, detect_encoding, read_bytes
 from solutions._errors import DataError
 from solutions.tabular._reading._grid import Grid
 from solutions.tabular._reading._text import text_grid
@@ -35,9 +36,10 @@ def open_grid(
         )
     if sheet is not None:
         raise DataError(f"{name}: this is not a workbook, so it has no sheets.\nLeave out sheet=.")
+    encoding = encoding or detect_encoding(data, name)
     text = decode(data, name=name, encoding=encoding)
     del data
-    return text_grid(text, name=name, sep=sep, skip_rows=skip_rows)
+    return replace(text_grid(text, name=name, sep=sep, skip_rows=skip_rows), file_encoding=encoding)
 
 
 def _unpack(data: bytes, name: str) -> bytes:

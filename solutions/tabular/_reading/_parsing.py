@@ -23,8 +23,8 @@ _PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
 
 
-def parse(body: Grid, reading: Reading) -> pd.DataFrame:
-    """Give a frame whose columns are numbered from 0."""
+def parse(body: Grid, reading: Reading) -> tuple[pd.DataFrame, Notation]:
+    """Give a frame whose columns are numbered from 0, and the notation of its numbers."""
     data = _encode(body)
     positions = range(body.widths[0])
     done: dict[int, pd.Series] = {}
@@ -37,7 +37,7 @@ def parse(body: Grid, reading: Reading) -> pd.DataFrame:
     notation = reading.notation or settle_notation(columns, body, known)
     done |= {position: column.typed(notation) for position, column in columns.items()}
     frame = pd.DataFrame({position: done[position] for position in positions}, copy=False)
-    return _mask_numbers(frame, reading, notation)
+    return _mask_numbers(frame, reading, notation), notation
 
 
 def _parse_ordinary_numbers(

@@ -1,7 +1,6 @@
 """From a file to a DataFrame, step by step."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,11 @@ from solutions.tabular._reading import _footer, _layout, _options
 from solutions.tabular._reading._columns import Reading
 from solutions.tabular._reading._grid import Grid
 from solutions.tabular._reading._layout import Header
+from solutions.tabular._reading._located import LocatedTable, Places
 from solutions.tabular._reading._missing import AMONG_NUMBERS
 from solutions.tabular._reading._naming import apply_names, name_columns
 from solutions.tabular._reading._opening import open_grid
 from solutions.tabular._reading._parsing import parse
-
-
-@dataclass(frozen=True, eq=False)
-class LocatedTable:
-    """A table that remembers where in its file each row stood."""
-
-    frame: pd.DataFrame
-    _prefix: str
-    _lines: Sequence[int] = field(repr=False)
-
-    def place(self, row_position: int) -> str:
-        """Give ``'scores.csv, line 14'`` or ``'book.xlsx, sheet "A", row 14'``."""
-        return f"{self._prefix} {self._lines[row_position]}"
 
 
 def read_table(
@@ -120,6 +107,7 @@ def read_located(
         encoding=encoding,
         sheet=sheet,
     )
+    filled_lines = grid.lines
     notes = _footer.count_notes(grid) if skip_footer is None else skip_footer
     grid = _not_empty(grid[: max(len(grid) - notes, 0)])
     if skip_rows is None:
@@ -133,12 +121,21 @@ def read_located(
     named = name_columns(found, body, names, grid.place(0))
     dtypes = _options.stated_dtypes(dtype, named, grid.origin)
     as_text = {position for position, kind in dtypes.items() if _options.is_text(kind)}
-    frame = parse(body, Reading(notation, marks, as_text))
+    frame, notation = parse(body, Reading(notation, marks, as_text))
     if summary is not None:
         _footer.check_total(summary, frame)
     for position in sorted(dtypes.keys() - as_text):
         frame[position] = _options.cast(frame[position], dtypes[position], named[position], body)
-    return LocatedTable(apply_names(frame, named), f"{body.origin}, {body.unit}", body.lines)
+    return LocatedTable(
+        frame=apply_names(frame, named),
+        place=Places(f"{body.origin}, {body.unit}", body.lines),
+        body=body,
+        positions=[position for position, name in named.items() if name != ""],
+        has_index="" in named.values(),
+        filled_lines=filled_lines,
+        header_line=None if found is None else grid.lines[0],
+        decimal=notation.decimal,
+    )
 
 
 def _not_empty(grid: Grid) -> Grid:

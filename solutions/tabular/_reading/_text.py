@@ -34,7 +34,7 @@ def text_grid(text: str, *, name: str, sep: str | None, skip_rows: int) -> Grid:
     if lines and lines[0][1].startswith("```"):
         lines = [line for line in lines if not line[1].startswith("```")]
     sep = sep or _find_separator(lines, name)
-    grid = Grid([], [], [], sep="\t" if sep == SPACES else sep, origin=name)
+    grid = Grid([], [], [], sep="\t" if sep == SPACES else sep, origin=name, file_sep=sep)
     for number, record, width in records(lines, sep, name):
         grid.lines.append(number)
         grid.records.append(record)
