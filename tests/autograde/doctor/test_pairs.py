@@ -1,0 +1,62 @@
+import pytest
+
+from autograde import audit
+from solutions import data
+
+SOUND = [f"I have {count} pears.\t我有{count}个梨。" for count in range(40)]
+
+
+def places(diagnosis):
+    assert diagnosis.kind == "sentence pairs"
+    return {one["id"]: one["places"] for one in diagnosis.as_dict()["findings"]}
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("No tab here. 没有。", "no-tab"),
+        ("A\ttab.\t制表符。", "tabs"),
+        ("One\ttwo\tthree\tfour", "tabs"),
+        ("\t没有原文。", "empty"),
+        ("No target.\t ", "empty"),
+        ("#NAME?\t减一。", "formula"),
+        ("And so on. " * 50 + "\t" + "等等。" * 50, "long"),
+        ("Yes, and then we all went down to the river together. " * 2 + "\t是。", "lopsided"),
+        ("我有一个梨。\tI have a pear.", "swapped"),
+        ("Nobody translated this one.\tNobody translated this one.", "identical"),
+    ],
+)
+def test_every_faulty_line_is_found(tmp_path, line, problem):
+    path = tmp_path / "pairs.txt"
+    lines = ["source\ttarget", "", line, *SOUND, line]
+    path.write_bytes("\r\n".join(lines).encode("gbk"))
+    diagnosis = audit(path)
+    findings = places(diagnosis)
+    findings.pop("pairs-repeats", None)
+    assert findings == {f"pairs-{problem}": [["line 3"], ["line 44"]]}
+    assert not diagnosis.passed
+
+
+def test_repeats_and_names_are_notes(tmp_path):
+    lines = [*SOUND, SOUND[0], "I have 1 pears.\t我有一个梨。", "Tom\tTom"]
+    (path := tmp_path / "pairs.tsv").write_text("\n".join(lines), encoding="utf-16")
+    assert places(audit(path)) == {
+        "pairs-repeats": [["line 1", "line 41"]],
+        "pairs-shared-source": [["line 2", "line 42"]],
+        "pairs-identical": [["line 43"]],
+    }
+    assert audit(path).passed
+
+
+def test_a_side_lost_to_the_wrong_encoding(tmp_path):
+    (path := tmp_path / "pairs.txt").write_bytes("\n".join(SOUND).encode("ascii", "replace"))
+    assert "question marks" in audit(path, kind="pairs").findings[0].message
+
+
+def test_no_alarm_on_the_starter_pairs():
+    assert places(audit(data.locate("tatoeba-starter"))).keys() == {"pairs-shared-source"}
+
+
+def test_no_alarm_on_the_real_pairs(real_file):
+    diagnosis = audit(real_file("tatoeba/cmn.txt"))
+    assert diagnosis.passed and diagnosis.facts["pairs"] == 22_075

@@ -1,0 +1,217 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+
+from autograde import audit
+from solutions import DataError, data, tabular
+
+
+def found(diagnosis):
+    """Each finding by its id. Asking for the dict also words every one of them."""
+    return {finding["id"]: finding for finding in diagnosis.as_dict()["findings"]}
+
+
+def alarms(diagnosis):
+    return {name for name, finding in found(diagnosis).items() if finding["severity"] != "note"}
+
+
+@pytest.fixture
+def frame():
+    random = np.random.default_rng(0)
+    label = random.integers(3, size=300)
+    return pd.DataFrame(
+        {
+            "length": (label + random.normal(5, 0.5, 300)).round(2),
+            "width": random.normal(size=300).round(3),
+            "mass": random.integers(1000, 90000, 300),
+            "site": random.choice(["north", "south"], 300),
+            "label": label,
+        }
+    )
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(table, **options):
+        table.to_csv(tmp_path / "table.csv", **{"index": False} | options)
+        return tmp_path / "table.csv"
+
+    return save
+
+
+@pytest.mark.parametrize("target", [None, "label", "mass", "length"])
+def test_a_clean_table_has_no_findings(frame, saved, target):
+    assert found(audit(saved(frame), target=target)) == {}
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "diabetes", "boston", "penguins"])
+def test_no_alarm_on_the_bundled_tables(name):
+    source = data.locate(name) if name in ("boston", "penguins") else tabular.table(name)
+    for target in (None, {"boston": "MEDV", "penguins": "species"}.get(name, "target")):
+        assert alarms(audit(source, target=target)) == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "notes"),
+    [
+        ("housing.data", "13", set()),
+        ("penguins-chinese.csv", None, {"table-missing"}),
+        ("winequality-red.csv", "quality", {"table-repeats", "table-imbalance", "table-labels"}),
+    ],
+)
+def test_no_alarm_on_real_tables(real_file, name, target, notes):
+    path = real_file(f"tables/{name}")
+    diagnosis = audit(path, target=target or tabular.read_table(path).columns[0])
+    assert found(diagnosis).keys() == notes
+    assert diagnosis.passed and audit(path).passed
+
+
+@pytest.mark.parametrize("other", ["versicolor", "virginica"])
+def test_petals_that_part_two_irises_are_honest(other):
+    iris = tabular.table("iris")
+    diagnosis = audit(iris[iris.target.isin(["setosa", other])], target="target")
+    assert diagnosis.passed and "table-leak-separation" in found(diagnosis)
+
+
+def test_no_alarm_on_many_strong_features_or_on_noise_in_tiny_tables():
+    assert audit(datasets.load_breast_cancer(as_frame=True).frame, target="target").passed
+    random = np.random.default_rng(0)
+    for rows in (2, 4, 8, 12, 16, 24):
+        noise = pd.DataFrame(random.integers(2, size=(rows, 100)))
+        assert not any("leak" in name for name in found(audit(noise, target=0)))
+
+
+def test_it_says_how_the_file_was_read_and_counts_its_lines(tmp_path):
+    text = '收成\n\n水果;重量;备注\n梨;1,5;"两\n行"\n\n桃;n/a;好\n枣;;好\n合计;1,5;\n'
+    (path := tmp_path / "harvest.csv").write_bytes(text.encode("gbk"))
+    diagnosis = audit(path)
+    expected = {
+        "encoding": "gb18030",
+        "separator": ";",
+        "header_line": 3,
+        "skipped_lines": [1, 9],
+        "decimal": ",",
+        "missing_marks": ["", "n/a"],
+    }
+    assert {key: diagnosis.facts[key] for key in expected} == expected
+    assert found(diagnosis)["table-missing"]["places"] == [["line 7"], ["line 8"]]
+    assert "repeated headers: 1, 9." in repr(diagnosis)
+
+
+def test_rows_of_a_workbook_and_of_a_frame(frame, tmp_path):
+    frame.loc[7, "width"] = np.nan
+    frame.to_excel(tmp_path / "book.xlsx", startrow=2)
+    book = audit(tmp_path / "book.xlsx")
+    assert found(book)["table-missing"]["places"] == [["row 11"]]
+    assert book.passed and "saved index" in repr(book)
+    assert found(audit(frame[5:]))["table-missing"]["places"] == [["index 7"]]
+    assert found(audit(frame.set_index("site")))["table-missing"]["places"] == [["position 7"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "problem"),
+    [
+        ("extra", 7, "table-constant"),
+        ("extra", np.nan, "table-constant"),
+        ("extra", np.random.default_rng(0).permutation(300) + 1000, "table-id"),
+        ("extra", [f"S-{number}" for number in range(300)], "table-id"),
+        ("customerId", np.arange(300) ** 2, "table-id"),
+        ("extra", [np.inf] + [1.5, 2.5, 3.5] * 99 + [0, 0], "table-infinite"),
+        ("extra", ["yes", None, None] * 100, None),
+        ("paid", np.arange(300) ** 2, None),
+        ("year", np.arange(1800, 2100), None),
+        ("extra", pd.date_range("2020", periods=300), None),
+        ("extra", [f"what I saw on day {number}" for number in range(300)], None),
+    ],
+)
+def test_columns(frame, saved, name, values, problem):
+    frame[name] = values
+    for source in (frame, saved(frame)):
+        diagnosis = audit(source, target="label")
+        assert alarms(diagnosis) == ({problem} if problem else set())
+        assert not problem or f"`{name}`" in found(diagnosis)[problem]["message"]
+
+
+def test_every_stray_word_is_listed(frame, saved):
+    frame["mass"] = frame.mass.astype(object)
+    frame.loc[[3, 250], "mass"] = ["3.2 kg", "unknown"]
+    assert found(audit(saved(frame)))["table-mixed"]["places"] == [["line 5"], ["line 252"]]
+    assert found(audit(frame))["table-mixed"]["places"] == [["index 3"], ["index 250"]]
+
+
+def test_repeats_are_a_note_and_a_copy_with_another_label_is_more(frame, saved):
+    repeated = audit(saved(pd.concat([frame, frame[:1]])), target="label")
+    assert found(repeated)["table-repeats"]["places"] == [["line 2", "line 302"]]
+    assert repeated.passed
+    relabelled = pd.concat([frame, frame[4:5].assign(label=(frame.label[4] + 1) % 3)])
+    conflict = found(audit(saved(relabelled.assign(id=range(301))), target="label"))
+    assert conflict["table-conflicts"]["places"] == [["line 6", "line 302"]]
+    coarse = audit(frame[["site", "label"]], target="label")
+    assert coarse.passed and "table-ambiguous" in found(coarse)
+
+
+@pytest.mark.parametrize(
+    ("labels", "problem", "severity"),
+    [
+        ([0] * 280 + [1] * 20, "table-imbalance", "note"),
+        ([1, 2, 3] * 100, "table-labels", "note"),
+        ([0, 1] * 149 + [None, 1], "table-no-target", "warning"),
+        ([1] * 300, "table-constant-target", "error"),
+        ([f"{number} kg" for number in range(300)], "table-odd-target", "warning"),
+    ],
+)
+def test_targets(frame, labels, problem, severity):
+    findings = found(audit(frame.assign(label=labels), target="label"))
+    assert {name: one["severity"] for name, one in findings.items()} == {problem: severity}
+
+
+@pytest.mark.parametrize(
+    ("target", "make", "way"),
+    [
+        ("label", lambda f: f.label, "copy"),
+        ("label", lambda f: f.label.where(f.index != 5, 9).where(f.index % 7 > 0), "copy"),
+        ("site", lambda f: f.site, "copy"),
+        ("mass", lambda f: f.mass, "copy"),
+        ("mass", lambda f: -np.log(f.mass), "monotonic"),
+        ("mass", lambda f: (f.mass * 1.2 + 100 * f.width).round(-2), "monotonic"),
+        ("mass", lambda f: (f.mass * 2).where(f.index % 150 > 0, -1), "monotonic"),
+        ("label", lambda f: f.label.map({0: 7, 1: -2, 2: 3}), "recoding"),
+        ("label", lambda f: f.label.map({0: "a", 1: "b", 2: "c"}), "recoding"),
+        ("label", lambda f: f.label + f.width / 50, "recoding"),
+        ("label", lambda f: f.site + f.label.astype(str), "lookup"),
+        ("mass", lambda f: f.mass > 40000, "cut"),
+        ("site", lambda f: f.width.abs().where(f.site == "north", -f.width.abs()), "cut"),
+        ("label", lambda f: f.width.where(f.label != 1), "gaps"),
+        ("label", lambda f: f.width.where((f.label == 1) & (f.width > -0.7)), "gaps"),
+        ("mass", lambda f: f.width.where(f.mass > 60000), "gaps"),
+    ],
+)
+def test_a_feature_that_gives_the_target_away(frame, saved, target, make, way):
+    diagnosis = audit(saved(frame.assign(extra=make(frame))), target=target)
+    assert alarms(diagnosis) == {f"table-leak-{way}"}
+    assert diagnosis.findings[0].parameters == {"column": "extra", "target": target}
+
+
+def test_an_id_and_a_rare_flag_are_no_leaks(frame):
+    assert alarms(audit(frame.sort_values("mass").assign(id=range(300)), target="mass")) == {
+        "table-id"
+    }
+    rare = frame.assign(label=frame.index < 5, flag=frame.index > 294)
+    assert audit(rare, target="label").passed
+
+
+def test_cells_that_cannot_be_examined_are_named(frame):
+    diagnosis = audit(frame.assign(tags=[[1]] * 300))
+    assert diagnosis.passed and "`tags`" in diagnosis.not_checked[-1]
+
+
+def test_bad_calls(frame):
+    with pytest.raises(DataError, match='Did you mean "label"'):
+        audit(frame, target="Label")
+    with pytest.raises(DataError, match="no cells"):
+        audit(frame[:0])
+    with pytest.raises(TypeError, match=r"autograde\.diagnose"):
+        audit([frame])
+    with pytest.raises(ValueError, match="kind must be"):
+        audit(frame, kind="csv")
