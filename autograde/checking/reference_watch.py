@@ -1,4 +1,4 @@
-"""Notice an answer that lets ``solutions`` do its work. This is best effort, not security."""
+"""Notice an answer that lets ``solutions`` or the doctor do its work. Best effort, not security."""
 
 import inspect
 import mmap
@@ -10,21 +10,22 @@ from types import FrameType
 from typing import Any
 from unittest import mock
 
+_WATCHED = ("solutions.", "autograde.doctor.")
 _ALLOWED = ("solutions.data.", "solutions.show.", "solutions.workers.")
 
 
 @contextmanager
 def watching_reference() -> Iterator[list[str]]:
-    """Yield a list that, when the block ends, has the first ``solutions`` module to be called."""
+    """Yield a list that, when the block ends, has the first watched module to be called."""
     called: list[str] = []
     note = mmap.mmap(-1, 100)  # Shared with forked workers, whose own lists would be lost.
 
     def on_event(frame: FrameType, event: str, _: Any) -> None:
-        if "solutions." in str(frame.f_globals.get("__name__")) and event == "call" and not note[0]:
-            module = _module(frame)
-            if module.startswith("solutions.") and not _is_allowed(frame):
-                name = ".".join(module.split(".")[:2]).encode()[:100]
-                note[: len(name)] = name
+        module = str(frame.f_globals.get("__name__"))
+        is_watched = module.startswith(_WATCHED) or module == "autograde.doctor"
+        if is_watched and event == "call" and not note[0] and not _is_allowed(frame):
+            name = ".".join(module.split(".")[:2]).encode()[:100]
+            note[: len(name)] = name
 
     # Tracing that follows no lines is the cheaper hook, but a debugger or coverage may hold it.
     is_traced = sys.gettrace() is not None
@@ -64,7 +65,7 @@ def _is_allowed(frame: FrameType | None) -> bool:
     while frame is not None:
         module, code = _module(frame), frame.f_code
         is_no_call = code.co_name == "<module>" or code.co_flags & inspect.CO_GENERATOR
-        if (is_no_call and module.startswith("solutions.")) or module.startswith(_ALLOWED):
+        if (is_no_call and module.startswith(_WATCHED)) or module.startswith(_ALLOWED):
             return True
         frame = frame.f_back
     return False
