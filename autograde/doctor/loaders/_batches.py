@@ -57,7 +57,13 @@ def take_apart(batch: Any, size: int | None, listed: set[str]) -> Batch:
             for key, member in members:
                 yield from walk(member, (*path, str(key)))
 
-    return dict(walk(batch, ()))
+    parts = dict(walk(batch, ()))
+    numbers = [part for part in parts.values() if part.values is not None]
+    # With batch_size=None an item may be a single sample: one array, and a bare label.
+    if size is None and sum(bool(part.shape) for part in numbers) == 1 < len(numbers):
+        for part in numbers:
+            part.shape, part.values = (1, *part.shape), np.asarray(part.values)[None]
+    return parts
 
 
 def _is_plain_list(value: Any) -> bool:

@@ -18,6 +18,7 @@ _OTHER_NAME = re.compile(r"len|size|weight|offset|(^|[._])(ids?|idx|index|indice
 _IGNORED = -100  # What cross_entropy skips.
 _IGNORED_PIXEL = 255
 _FEW_CLASSES = 20
+_FEWEST_TOKENS = 3
 _UNEVEN = 3
 
 
@@ -81,7 +82,7 @@ def sound_labels(splits: Sequence[Split], classes: int | None) -> Iterator[Remar
         return
     if classes is None:
         seen = sum(counts.values(), Counter[int]())
-        if not _look_like_classes(seen):
+        if not _look_like_classes(seen) or _are_tokens(splits[0]):
             yield sentence("not-classes", split=splits[0].name, field=splits[0].target)
             return
         yield sentence("no-classes")
@@ -98,6 +99,17 @@ def _look_like_classes(seen: Counter[int]) -> bool:
         return max(seen) <= 2 * _FEW_CLASSES
     is_dense = min(seen) <= 1 and len(seen) >= 0.95 * (max(seen) + 1)
     return is_dense and seen.total() >= 2 * len(seen)
+
+
+def _are_tokens(split: Split) -> bool:
+    """Whether the target has the range of a field of ids, as a next word has."""
+    fields = split.sample.fields
+    highest = fields[split.target or ""].high
+    sequences = (each for each in fields.values() if each.is_integer and len(each.shape) == 2)
+    return highest > _FEWEST_TOKENS and any(
+        each.name != split.target and 0.8 * each.high <= highest <= each.high + 1
+        for each in sequences
+    )
 
 
 def _in_range(split: Split, field: Field, classes: int) -> Iterator[Problem]:

@@ -36,7 +36,7 @@ def apart(first: Split, second: Split) -> Iterator[Remark]:
         is_leak = distinct > min(
             2 * expected + 5 * sqrt(expected) + 2,
             # Or nearly all are known, though most of the other split's own rows are unlike.
-            max(0.9 * len(theirs), 10) if twins < len(ours) / 2 else len(theirs),
+            max(0.9 * len(theirs), 20) if twins < len(ours) / 2 else len(theirs),
         )
         places = [[sentence("sample", split=second.name, number=number)] for number in equal]
         yield Problem(

@@ -67,7 +67,7 @@ def _is_batch(step: Any) -> bool:
     )
 
 
-def altered(loader: DataLoader[Any], *, steps: list[Any] | None = None, **options: Any) -> Any:
+def altered(loader: Any, *, steps: list[Any] | None = None, **options: Any) -> Any:
     """A copy with other ``options``, which loads these ``steps`` in every epoch."""
     twin = copy.copy(loader)
     vars(twin).update(options, _iterator=None)
@@ -80,7 +80,7 @@ def altered(loader: DataLoader[Any], *, steps: list[Any] | None = None, **option
 def begin_epoch(loader: Any, epoch: int) -> bool:
     """Call ``set_epoch`` as a training loop must, and tell whether there was need."""
     batch_sampler = getattr(loader, "batch_sampler", None)
-    holders = [loader, getattr(loader, "dataset", None), batch_sampler]
+    holders: list[Any] = [loader, getattr(loader, "dataset", None), batch_sampler]
     holders += [getattr(owner, "sampler", None) for owner in (loader, batch_sampler)]
     is_needed = False
     for holder in holders:

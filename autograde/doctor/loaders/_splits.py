@@ -62,7 +62,7 @@ class Split:
             return self.first.is_complete and self.first.count == self.second.count
         sampler = self.loader.sampler
         parts = getattr(sampler, "num_replicas", getattr(getattr(sampler, "shard", 0), "count", 1))
-        is_same = np.array_equal(*(np.sort(plan.order) for plan in self.plans))
+        is_same = np.array_equal(np.sort(self.plans[0].order), np.sort(self.plans[1].order))
         return self.first.is_complete and is_same and parts == 1
 
     @property

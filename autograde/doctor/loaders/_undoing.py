@@ -146,7 +146,7 @@ class Ledger:
         """The user's persistent workers sleep on, and ours end when their iterator is dropped."""
         state = vars(loader)
         theirs = {name: state[name] for name in ("_iterator", "in_order") if name in state}
-        self.undo.callback(state.update, theirs)
+        self.undo.callback(lambda: state.update(theirs))
         state.update(_iterator=None, in_order=True)
 
     def _rewind(self, file: io.IOBase, place: int) -> None:

@@ -1,12 +1,15 @@
 """Checks of workers: that each has samples and random numbers of its own."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from torch.utils.data import IterableDataset
 
 from autograde.doctor._diagnosis import Problem
+from autograde.doctor.loaders._batches import take_apart
 from autograde.doctor.loaders._plans import altered, begin_epoch, is_ordinary
 from autograde.doctor.loaders._sampling import Limits, Sample, read
 from autograde.doctor.loaders._splits import Remark, Split, sentence, workers_of
@@ -28,7 +31,8 @@ def own_random_numbers(split: Split, limits: Limits) -> Iterator[Remark]:
     plan = split.plans[0]
     trials = [plan.steps[number % len(plan.steps)] for number in range(_TRIALS)]
     steps = [step[:2] if plan.has_batches else step for step in trials for _ in range(2 * count)]
-    twin = altered(split.loader, steps=steps, num_workers=count)
+    collate = partial(_as_arrays, split.loader.collate_fn)
+    twin = altered(split.loader, steps=steps, num_workers=count, collate_fn=collate)
     epochs = []
     for epoch in range(2):
         begin_epoch(twin, epoch)
@@ -47,6 +51,12 @@ def own_random_numbers(split: Split, limits: Limits) -> Iterator[Remark]:
         yield Problem("warning", repeats[0], told)
     elif repeats and (changes or not length):
         yield sentence("random-numbers", split=split.name)
+
+
+def _as_arrays(collate: Callable[[Any], Any], samples: Any) -> dict[str, Any]:
+    """A worker sends each tensor through shared memory of its own, which is slow for tiny ones."""
+    parts = take_apart(collate(samples), None, set()).items()
+    return {name: part.values.reshape(1, -1) for name, part in parts if part.values is not None}
 
 
 def own_samples(split: Split, limits: Limits) -> Iterator[Remark]:
@@ -76,8 +86,8 @@ def own_samples(split: Split, limits: Limits) -> Iterator[Remark]:
 
 
 def _repeats_more(together: Sample, alone: Sample) -> bool:
-    # A count of distinct values among n draws has a variance under n/2, so at n = 100 two shares
-    # differ with a deviation under 0.1, and in practice 0.04. Two unsharded workers halve it.
+    # The count of distinct values among n draws has a variance of n/4 at most. So from n = 100 on,
+    # 0.35·n is five deviations of the difference of two. Two unsharded workers lose 0.5·n.
     count = min(len(together.fingerprints), len(alone.fingerprints))
     distinct, natural = (len(set(sample.fingerprints[:count])) for sample in (together, alone))
     return count >= _FEWEST_SAMPLES and natural - distinct > 0.35 * count

@@ -26,6 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 DRAW = torch.Generator().manual_seed(0)
 X, Y = torch.randn(240, 5, generator=DRAW), torch.arange(240) % 4
 PIXELS = torch.randint(256, (240, 3, 8, 8), generator=DRAW) / 255
+LETTERS = torch.randint(1, 7, (240, 9), generator=DRAW)
 ROWS = TensorDataset(X, Y)
 
 
@@ -222,6 +223,7 @@ FAULTS = {
     "one batch": (lambda: [train(batch_size=192, shuffle=False)], []),
     "regression": (lambda: [train(y=X[:, 0] * 50), valid(y=X[:, 0] * 50)], []),
     "ages": (lambda: [train(y=torch.arange(240) % 60 + 18), valid(y=Y + 90)], []),
+    "next letter": (lambda: [train(LETTERS[:, :-1], LETTERS[:, -1])], []),
     "one-hot": (lambda: [train(torch.eye(240)), valid(torch.eye(240))], []),
     "few kinds of row": (lambda: [train(X.sign()), valid(X.sign())], ["note splits-have-equals"]),
     "spectrograms": (lambda: [train((X[:, :1, None, None] * PIXELS[:, :1] * 9).abs() + 40)], []),
@@ -277,6 +279,11 @@ def test_faults_beyond_the_sample_are_found_from_the_indices():
 def test_a_long_unsharded_stream_is_found_from_its_beginning():
     loader = mixed(Stream(sharded=False, shuffled=False), num_workers=2)
     assert found(loader, batches=3) == ["error workers-repeat-samples", "note not-shuffled"]
+
+
+def test_single_samples_are_counted_as_such():
+    diagnosis = diagnose(train(PIXELS, batch_size=None))
+    assert (diagnosis.facts["train"]["samples"], diagnosis.findings) == (192, [])
 
 
 def test_reading_is_bounded_in_bytes():
@@ -389,7 +396,11 @@ def test_bad_arguments(given, options, words):
 
 def test_every_problem_is_planted_here():
     text = Path(__file__).read_text(encoding="utf-8")
-    ids = [name.removeprefix("loader-") for name in catalogue()["problems"] if "loader-" in name]
+    ids = [
+        name.removeprefix("loader-")
+        for name in catalogue()["problems"]
+        if name.startswith("loader-")
+    ]
     assert [name for name in ids if f' {name}"' not in text] == []
 
 
