@@ -118,7 +118,7 @@ def _places_as_html(problem: Problem, room: int) -> tuple[str, int]:
         pictures = problem.pictures[position] if position < len(problem.pictures) else ()
         tags = ""
         if 0 < len(shown := pictures[:_MOST_IN_GROUP]) <= room - used:
-            from autograde.doctor._thumbnails import thumbnail  # Tables need no Pillow.
+            from autograde.doctor._thumbnails import thumbnail  # It imports torch.
 
             used += len(shown)
             tags = "".join(

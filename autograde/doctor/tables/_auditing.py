@@ -72,6 +72,7 @@ def _examine(
         "table",
         findings=[
             *_columns.unusable_cells(profiles, naming),
+            *_columns.spellings(profiles, naming),
             *(_columns.about_columns(reason, found) for reason, found in useless.items()),
             *_columns.missing_values(features, naming),
             *_rows.repeated_rows(codes, naming),

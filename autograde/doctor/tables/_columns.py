@@ -1,19 +1,22 @@
 """What can be wrong with one column by itself."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autograde.doctor._diagnosis import Problem, Severity
-from autograde.doctor.tables._profiles import Naming, Profile, named
+from autograde.doctor.tables._profiles import Naming, Profile, named, shortened
 from solutions.images import EXTENSIONS
 from solutions.tabular._features import looks_like_ids
 
 _FEWEST_FOR_CONSTANT = 5
 _FEWEST_FOR_COUNTER = 20
 _LONGEST_ID = 40
+_SHORTEST_WORD = 3  # In shorter codes, such as the genotypes "Aa" and "aa", case has a meaning.
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|row[\W_]?(number|no)?|unnamed: 0)"
@@ -38,6 +41,24 @@ def unusable_cells(profiles: list[Profile], naming: Naming) -> Iterator[Problem]
         elif one.numbers is not None and (beyond := np.abs(one.numbers) > _FLOAT32_MAX).any():
             rows = np.flatnonzero(beyond).tolist()
             yield _about_cells("error", "table-infinite", one, rows, naming)
+
+
+def spellings(profiles: list[Profile], naming: Naming) -> Iterator[Problem]:
+    """Categories that differ from a commoner one only in case, width, spacing or a full stop."""
+    for one in profiles:
+        if one.kind != "text" or looks_like_ids(one.distinct, int(one.present.sum())):
+            continue
+        usual: dict[str, str] = {}
+        odd = {}
+        for text, _ in Counter(one.column.texts[one.present]).most_common():
+            plain = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".。").split())
+            if len(plain) >= _SHORTEST_WORD and usual.setdefault(plain, text) != text:
+                odd[text] = usual[plain]
+        if odd:
+            rows = [row for row, text in enumerate(one.column.texts) if text in odd]
+            problem = _about_cells("warning", "table-spellings", one, rows, naming)
+            problem.parameters["usual"] = shortened(odd[one.column.texts[rows[0]]])
+            yield problem
 
 
 def useless_columns(

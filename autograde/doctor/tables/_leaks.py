@@ -124,14 +124,14 @@ def _determines(given: Codes, wanted: Codes, needed: float) -> bool:
 
 def _in_step(xs: Numbers, ys: Numbers) -> bool:
     ranks = pd.DataFrame({"x": xs, "y": ys}).rank().to_numpy()
-    if abs(np.corrcoef(ranks.T)[0, 1]) >= _IN_STEP:
+    correlation = abs(np.corrcoef(ranks.T)[0, 1])
+    if correlation >= _IN_STEP:
         return True
     # A copy with a few wild cells: their ranks are far off, and all others keep their order.
     steps = np.diff(xs[np.argsort(ys, kind="stable")])
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     is_fine = rises + falls >= max(len(steps) / 2, _FEWEST_FOR_CUT)
-    is_close = abs(np.corrcoef(ranks.T)[0, 1]) > 0.9
-    return is_fine and is_close and max(rises, falls) >= _NEARLY_ALL * (rises + falls)
+    return is_fine and correlation > 0.9 and max(rises, falls) >= _NEARLY_ALL * (rises + falls)
 
 
 def _parted(classes: Codes, amounts: Numbers, needed: float) -> str | None:

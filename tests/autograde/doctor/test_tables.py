@@ -140,6 +140,14 @@ def test_every_stray_word_is_listed(frame, saved):
     assert found(audit(frame))["table-mixed"]["places"] == [["index 3"], ["index 250"]]
 
 
+def test_other_spellings_of_a_category(frame):
+    frame.loc[[3, 9, 20], "site"] = ["North", "south.", "ｎｏｒｔｈ"]
+    frame["genotype"] = ["AA", "Aa", "aa"] * 100
+    (problem,) = audit(frame).findings
+    assert problem.places == [["index 3"], ["index 9"], ["index 20"]]
+    assert "`North` beside `north`" in problem.message
+
+
 def test_repeats_are_a_note_and_a_copy_with_another_label_is_more(frame, saved):
     repeated = audit(saved(pd.concat([frame, frame[:1]])), target="label")
     assert found(repeated)["table-repeats"]["places"] == [["line 2", "line 302"]]
