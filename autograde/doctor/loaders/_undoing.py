@@ -145,7 +145,9 @@ class Ledger:
     def _set_workers_aside(self, loader: DataLoader[Any]) -> None:
         """The user's persistent workers sleep on, and ours end when their iterator is dropped."""
         state = vars(loader)
-        theirs = {name: state[name] for name in ("_iterator", "in_order") if name in state}
+        theirs: dict[str, Any] = {
+            name: state[name] for name in ("_iterator", "in_order") if name in state
+        }
         self.undo.callback(lambda: state.update(theirs))
         state.update(_iterator=None, in_order=True)
 
