@@ -35,8 +35,11 @@ def audit_balance(report: Report, counts: Counter[str]) -> None:
     report.add("note", "pictures-imbalance", rare, **told)
 
 
-def audit_class_folders(report: Report, counts: dict[str, Counter[str]], training: str) -> None:
-    """Each split's class folders against those of ``training``."""
+def audit_class_folders(
+    report: Report, counts: dict[str, Counter[str]], training: str
+) -> dict[tuple[str, str | None], str]:
+    """Compare each split with ``training``. Gives the class that each misspelt one stands for."""
+    corrections: dict[tuple[str, str | None], str] = {}
     known = sorted(counts[training], key=class_order)
     for split, classes in counts.items():
         extra = sorted(classes.keys() - set(known), key=class_order)
@@ -44,7 +47,7 @@ def audit_class_folders(report: Report, counts: dict[str, Counter[str]], trainin
         spelt = {name.casefold(): name for name in lacking}
         for name in list(extra):
             for close in difflib.get_close_matches(name.casefold(), spelt, n=1, cutoff=0.7):
-                meant = spelt.pop(close)
+                meant = corrections[split, name] = spelt.pop(close)
                 told = {"name": name, "split": split, "meant": meant, "training": training}
                 report.add("error", "folder-class-misspelt", [f"{split}/{name}"], **told)
                 extra.remove(name)
@@ -58,3 +61,4 @@ def audit_class_folders(report: Report, counts: dict[str, Counter[str]], trainin
     # ImageFolder sorts as text.
     moved = [ours for ours, its in zip(known, sorted(known), strict=True) if ours != its]
     report.add("note", "folder-class-order", moved, order=listed(sorted(known)))
+    return corrections

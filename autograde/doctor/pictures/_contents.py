@@ -115,11 +115,11 @@ def _add_oddities(report: Report, readable: list[tuple[Sample, Examined]]) -> No
     report.tell(key, count=len(readable), smallest=least, largest=most, modes=listed(list(modes)))
 
     deep = {mode for mode in modes if mode.startswith("I;16")}
-    # In a set that is grey throughout, grey is nothing odd.
-    odd = set() if set(modes) - deep == {"L"} else set(modes) - deep - {"RGB"}
+    usual = "L" if modes["L"] > modes["RGB"] else "RGB"  # In a grey set, grey is nothing odd.
+    odd = set(modes) - deep - {usual}
     for id, chosen in (("pictures-odd-mode", odd), ("pictures-sixteen-bits", deep)):
         groups = [[sample] for sample, picture in readable if picture.mode in chosen]
-        report.add_shown("note", id, groups, modes=listed(sorted(chosen)))
+        report.add_shown("note", id, groups, modes=listed(sorted(chosen)), usual=usual)
     turned = [[sample] for sample, picture in readable if picture.is_turned]
     report.add_shown("note", "pictures-turned", turned)
 

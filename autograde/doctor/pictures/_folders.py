@@ -51,8 +51,7 @@ def audit_folder(path: str | Path, *, on_progress: OnProgress | None = None) -> 
     report.add("warning", "folder-empty", [place(folder) for folder in empty])
     audit_litter(report, root, class_parents, set(everything))
 
-    _audit_classes(report, samples)
-    audit_contents(report, samples, on_progress)
+    audit_contents(report, _audit_classes(report, samples), on_progress)
     return report.finish(root, "image folder")
 
 
@@ -79,7 +78,8 @@ def _parts(report: Report, folder: Path, listing: Listing) -> dict[Path, Listing
     return {split: scan(split) for split in splits} or {folder: listing}
 
 
-def _audit_classes(report: Report, samples: list[Sample]) -> None:
+def _audit_classes(report: Report, samples: list[Sample]) -> list[Sample]:
+    """Gives the samples with misspelt classes corrected, since those are no conflict of labels."""
     counts = count_classes(report, samples)
     classes, splits = list(report.facts["classes"]), report.facts["splits"]
     if classes:
@@ -88,7 +88,8 @@ def _audit_classes(report: Report, samples: list[Sample]) -> None:
         )
         training = next((split for split in counts if "train" in Path(split).name.lower()), None)
         training = min(counts) if training is None else training
-        audit_class_folders(report, counts, training)
+        meant = audit_class_folders(report, counts, training)
+        samples = [s._replace(label=meant.get((s.split, s.label), s.label)) for s in samples]
         audit_balance(report, counts[training])
     else:
         report.tell("pictures-flat", count=len(samples))
@@ -97,3 +98,4 @@ def _audit_classes(report: Report, samples: list[Sample]) -> None:
         report.tell("pictures-splits", sizes=sizes)
     else:
         report.leave_out("pictures-no-splits")
+    return samples

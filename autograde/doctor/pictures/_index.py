@@ -7,7 +7,7 @@ from typing import IO, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import DisjointSet
+from scipy.cluster.hierarchy import DisjointSet  # type: ignore[import-untyped]
 
 from autograde.doctor.pictures._likeness import SIDE, Thumbnail, are_alike
 

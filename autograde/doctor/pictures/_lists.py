@@ -22,20 +22,20 @@ def audit_list(path: str | Path, *, on_progress: OnProgress | None = None) -> Di
     own = read_to_the_end(Path(path).expanduser().absolute())
     _audit_lines(report, own)
     lists = [own, *_read_siblings(report, own)]
+    usual = own.label_count
     samples = [
         # A line with too many or too few labels has been reported, and contradicts no other.
         Sample(place, entry.path, one.file.name, _label(entry.labels, usual), one is own)
-        for usual in [own.label_count]
         for one in lists
         for place, entry in one.entries.items()
     ]
     counts = count_classes(report, samples)
-    if own.label_count == 1:
+    if usual == 1:
         _audit_labels(report, lists)
         audit_balance(report, counts[own.file.name])
-    elif own.label_count:
+    elif usual:
         report.facts["classes"] = {}
-        report.leave_out("pictures-several-labels", count=own.label_count)
+        report.leave_out("pictures-several-labels", count=usual)
     audit_contents(report, samples, on_progress)
     return report.finish(Path(path), "list file")
 

@@ -116,6 +116,21 @@ def test_class_names_that_differ_between_splits(tmp_path, plant, found):
     assert "`val/Cats` to `val/cat`" in diagnosis.findings[0].remedy
 
 
+def test_a_misspelt_class_is_no_conflict_of_labels(tmp_path, plant, picture, found):
+    plant("train/t_shirt/1.jpg", "val/T shirt/1.jpg", content=picture("same"))
+    assert set(found(audit_folder(tmp_path))) == {
+        "folder-class-misspelt",
+        "pictures-copies-across-splits",
+    }
+
+
+def test_in_a_grey_set_colour_is_the_odd_mode(tmp_path, plant, picture, found):
+    for name in CLASSES:
+        plant(name, content=picture(name).convert("L"))
+    plant("cat/colour.jpg")
+    assert found(audit_folder(tmp_path)) == {"pictures-odd-mode": ("note", [["cat/colour.jpg"]])}
+
+
 def test_imbalance_and_numbered_classes_are_notes(tmp_path, plant, found):
     plant("2/a.jpg", "2/b.jpg", "2/c.jpg", "10/a.jpg")
     assert found(audit_folder(tmp_path)) == {
