@@ -133,7 +133,7 @@ def _places_as_html(problem: Problem, room: int) -> tuple[str, int]:
             if tags
             else f"<div>{caption}</div>"
         )
-    groups += [f"<div>{_escaped(sentence)}</div>" for sentence in _left_out(problem)]
+    groups += [f"<div>{_marked_up(sentence)}</div>" for sentence in _left_out(problem)]
     style = "margin:4px 0 4px 16px;font-family:monospace;font-size:0.9em"
     return f'<div style="{style}">{"".join(groups)}</div>', used
 
