@@ -36,6 +36,8 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
         names = draw_names(random, 5)
         lone = folders.draw_classes(random, 2)
         shared = {"shirt": "shirt", "T-shirt": "t shirt", "Zebra": "zebra"}
+        # "top" sorts after "t-shirt" but before "tshirt". Only a digit tells the vests apart.
+        shared |= {name: name for name in ("top", "vest 1", "vest 2")}
         train = {name: name for name in [*names, lone[0]]} | shared
         valid = dict(zip(respelt(random, names), names, strict=True)) | {lone[1]: lone[1]}
         valid |= {"Shirt": "shirt", "Zebra": "zebra"}

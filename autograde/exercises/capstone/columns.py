@@ -16,15 +16,19 @@ _NAMES = (
 
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
-    """A target of numbers; a target of words; a table with nothing wrong."""
-    for classes, is_clean in (
-        ([0, 1, 2], False),
-        (["low", "mid", "top"], False),
-        ([4, 7, 9], True),
+    """A target of numbers; a target of words; a table with nothing wrong; a short table.
+
+    No column guesses exactly 95% of the rows: there, rounding could fail a right answer.
+    """
+    for classes, count, makers in (
+        ([0, 1, 2], random.integers(200, 260), (_sound, _leaky)),
+        (["low", "mid", "top"], random.integers(200, 260), (_sound, _leaky)),
+        ([4, 7, 9], random.integers(200, 260), (_sound,)),
+        ([0, 1, 2], 12, (_short,)),
     ):
-        labels = random.permutation(np.arange(random.integers(200, 260)) % 3)
-        columns = [("target-reported", np.array(classes)[labels]), *_sound(random, labels)]
-        columns += [] if is_clean else _leaky(random, labels)
+        labels = random.permutation(np.arange(count) % 3)
+        columns = [("target-reported", np.array(classes)[labels])]
+        columns += [column for make in makers for column in make(random, labels)]
         names = random.permutation(_NAMES).tolist()
         planted = [
             {"name": name, "kind": kind, "values": values.tolist()}
@@ -44,20 +48,37 @@ def _leaky(random: np.random.Generator, labels: np.ndarray) -> list[tuple[str, n
         ("id", 1000 + random.permutation(3 * count)[:count]),
         ("id", np.array([f"K{number}" for number in random.permutation(count)])),
         ("giveaway", wards[labels, random.integers(2, size=count)]),
-        # Right in over 98% of the rows, in codes that do not rise with the labels.
-        ("giveaway", np.array([20, 50, 10])[_altered(random, labels, 0.01)]),
+        # Right in 95.4% to 97% of the rows, in codes that do not rise with the labels.
+        ("giveaway", np.array([20, 50, 10])[_altered(random, labels, 0.03)]),
+        ("giveaway", _subdivided(labels, 20)),
     ]
+
+
+def _short(random: np.random.Generator, labels: np.ndarray) -> list[tuple[str, np.ndarray]]:
+    """In so few rows an id fits "giveaway" too, but the first verdict counts."""
+    return [("constant", np.full(len(labels), 7)), ("id", random.permutation(len(labels)))]
+
+
+def _subdivided(labels: np.ndarray, count: int) -> np.ndarray:
+    """Exactly this many different values, each found in one class alone."""
+    values = labels.copy()
+    for label in range(3):
+        values[labels == label] = np.resize(np.arange(label, count, 3), (labels == label).sum())
+    return values
 
 
 def _sound(random: np.random.Generator, labels: np.ndarray) -> list[tuple[str, np.ndarray]]:
     """Each column with the finding that it earns if it is reported."""
     count = len(labels)
     # The rare values are each found in one class alone, but most rows have the usual one.
-    rare = np.where(np.arange(count) < count // 10, labels + 1, 0)
+    rare = np.where(np.arange(count) < 19, np.arange(count) + 1, 0)
     return [
         ("measurement-reported", random.permutation(count) + random.integers(1, 4, count) / 4),
         ("repeats-reported", 100 + random.permutation(count) % (count * 4 // 5)),
+        ("repeats-reported", _subdivided(labels, 21)),
         ("rare-values-reported", rare),
+        # Right in 92% to 94% of the rows.
+        ("useful-column-reported", _altered(random, labels, 0.06)),
         ("useful-column-reported", _altered(random, labels, 0.25)),
         ("useful-column-reported", np.array(["red", "tan", "blue"])[_altered(random, labels, 0.4)]),
     ]

@@ -21,8 +21,7 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
     numbers = planting.file_numbers(random)
     pictures = list(draw_pictures(random, 11, 3, 20, 24))
     grey = draw_pictures(random, 1, 1, 20, 24)[0].repeat(3, axis=0)
-    touched = pictures[5].copy()
-    touched[2, random.integers(2, 20), random.integers(24)] ^= 1
+    touched = planting.touched(random, pictures[5])
     refolded = pictures[6].transpose(1, 2, 0).reshape(24, 20, 3).transpose(2, 0, 1)
 
     def file(pixels: np.ndarray, ending: str = ".png", **how: Any) -> Case:
@@ -37,7 +36,7 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
         ("copy-in-other-bytes", [file(pictures[2], note=note) for note in ("", "saved again")]),
         ("copy-in-other-mode", [file(pictures[3], mode=mode) for mode in ("RGB", "RGBA")]),
         ("copy-in-other-mode", [file(grey, mode=mode) for mode in ("L", "RGB", "P")]),
-        ("copy-turned", [file(pictures[4]), file(pictures[4], is_turned=True)]),
+        ("copy-turned", [file(pictures[4], orientation=number) for number in range(1, 9)]),
     ]
     namesakes = [file(pictures[8]) | {"path": "a/1.png"}, file(pictures[9]) | {"path": "b/1.png"}]
     lookalikes = [

@@ -15,12 +15,17 @@ from autograde.exercises.pictures import draw_pictures
 _SPLITS = ("train", "valid")
 # Where each picture's copies lie. A capital letter is a copy with another label.
 _PLAN = "t t t t t v v v v tt vv tv tv ttv tvv tT tV vV ttV".split()
+# These two validation pictures look like the first two training pictures, but are no copies.
+_MIRRORED, _TOUCHED = 5, 6
 
 
 def cases(random: np.random.Generator) -> Iterator[Case]:
     numbers = planting.file_numbers(random)
     files = []
-    for picture, pixels in enumerate(draw_pictures(random, len(_PLAN), 3, 12, 12)):
+    pictures = list(draw_pictures(random, len(_PLAN), 3, 12, 12))
+    pictures[_MIRRORED] = pictures[0][..., ::-1]
+    pictures[_TOUCHED] = planting.touched(random, pictures[1])
+    for picture, pixels in enumerate(pictures):
         usual, other = random.permutation(4)[:2].tolist()
         for place in _PLAN[picture]:
             split = "train" if place in "tT" else "valid"
@@ -90,7 +95,8 @@ def _family(copies: list[Case], kept: list[str]) -> Iterator[Finding]:
         if left:
             yield Finding("content", "contradiction-kept", told)
     elif not left:
-        yield Finding("content", "good-picture-dropped", told)
+        cause = "perhaps-lookalike" if copies[0]["of"] in (0, 1, _MIRRORED, _TOUCHED) else None
+        yield Finding("content", "good-picture-dropped", told | {"cause": cause})
     elif len({file["split"] for file in left}) > 1:
         yield Finding("behaviour", "leak-kept", told)
     elif len(left) > 1:

@@ -34,11 +34,12 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
         """One picture. Its copies differ from the first file in their mode and their bytes."""
         height, width = int(random.integers(48, 53)), int(random.integers(56, 65))
         pixels = draw_picture(random, height, width, grey=mode == "L")
-        files.append(planting.picture_file(paths[0], pixels, mode=mode, is_turned=turned))
+        orientation = 6 if turned else 1
+        files.append(planting.picture_file(paths[0], pixels, mode=mode, orientation=orientation))
         files.extend(planting.picture_file(path, pixels, mode="RGBA") for path in paths[1:])
         sources.append({"pixels": pixels, "fate": fate, "label": label, "paths": list(paths)})
         if turned:
-            stored = {"pixels": planting.sideways(pixels), "upright": len(sources) - 1}
+            stored = {"pixels": planting.stored(pixels, 6), "upright": len(sources) - 1}
             sources.append(sources[-1] | stored)
 
     first, second, third = random.permutation(present).tolist()
@@ -56,6 +57,8 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
     plant("train", third, name("train", third), name("valid", third), turned=True)
     plant("contradiction-kept", first, name("train", first), name("train", second))
     plant("contradiction-kept", second, name("train", second), name("valid", third))
+    outvoted = name("valid", first)
+    plant("contradiction-kept", third, name("train", third), name("train", third), outvoted)
     plant("litter-taken", first, name("train", first, ".ipynb_checkpoints/"))
     plant("litter-taken", first, name("valid", first, "."))
     plant("litter-taken", first, f"train/__MACOSX/{next(numbers)}.png")
@@ -127,6 +130,11 @@ def _chosen(case: Case, split: str, order: list[int], what: str) -> Iterator[Fin
         if source["fate"] == split and "upright" not in source
     ]
     is_last_dropped = len(order) == len(wanted) - len(wanted) % case["batch_size"]
+    # Losing just the pictures that leaked can leave whole batches too, but has another cause.
+    leaked = {
+        index for index in wanted if not case["sources"][index]["paths"][-1].startswith(split)
+    }
+    is_last_dropped &= set(wanted) - set(order) != leaked
     for index in sorted({*order, *wanted}):
         fate, paths = (case["sources"][index][key] for key in ("fate", "paths"))
         told = {"first": paths[0], "path": paths[-1]}

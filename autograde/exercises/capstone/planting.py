@@ -16,22 +16,22 @@ from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises.picture_files import folder_of
 
 _DEEPEST = 3
+_QUARTER_TURNS = {1: 0, 2: 0, 3: 2, 4: 2, 5: 3, 6: 1, 7: 1, 8: 3}
 
 
 def picture_file(
-    path: str, pixels: np.ndarray, *, mode: str = "RGB", is_turned: bool = False, note: str = ""
+    path: str, pixels: np.ndarray, *, mode: str = "RGB", orientation: int = 1, note: str = ""
 ) -> Case:
     """A ``path`` with the ``bytes`` that show uint8 ``[3, H, W]``.
 
     A ``note`` goes into the file's metadata, so that copies of one picture differ in their bytes.
     """
-    stored = sideways(pixels) if is_turned else pixels
-    image = Image.fromarray(stored.transpose(1, 2, 0))
+    image = Image.fromarray(stored(pixels, orientation).transpose(1, 2, 0))
     # Straight from RGB, a palette would be the web's 216 colours, and lose most greys.
     image = (image.convert("L") if mode == "P" else image).convert(mode)
     exif = Image.Exif()
-    if is_turned:
-        exif[ExifTags.Base.Orientation] = 6
+    if orientation != 1:
+        exif[ExifTags.Base.Orientation] = orientation
     if note:
         exif[ExifTags.Base.ImageDescription] = note
     kind = "JPEG" if path.lower().endswith((".jpg", ".jpeg")) else "PNG"
@@ -49,9 +49,17 @@ def truncated(file: Case) -> Case:
     return file | {"bytes": file["bytes"][: len(file["bytes"]) * 3 // 4]}
 
 
-def sideways(pixels: np.ndarray) -> np.ndarray:
-    """How a file with EXIF orientation 6 stores these pixels."""
-    return np.rot90(pixels, axes=(1, 2))
+def stored(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """How a file with this EXIF orientation stores these pixels."""
+    turned = np.rot90(pixels, _QUARTER_TURNS[orientation], axes=(1, 2))
+    return turned[..., ::-1] if orientation in (2, 4, 5, 7) else turned
+
+
+def touched(random: np.random.Generator, pixels: np.ndarray) -> np.ndarray:
+    """The same picture but for one step of blue in one pixel."""
+    changed = pixels.copy()
+    changed[2, random.integers(2, pixels.shape[1]), random.integers(pixels.shape[2])] ^= 1
+    return changed
 
 
 def file_numbers(random: np.random.Generator) -> Iterator[int]:

@@ -20,9 +20,11 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
     """
     gaps = random.permutation([1, 1, 2, 2, 3])
     gaps[random.integers(1, _CLASSES)] = 4
+    # The classes do not come in the order of their codes, so numbering them as met is wrong.
+    classes = np.roll(np.arange(_CLASSES), random.integers(1, _CLASSES))
     yield {
         "pictures": draw_pictures(random, _COUNT, 1, 14, 16),
-        "labels": np.arange(_COUNT) * _CLASSES // _COUNT,
+        "labels": classes[np.arange(_COUNT) * _CLASSES // _COUNT],
         "rows": np.repeat(np.arange(_COUNT), 2 + random.permutation(_COUNT) % 2),
         "codes": gaps.cumsum().astype(np.int64),
         "batch_size": int(random.choice([5, 7, 8])),

@@ -32,6 +32,7 @@ def cases(random: np.random.Generator) -> Iterator[Case]:
     # Each file under the finding that it earns if it is treated wrongly.
     planted = {
         "usable-missing": [picture_file(path, pixels) for path in plain + awkward],
+        "underscore-missing": [picture_file(name(".png", start), pixels) for start in ("_", "__/")],
         "odd-mode-missing": [
             picture_file(name(end), pixels, mode=mode) for end, mode in _ODD_MODES
         ],

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from PIL import Image, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageFile, ImageOps
 from sklearn.model_selection import train_test_split
 from torch.nn.functional import interpolate
 from torch.utils.data import DataLoader, Dataset, TensorDataset, random_split
@@ -94,14 +94,19 @@ def labels_by_numpy(root):
     return dict(zip(names, labels, strict=True))
 
 
-def labels_by_spelling(root):
-    classes = list(dict.fromkeys(map(plain, sorted(class_folders(root)))))
+def labels_by_spelling(root, key=None):
+    classes = list(dict.fromkeys(map(plain, sorted(class_folders(root), key=key))))
     return {name: classes.index(plain(name)) for name in class_folders(root)}
 
 
 def opened(path, mode="RGB", turn=ImageOps.exif_transpose):
     with Image.open(path) as image:
         return turn(image).convert(mode)
+
+
+def rotated_only(image):
+    angle = {3: 180, 6: 270, 8: 90}.get(image.getexif().get(ExifTags.Base.Orientation), 0)
+    return image.rotate(angle, expand=True)
 
 
 def digest(path, **how):
@@ -151,6 +156,18 @@ def kept_without_any_copy(train, valid):
     return [[s for s in samples if str(s[0]) not in copies] for samples in (train, valid)]
 
 
+def kept_by_majority(train, valid):
+    votes = defaultdict(list)
+    for path, label in train + valid:
+        votes[digest(path)].append(label)
+
+    def wins(path, label):
+        labels = votes[digest(path)]
+        return labels.count(label) > len(labels) / 2
+
+    return kept(*([sample for sample in part if wins(*sample)] for part in (train, valid)))
+
+
 def kept_in_place(train, valid):
     train[:], valid[:] = kept(train, valid)
     return train, valid
@@ -181,8 +198,23 @@ def share_by_codes(column, target):
     return sum(np.bincount(labels[values == value]).max() for value in set(values)) / len(column)
 
 
-def share_by_best_value(column, target):
-    return pd.crosstab(column, target, normalize="index").to_numpy().max()
+def share_or_pure_value(column, target):
+    has_pure_value = pd.crosstab(column, target, normalize="index").to_numpy().max() == 1
+    return 1 if has_pure_value else share_guessed(column, target)
+
+
+def share_by_mean_value(column, target):
+    return pd.crosstab(column, target, normalize="index").max(axis=1).mean()
+
+
+def share_by_errors(column, target):
+    guesses = target.groupby(column).agg(lambda rows: rows.value_counts().idxmax())
+    return 1 - (column.map(guesses) != target).mean()
+
+
+def giveaways_first(table, target):
+    found = verdicts(table, target, id_kinds="")
+    return verdicts(table, target) | found
 
 
 def pipeline(images, codes, batch_size, split=None, label=None, scale=255, shuffle=(True, False)):
@@ -207,6 +239,10 @@ def pipeline_in_torch(images, codes, batch_size):
 def sorted_and_cut(images, codes, batch_size):
     rows = np.unique(images, axis=0, return_index=True)[1]
     return pipeline(images, codes, batch_size, split=lambda _: (rows[9:], rows[:9]))
+
+
+def numbered_as_met(images, codes, batch_size):
+    return pipeline(images, codes, batch_size, label=list(dict.fromkeys(codes)).index)
 
 
 def asking_the_doctor(images, codes, batch_size):
@@ -267,7 +303,11 @@ RIGHT = {
     "class_labels": [labels_of, labels_by_numpy],
     "duplicate_groups": [groups_by, groups_by_all_pairs],
     "without_leaks": [kept, kept_by_pandas],
-    "leaky_columns": [verdicts, partial(verdicts, share=share_by_codes)],
+    "leaky_columns": [
+        verdicts,
+        partial(verdicts, share=share_by_codes),
+        partial(verdicts, share=share_by_errors),
+    ],
     "mended_pipeline": [pipeline, pipeline_in_torch],
     "clean_loaders": [loaders, partial(loaders, read=by_nearest)],
 }
@@ -287,6 +327,13 @@ WRONG = {
             "litter-taken unopenable-taken truncated-taken",
         ),
         (lambda root: [path.name for path in usable(root)], "path-leads-nowhere"),
+        (
+            partial(
+                usable,
+                is_picture=lambda path: path.suffix.lower() in SUFFIXES and path.name[0] != "_",
+            ),
+            "underscore-missing",
+        ),
         (deleting_the_rest, "folder-altered"),
         (lambda root: autograde.audit(root) and usable(root), "uses-reference"),
     ],
@@ -297,6 +344,11 @@ WRONG = {
         (partial(labels_of, splits=["train"]), "folder-without-label"),
         (partial(labels_of, skip=lambda name: name.startswith(".")), "litter-as-class"),
         (partial(labels_of, start=1), "classes-misnumbered"),
+        (partial(labels_by_spelling, key=str.lower), "classes-misnumbered"),
+        (
+            partial(labels_of, form=lambda name: re.sub("[^a-z]", "", name.lower())),
+            "two-classes-one-label",
+        ),
         (labels_by_spelling, "classes-misnumbered"),
         (lambda root: {plain(name): n for name, n in labels_of(root).items()}, "key-not-folder"),
         (class_folders, "not-class-map"),
@@ -314,6 +366,7 @@ WRONG = {
             "near-copy-grouped other-size-grouped",
         ),
         (partial(groups_by, key=lambda path: path.name), "namesakes-grouped copy-missed"),
+        (partial(groups_by, key=partial(digest, turn=rotated_only)), "copy-turned"),
         (partial(groups_by, least=1), "group-of-one"),
         (lambda paths: [p for g in groups_by(paths) for p in combinations(g, 2)], "grouped-twice"),
     ],
@@ -326,6 +379,8 @@ WRONG = {
         (lambda train, valid: kept(train, valid)[::-1], "sample-moved"),
         (lambda train, valid: [sorted(part) for part in kept(train, valid)], "kept-reordered"),
         (kept_without_any_copy, "good-picture-dropped"),
+        (partial(kept, key=lambda path: tuple(opened(path).histogram())), "good-picture-dropped"),
+        (kept_by_majority, "contradiction-kept"),
         (kept_in_place, "argument-changed"),
     ],
     "leaky_columns": [
@@ -334,10 +389,16 @@ WRONG = {
         (partial(verdicts, id_kinds="i"), "id-column-missed"),
         (partial(verdicts, id_kinds="ifO"), "measurement-reported"),
         (
-            partial(verdicts, id_kinds="", most=1000, least=0.98),
-            "measurement-reported other-verdict",
+            partial(verdicts, id_kinds="", most=1000),
+            "measurement-reported repeats-reported other-verdict",
         ),
-        (partial(verdicts, share=share_by_best_value), "rare-values-reported"),
+        (partial(verdicts, share=share_or_pure_value), "rare-values-reported"),
+        (partial(verdicts, share=share_by_mean_value), "rare-values-reported"),
+        (partial(verdicts, least=0.9), "useful-column-reported"),
+        (partial(verdicts, least=0.98), "giveaway-column-missed"),
+        (partial(verdicts, most=19), "giveaway-column-missed"),
+        (partial(verdicts, most=21), "repeats-reported"),
+        (giveaways_first, "other-verdict"),
         (partial(verdicts, skip=False), "target-reported"),
         (lambda table, target: list(verdicts(table, target)), "not-verdicts"),
         (lambda table, target: dict.fromkeys(verdicts(table, target), True), "verdict-unknown"),
@@ -349,6 +410,7 @@ WRONG = {
         (partial(pipeline, shuffle=(False, False)), "one-order-for-ever"),
         (partial(pipeline, shuffle=(True, True)), "evaluation-shuffled"),
         (partial(pipeline, split=lambda rows: (rows[9:], rows[:9])), "fifth-from-one-end"),
+        (numbered_as_met, "code-mislabelled"),
         (asking_the_doctor, "uses-reference"),
         (sorted_and_cut, "fifth-from-one-end"),
         (partial(pipeline, split=lambda rows: (rows, rows[::5])), "copies-across-splits"),
@@ -373,6 +435,7 @@ WRONG = {
             partial(loaders, labels=labels_of, keep=lambda *both: both),
             "contradiction-kept leak-kept repeat-kept picture-mislabelled",
         ),
+        (partial(loaders, keep=kept_by_majority), "contradiction-kept"),
         (by_image_folder, "error"),
     ],
 }
