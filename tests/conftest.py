@@ -9,6 +9,7 @@ import pytest
 
 # Tests run side by side on tiny tensors, where more threads would only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("LOADERLAB_LANG", None)
 
 if importlib.util.find_spec("hypothesis"):  # tests/cuda runs without it.
     from hypothesis import settings

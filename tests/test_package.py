@@ -48,7 +48,8 @@ def test_the_wheel_lays_out_a_workspace_and_has_its_data(tmp_path):
         command = [sys.executable, *arguments]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).strip()
 
-    python("-m", "autograde", "start", "work", "--no-launch")
+    python("-m", "autograde", "start", "work", "--no-launch", "--lang", "zh")
+    assert "第 1 章" in (tmp_path / "work" / "00_start_here.ipynb").read_text(encoding="utf-8")
     assert all((tmp_path / "work" / c.name / c.lesson.name).is_file() for c in all_chapters())
     for code in (
         "from autograde.chapters import LESSONS; print(LESSONS)",

@@ -1,6 +1,5 @@
 """What a notebook calls: ``check``, ``expect`` and ``hint``."""
 
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +15,7 @@ from autograde.checking.evaluation import evaluate
 from autograde.checking.exercise import Exercise, find
 from autograde.checking.judging import judge_outcomes
 from autograde.checking.marks import Mark, mark_for
-from autograde.checking.rendering import hint_as_html
+from autograde.checking.rendering import for_console, hint_as_html
 from autograde.checking.report import Report
 from autograde.checking.secret_seed import hidden_seed
 from autograde.wording import catalogue, say
@@ -95,5 +94,4 @@ def _show(text: str, html: str | None = None, metadata: dict[str, Any] | None = 
     if html and hasattr(get_ipython(), "kernel"):
         display({"text/plain": text, "text/html": html}, metadata=metadata, raw=True)
     else:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        print(text.encode(encoding, "replace").decode(encoding))
+        print(for_console(text))

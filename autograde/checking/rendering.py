@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import re
+import sys
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +28,12 @@ def as_text(report: "Report") -> str:
         label = "" if finding.is_fatal else f"{say('terms', finding.criterion)}: "
         lines.append(f"  {label}{finding.message}")
     return "\n".join(lines)
+
+
+def for_console(text: str) -> str:
+    """``text`` in the characters that standard output can take."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "replace").decode(encoding)
 
 
 def as_html(report: "Report") -> str:

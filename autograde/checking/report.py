@@ -50,7 +50,7 @@ class Report:
         return round(max(earned - forfeited, 0) / sum(self.weights.values()) * self.completed, 4)
 
     def __repr__(self) -> str:
-        return rendering.as_text(self)
+        return rendering.for_console(rendering.as_text(self))
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         """For a notebook. `loaderlab check` reads the metadata."""
@@ -64,5 +64,5 @@ class Report:
                 for finding in self.findings
             ],
         }
-        bundle = {"text/plain": repr(self), "text/html": rendering.as_html(self)}
+        bundle = {"text/plain": rendering.as_text(self), "text/html": rendering.as_html(self)}
         return bundle, {"loaderlab": summary}

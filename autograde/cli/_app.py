@@ -12,6 +12,7 @@ import typer
 from autograde._start_up import skip_slow_imports
 from autograde.cli import _doctor, _grade, _instructor, _student, data
 from autograde.cli._console import complain
+from autograde.cli._language import refuse_unknown_language
 from solutions import DataError
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _prefer_this_environment()
     skip_slow_imports()
     try:
+        refuse_unknown_language()
         app(arguments, prog_name="loaderlab")
     except DataError as error:
         complain(str(error))

@@ -8,6 +8,7 @@ import typer
 
 from autograde.cli._chapter import Chapter, find
 from autograde.cli._console import say, short
+from autograde.cli._language import LanguageOption
 from autograde.cli._pairs import read_pairs
 
 if TYPE_CHECKING:
@@ -20,13 +21,21 @@ def init(
         Path | None,
         typer.Option(help='A class list (CSV or xlsx) from Canvas, Moodle, or with a column "id".'),
     ] = None,
+    lang: LanguageOption = None,
 ) -> None:
     """Make an nbgrader course with every chapter, or add what an existing one lacks."""
     from autograde.course import create
+    from autograde.course._creating import in_other_language
 
-    course, generated = create(folder, roster=roster)
+    course, generated = create(folder, roster=roster, language=lang.value if lang else None)
     say(f"Your course is {course.root}", style="bold")
     say(f"  Generated {', '.join(generated)}" if generated else "  It has every chapter already.")
+    for chapter in in_other_language(course) if lang else ():
+        say(
+            f"  Kept your {chapter} in its language, as it differs from the course's. For the "
+            f"other edition, move {short(course.folder('source', chapter))} away and repeat this.",
+            style="yellow",
+        )
     say(f"  Students: {len(course.students())}")
     say("Keep the folder private: it holds the answers and the seed of the hidden tests.")
     say(f"Next, inside it: loaderlab class release {course.chapters()[0]}")

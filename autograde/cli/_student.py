@@ -1,6 +1,5 @@
 """``start``, ``check`` and ``reset``."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from autograde.cli._console import complain, progress, say, short
+from autograde.cli._language import LanguageOption
 from solutions import DataError
 
 if TYPE_CHECKING:
@@ -18,26 +18,19 @@ if TYPE_CHECKING:
 _LOOKS = {"passed": ("[+]", "green"), "failed": ("[x]", "red"), "not attempted": ("[ ]", "dim")}
 
 
-class Language(StrEnum):
-    EN = "en"
-    ZH = "zh"
-
-
 def start(
     folder: Annotated[
         Path | None,
         typer.Argument(metavar="[DIR]", help="By default the one you are in, or ./workspace."),
     ] = None,
-    lang: Annotated[Language, typer.Option(help="Only English exists so far.")] = Language.EN,
+    lang: LanguageOption = None,
     launch: Annotated[bool, typer.Option(help="Open JupyterLab.")] = True,
 ) -> None:
     """Lay out your workspace and open it in JupyterLab. Your changes are never overwritten."""
-    if lang is not Language.EN:
-        raise DataError("There is no Chinese edition yet.\nFor English, leave out --lang.")
     from autograde import workspace
 
     folder = folder or workspace.default_folder()
-    changes = workspace.lay_out(folder)
+    changes = workspace.lay_out(folder, language=lang.value if lang else None)
     say(f"Your workspace is {folder.resolve()}", style="bold")
     for verb, names in (("Added", changes.added), ("Updated", changes.updated)):
         for name in names:

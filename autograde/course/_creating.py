@@ -4,11 +4,16 @@ import re
 import secrets
 from pathlib import Path
 
-from autograde._records import write_record
-from autograde.chapters import all_chapters
+from nbformat import NotebookNode
+
+from autograde._records import read_record, write_record
+from autograde.chapters import Chapter, all_chapters
 from autograde.course._folder import CONFIG_FILE, COURSE_FILE, Course, refuse_pattern_characters
 from autograde.course._releasing import generate
 from autograde.course._roster import read_roster
+from autograde.editions import edition, edition_bytes
+from autograde.notebooks import read_notebook
+from autograde.wording import ENGLISH, NOTEBOOK_KEY, known
 from solutions import DataError
 from solutions._writing import write_whole
 
@@ -49,8 +54,13 @@ c.GenerateFeedback.preprocessors = [
 """
 
 
-def create(root: Path, *, roster: Path | None = None) -> tuple[Course, list[str]]:
-    """Return the course and the chapters that were generated. Nothing already there is replaced."""
+def create(
+    root: Path, *, roster: Path | None = None, language: str | None = None
+) -> tuple[Course, list[str]]:
+    """Return the course and the chapters that were generated. No changed file is replaced.
+
+    The course remembers ``language``, and its unchanged sources are put into it.
+    """
     root = root.resolve()
     refuse_pattern_characters(root)
     if root.exists() and not root.is_dir():
@@ -63,17 +73,45 @@ def create(root: Path, *, roster: Path | None = None) -> tuple[Course, list[str]
     if not (root / COURSE_FILE).exists():
         write_record(root / COURSE_FILE, "course", secret_seed=secrets.randbits(63))
     course = Course(root)
+    if language and language != course.language:
+        record = read_record(root / COURSE_FILE, "course")
+        write_record(root / COURSE_FILE, "course", **record | {"language": language})
+        course = Course(root)
     course.folder("submitted").mkdir(exist_ok=True)
     with course.gradebook() as gradebook:
         for student, details in students.items():
             gradebook.update_or_create_student(student, **details)
 
-    generated, known = [], course.chapters()
+    generated, entered = [], course.chapters()
+    to_switch = in_other_language(course) if language else []
     for chapter in all_chapters():
         source = course.folder("source", chapter.name)
-        if not any(source.glob("*.ipynb")):
-            write_whole(source / chapter.exercises.name, chapter.exercises.read_bytes())
-        if chapter.name not in known or not course.folder("release", chapter.name).exists():
+        path = source / chapter.exercises.name
+        is_new = not any(source.glob("*.ipynb"))
+        is_switched = chapter.name in to_switch and _is_unchanged(path, chapter)
+        if is_new or is_switched:
+            write_whole(path, edition_bytes(chapter.exercises, course.language))
+        is_ready = chapter.name in entered and course.folder("release", chapter.name).exists()
+        if not is_ready or is_switched or (is_new and language):
             generate(course, chapter.name)
             generated.append(chapter.name)
     return course, generated
+
+
+def in_other_language(course: Course) -> list[str]:
+    """The chapters whose source is not in the course's language."""
+    return [
+        chapter.name
+        for chapter in all_chapters()
+        if (path := course.folder("source", chapter.name) / chapter.exercises.name).is_file()
+        and _language(read_notebook(path)) != course.language
+    ]
+
+
+def _language(notebook: NotebookNode) -> str:
+    return known(notebook.metadata.get(NOTEBOOK_KEY)) or ENGLISH
+
+
+def _is_unchanged(path: Path, chapter: Chapter) -> bool:
+    notebook = read_notebook(path)
+    return notebook == edition(chapter.exercises, _language(notebook))

@@ -12,6 +12,7 @@ from traitlets.config import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from autograde._records import read_record
 from autograde.chapters import full_name
+from autograde.wording import ENGLISH, known
 from solutions import DataError
 
 COURSE_FILE = "loaderlab_course.json"
@@ -50,11 +51,13 @@ class Course:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         refuse_pattern_characters(self.root)
-        if not isinstance(read_record(self.root / COURSE_FILE, "course").get("secret_seed"), int):
+        record = read_record(self.root / COURSE_FILE, "course")
+        if not isinstance(record.get("secret_seed"), int):
             raise DataError(
                 f"{self.root / COURSE_FILE}: the file is damaged.\nRestore it from a backup. Or "
                 "delete it and run `loaderlab class init` again, which draws new hidden cases."
             )
+        self.language = known(record.get("language")) or ENGLISH
         self._config = _read_config(self.root)
         self._directory = CourseDirectory(config=self._config, log=_SILENT)
 

@@ -20,6 +20,7 @@ from autograde.course._outcomes import WITH_MARKS
 from autograde.course._sitting import Sitting
 from autograde.course._submitted import Unreadable
 from autograde.runner import GraderFault, Runner, in_one_line
+from autograde.wording import speaking
 from solutions import DataError
 
 # Beyond one for each worker: while these write, the workers have their next notebooks.
@@ -42,7 +43,12 @@ def grade(
     the share done after each submission, and ``on_notice`` each thing that is not protected.
     """
     course.cell_names(chapter)
-    with _alone(course), _as_nbgrader(course), course.gradebook() as gradebook:
+    with (
+        _alone(course),
+        _as_nbgrader(course),
+        speaking(course.language),
+        course.gradebook() as gradebook,
+    ):
         sitting = Sitting(course, chapter, gradebook, jobs)
         to_run = _work(sitting, force)
         with contextlib.ExitStack() as stack:

@@ -8,7 +8,7 @@ from functools import cache
 
 from nbformat import NotebookNode
 
-from autograde.wording import catalogue
+from autograde.wording import LANGUAGES, catalogue
 
 _MAX_FINDINGS = 40
 _MAX_MESSAGE = 2_000
@@ -44,7 +44,10 @@ class Raised:
     @property
     def is_from_grader(self) -> bool:
         """Whether it is in the runner's own words. Anyone can name an exception TimedOut."""
-        return self.name in _STOPS and _stop_sentences().fullmatch(self.message) is not None
+        # The course may have changed its language since this was graded.
+        return self.name in _STOPS and any(
+            _stop_sentences(language).fullmatch(self.message) for language in LANGUAGES
+        )
 
 
 def without_colours(text: str) -> str:
@@ -97,10 +100,10 @@ def is_attempted(cell: NotebookNode) -> bool:
 
 
 @cache
-def _stop_sentences() -> re.Pattern[str]:
+def _stop_sentences(language: str) -> re.Pattern[str]:
     sentences = (
         r"[\d.e+]{1,12}".join(map(re.escape, re.split(r"\{.*?\}", " ".join(words))))
-        for text in catalogue()["stopped"].values()
+        for text in catalogue(language)["stopped"].values()
         for words in [text.replace("{why}", "").split()]
     )
     return re.compile(f"(?:(?:{'|'.join(sentences)}) ?){{1,2}}")

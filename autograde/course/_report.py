@@ -15,7 +15,7 @@ from autograde.course._marks import Mark, marks
 from autograde.course._sheets import Original, Score, exercise_name, read_originals, read_sheet
 from autograde.course._templating import render
 from autograde.notebooks import grade_id, read_notebook
-from autograde.wording import say
+from autograde.wording import say, speaking
 from solutions import DataError
 
 MISTAKES_SHOWN = 15
@@ -104,8 +104,9 @@ class ChapterTally:
 
 def class_report(course: Course, chapters: Iterable[str]) -> bytes:
     """A self-contained HTML page, with a section for each of ``chapters``."""
-    tallies = [_tally(course, chapter) for chapter in chapters]
-    return render("report.html", course=course.course_id, chapters=tallies)
+    with speaking(course.language):
+        tallies = [_tally(course, chapter) for chapter in chapters]
+        return render("report.html", course=course.course_id, chapters=tallies)
 
 
 def _tally(course: Course, chapter: str) -> ChapterTally:

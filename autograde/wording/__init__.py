@@ -1,20 +1,55 @@
 """Every sentence that a check says, kept in TOML files so that it can be translated.
 
-``en/common.toml`` serves all chapters, and each chapter adds a file of its own.
+``en/common.toml`` serves all chapters, and each chapter adds a file of its own. ``zh`` holds the
+gettext catalogues that translate these files and the notebooks.
 """
 
 import tomllib
-from functools import cache
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
+
+from autograde.wording._language import (
+    ENGLISH,
+    LANGUAGES,
+    NOTEBOOK_KEY,
+    VARIABLE,
+    current_language,
+    known,
+    language_of,
+    legible,
+    speaking,
+)
+from autograde.wording._translating import FOLDER, map_texts, translate
+
+__all__ = [
+    "ENGLISH",
+    "LANGUAGES",
+    "NOTEBOOK_KEY",
+    "VARIABLE",
+    "catalogue",
+    "fill",
+    "known",
+    "language_of",
+    "legible",
+    "say",
+    "speaking",
+    "translate",
+]
+
+
+def catalogue(language: str | None = None) -> dict[str, dict[str, Any]]:
+    """The sections of all the files, merged: findings, terms, causes, hints and report."""
+    return _merged(language or current_language())
 
 
 @cache
-def catalogue() -> dict[str, dict[str, Any]]:
-    """The sections of all the files, merged: findings, terms, causes, hints and report."""
+def _merged(language: str) -> dict[str, dict[str, Any]]:
     merged: dict[str, dict[str, Any]] = {}
-    for path in sorted((Path(__file__).parent / "en").glob("*.toml")):
-        for section, entries in tomllib.loads(path.read_text(encoding="utf-8")).items():
+    for path in sorted((FOLDER / ENGLISH).glob("*.toml")):
+        sections = tomllib.loads(path.read_text(encoding="utf-8"))
+        if language != ENGLISH:
+            sections = map_texts(sections, partial(translate, language, path.stem))
+        for section, entries in sections.items():
             if twice := entries.keys() & merged.setdefault(section, {}).keys():
                 raise ValueError(f"{path.name} words {sorted(twice)} a second time.")
             merged[section].update(entries)

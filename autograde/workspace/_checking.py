@@ -16,6 +16,7 @@ from autograde.notebooks import (
     read_notebook,
     student_copy,
 )
+from autograde.wording import language_of, legible, speaking
 from autograde.workspace._running import run_cells
 from solutions import DataError
 
@@ -55,7 +56,9 @@ def check_notebook(
             f"{path}: this notebook has no test cells.\n"
             "Check a notebook whose name ends in _exercises.ipynb."
         )
-    stopped = run_cells(notebook, path.resolve().parent, timeout=timeout, on_cell=on_cell)
+    path = path.resolve()
+    with speaking(legible(language_of(path.parent, path.name))):
+        stopped = run_cells(notebook, path.parent, timeout=timeout, on_cell=on_cell)
     exercises = {}
     for index, cell in enumerate(notebook.cells):
         if is_test(cell):

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from autograde._records import read_record, write_record
 from autograde.chapters import Chapter, all_chapters, full_name
-from autograde.notebooks import notebook_bytes, read_notebook, student_copy, written_content
+from autograde.editions import edition, edition_bytes
+from autograde.notebooks import notebook_bytes, student_copy, written_content
+from autograde.wording import ENGLISH, known
 from autograde.workspace._first_page import FIRST_PAGE, first_page
 from solutions import DataError
 from solutions._writing import write_whole
@@ -55,21 +57,25 @@ def exercises_in(workspace: Path) -> list[Path]:
     return [workspace / name for name in names if name in handed_out or (workspace / name).exists()]
 
 
-def lay_out(workspace: Path) -> Changes:
-    """Add the files that are lacking, and bring the untouched ones up to date."""
+def lay_out(workspace: Path, *, language: str | None = None) -> Changes:
+    """Add the files that are lacking, and bring the untouched ones up to date.
+
+    The workspace remembers ``language``, which is English until one is given.
+    """
     if workspace.exists() and not workspace.is_dir():
         raise DataError(f"{workspace} is a file.\nName a folder for the workspace.")
-    files = {FIRST_PAGE: notebook_bytes(first_page())}
+    language = language or _language(workspace)
+    files = {FIRST_PAGE: notebook_bytes(first_page(language))}
     for chapter in all_chapters():
-        files |= _files_of(chapter)
-    return _hand_out(workspace, files)
+        files |= _files_of(chapter, language)
+    return _hand_out(workspace, files, language)
 
 
 def reset(workspace: Path, chapter: str) -> tuple[Path, Path | None]:
     """Give a fresh copy of a chapter. Return its folder, and that of the old copy, if any."""
     name = full_name(chapter, [chapter.name for chapter in all_chapters()])
-    files = _files_of(Chapter(name))
-    _read_manifest(workspace)  # Refuse a newer workspace before anything is moved.
+    language = _language(workspace)  # This refuses a newer workspace before anything is moved.
+    files = _files_of(Chapter(name), language)
     folder, old = workspace / name, None
     if contents := sorted(folder.glob("*")):
         candidates = (workspace / f"{name}_old_{number}" for number in itertools.count(1))
@@ -78,16 +84,18 @@ def reset(workspace: Path, chapter: str) -> tuple[Path, Path | None]:
         # The folder itself stays: a terminal or a kernel may be standing in it.
         for path in contents:
             path.rename(old / path.name)
-    _hand_out(workspace, files)
+    _hand_out(workspace, files, language)
     return folder, old
 
 
-def _files_of(chapter: Chapter) -> dict[str, bytes]:
+def _files_of(chapter: Chapter, language: str) -> dict[str, bytes]:
     files = {}
     for path in sorted(chapter.lesson.parent.rglob("*")):
         name = path.relative_to(chapter.lesson.parent.parent)
         if path == chapter.exercises:
-            files[name.as_posix()] = notebook_bytes(student_copy(read_notebook(path)))
+            files[name.as_posix()] = notebook_bytes(student_copy(edition(path, language)))
+        elif path == chapter.lesson:
+            files[name.as_posix()] = edition_bytes(path, language)
         elif path.is_file() and not any(map(_is_left_by_running, name.parts)):
             files[name.as_posix()] = path.read_bytes()
     return files
@@ -97,7 +105,7 @@ def _is_left_by_running(name: str) -> bool:
     return name.startswith((".", "__")) or name == "runs"  # TensorBoard's logs
 
 
-def _hand_out(workspace: Path, files: dict[str, bytes]) -> Changes:
+def _hand_out(workspace: Path, files: dict[str, bytes], language: str) -> Changes:
     handed_out = _read_manifest(workspace)
     changes = Changes()
     for name, content in files.items():
@@ -115,7 +123,7 @@ def _hand_out(workspace: Path, files: dict[str, bytes]) -> Changes:
                 changes.outdated.append(name)
             continue
         handed_out[name] = latest
-    write_record(workspace / _MANIFEST, "workspace", files=handed_out)
+    write_record(workspace / _MANIFEST, "workspace", language=language, files=handed_out)
     return changes
 
 
@@ -123,6 +131,10 @@ def _read_manifest(workspace: Path) -> dict[str, str]:
     # Without a manifest, every file that differs counts as the student's own.
     files = read_record(workspace / _MANIFEST, "workspace").get("files")
     return files if isinstance(files, dict) else {}
+
+
+def _language(workspace: Path) -> str:
+    return known(read_record(workspace / _MANIFEST, "workspace").get("language")) or ENGLISH
 
 
 def _digest(content: bytes) -> str:

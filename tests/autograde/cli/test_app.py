@@ -19,7 +19,7 @@ def test_help_loads_nothing_heavy():
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["start", "--lang", "zh"], "no Chinese edition yet"),
+        (["start", "--lang", "fr"], "is not one of"),
         (["start", "a file"], "is a file"),
         (["start", "a file/inside"], "Check the path"),
         (["check"], "loaderlab start"),

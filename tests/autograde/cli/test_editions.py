@@ -1,0 +1,139 @@
+"""The Chinese edition, on the real first chapter."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from autograde import chapters
+from autograde.course import Course, marks
+from autograde.editions import edition
+from autograde.notebooks import is_test, notebook_bytes, student_copy
+from autograde.wording import say
+
+FIRST = chapters.all_chapters()[0]
+NAME = Path(FIRST.name, FIRST.exercises.name)
+EXERCISES = "workspace" / NAME
+LESSON = EXERCISES.with_name(FIRST.lesson.name)
+
+
+@pytest.fixture(autouse=True)
+def _first_chapter_only(tmp_path, monkeypatch):
+    shutil.copytree(FIRST.lesson.parent, tmp_path / "lessons" / FIRST.name)
+    monkeypatch.setattr(chapters, "LESSONS", tmp_path / "lessons")
+    monkeypatch.delenv("JPY_SESSION_NAME", raising=False)
+    monkeypatch.chdir(tmp_path)
+
+
+def is_chinese(text):
+    return re.search("[\u4e00-\u9fff]", text) is not None
+
+
+def cells(path, kind):
+    return [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == kind]
+
+
+def in_chinese(path):
+    return all(is_chinese(cell.source) for cell in cells(path, "markdown"))
+
+
+def forget_language(path):
+    """Make a record as it was before there were editions."""
+    record = json.loads(path.read_bytes())
+    record.pop("language", None)
+    path.write_text(json.dumps(record), encoding="utf-8")
+
+
+def test_a_workspace_remembers_its_language_and_switching_keeps_work(loaderlab, edit):
+    loaderlab("start", "--no-launch")
+    forget_language(Path("workspace/.loaderlab_workspace.json"))
+    assert "Updated" not in loaderlab("start", "--no-launch")
+    english, code = LESSON.read_bytes(), cells(EXERCISES, "code")
+    mine = edit(EXERCISES, first="mine = 1").read_bytes()
+
+    assert "Kept your 01_tabular" in loaderlab("start", "--no-launch", "--lang", "zh")
+    assert "Updated" not in loaderlab("start", "--no-launch")
+    assert EXERCISES.read_bytes() == mine
+    assert in_chinese(LESSON)
+    (page,) = cells("workspace/00_start_here.ipynb", "markdown")
+    assert re.search(r"\[第 1 章：.*\| \[\d+&nbsp;道练习\]", page.source)
+
+    loaderlab("reset", "1")
+    assert in_chinese(EXERCISES)
+    assert cells(EXERCISES, "code") == code
+    loaderlab("start", "--no-launch", "--lang", "en")
+    assert LESSON.read_bytes() == english
+
+
+def test_where_the_language_comes_from(loaderlab, monkeypatch, tmp_path):
+    def speaks_chinese():
+        return is_chinese(say("terms", "shape"))
+
+    loaderlab("start", "--no-launch", "--lang", "zh")
+    assert not speaks_chinese()
+    monkeypatch.setenv("JPY_SESSION_NAME", shutil.copy(EXERCISES, str(tmp_path)))
+    assert speaks_chinese()
+    monkeypatch.delenv("JPY_SESSION_NAME")
+    monkeypatch.chdir(EXERCISES.parent)
+    assert speaks_chinese()
+    monkeypatch.setenv("LOADERLAB_LANG", "en")
+    assert not speaks_chinese()
+    monkeypatch.setenv("LOADERLAB_LANG", "fr")
+    assert speaks_chinese()
+    assert "one of en, zh" in loaderlab("check", status=2)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "gbk"])
+def test_a_narrow_console_takes_chinese_messages(run_module, tmp_path, encoding):
+    chosen = {"LOADERLAB_LANG": "zh", "PYTHONIOENCODING": encoding}
+    done = run_module("autograde", "doctor", "absent", cwd=tmp_path, status=2, **chosen)
+    assert done.err.startswith("Error: ")
+    assert say("doctor", "audit-no-path", folder="")[:12] not in done.err
+
+
+def test_both_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edit, monkeypatch):
+    loaderlab("class", "init", "course")
+    assert Course(Path("course")).language == "en"
+    assert "Generated" in loaderlab("class", "init", "course", "--lang", "zh")
+    assert "Generated" not in loaderlab("class", "init", "course")
+    monkeypatch.chdir("course")
+    assert in_chinese("release" / NAME)
+
+    answers = {
+        cell.id: cell.source
+        for cell in cells(FIRST.exercises, "code")
+        if cell.metadata.get("nbgrader", {}).get("solution")
+    }
+    last = list(answers)[-1]
+    answers[last] = f"def {last}(*given, **named): return None"
+    for language in ("en", "zh"):
+        path = Path("submitted", language, NAME)
+        path.parent.mkdir(parents=True)
+        path.write_bytes(notebook_bytes(student_copy(edition(FIRST.exercises, language))))
+        edit(path, **answers)
+    loaderlab("class", "grade", "1", "--jobs", "1")
+
+    english, chinese = marks(Course(Path()), FIRST.name)
+    assert 0 < english.score == chinese.score < chinese.max_score
+    assert english.note == chinese.note == ""
+    for language in ("en", "zh"):
+        graded = Path("autograded", language, NAME)
+        assert cells(graded, "markdown") == cells("release" / NAME, "markdown")
+        report = list(filter(is_test, cells(graded, "code")))[-1].outputs[0].metadata.loaderlab
+        assert is_chinese(message := report.findings[0].message)
+        page = Path("feedback", language, NAME).with_suffix(".html").read_text(encoding="utf-8")
+        assert '<html lang="zh' in page
+        assert max(message.split("`"), key=len) in page
+    loaderlab("class", "report")
+    assert '<html lang="zh' in Path("reports/all.html").read_text(encoding="utf-8")
+
+    # A notebook takes its language with it, out of the course.
+    fetched = shutil.copy(Path("submitted", "zh", NAME), Path.cwd().parent)
+    assert message[:8] in loaderlab("check", fetched)
+
+    mine = edit("source" / NAME, first="mine = 1").read_bytes()
+    assert "Kept your 01_tabular" in loaderlab("class", "init", ".", "--lang", "en")
+    assert ("source" / NAME).read_bytes() == mine
