@@ -1,5 +1,7 @@
 """The Chinese edition, on the real first chapter."""
 
+import contextlib
+import io
 import json
 import re
 import shutil
@@ -8,7 +10,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from autograde import chapters
+from autograde import Finding, Report, chapters
 from autograde.course import Course, marks
 from autograde.editions import edition
 from autograde.notebooks import is_test, notebook_bytes, student_copy
@@ -59,7 +61,7 @@ def test_a_workspace_remembers_its_language_and_switching_keeps_work(loaderlab, 
     assert EXERCISES.read_bytes() == mine
     assert in_chinese(LESSON)
     (page,) = cells("workspace/00_start_here.ipynb", "markdown")
-    assert re.search(r"\[第 1 章：.*\| \[\d+&nbsp;道练习\]", page.source)
+    assert re.search(r"\[第 1 章：.*\| \[\d+&nbsp;题\]", page.source)
 
     loaderlab("reset", "1")
     assert in_chinese(EXERCISES)
@@ -87,11 +89,19 @@ def test_where_the_language_comes_from(loaderlab, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "gbk"])
-def test_a_narrow_console_takes_chinese_messages(run_module, tmp_path, encoding):
-    chosen = {"LOADERLAB_LANG": "zh", "PYTHONIOENCODING": encoding}
-    done = run_module("autograde", "doctor", "absent", cwd=tmp_path, status=2, **chosen)
-    assert done.err.startswith("Error: ")
-    assert say("doctor", "audit-no-path", folder="")[:12] not in done.err
+def test_a_narrow_console_gets_what_it_can_show(loaderlab, monkeypatch, encoding):
+    def printed():
+        console = io.TextIOWrapper(io.BytesIO(), encoding=encoding, write_through=True)
+        with contextlib.redirect_stdout(console):
+            print(Report("sum", [Finding("range", "unscaled", told)], {"range": 1}))
+        return console.buffer.getvalue().decode(encoding)
+
+    told = {"what": "pictures", "most": 255}
+    loaderlab("start", "--no-launch", "--lang", "zh")
+    monkeypatch.chdir("workspace")
+    assert ("图像" if encoding == "gbk" else "The pictures") in printed()
+    monkeypatch.setenv("LOADERLAB_LANG", "zh")
+    assert ("图像" if encoding == "gbk" else "??") in printed()
 
 
 def test_both_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edit, monkeypatch):
