@@ -12,6 +12,7 @@ from unittest import mock
 
 _WATCHED = ("solutions.", "autograde.doctor.")
 _ALLOWED = ("solutions.data.", "solutions.show.", "solutions.workers.")
+_FORKS = "multiprocessing.popen_fork."
 
 
 @contextmanager
@@ -61,10 +62,12 @@ def _is_allowed(frame: FrameType | None) -> bool:
     """Importing is not calling, and ``data`` and ``show`` may use the rest for themselves.
 
     Nor does a generator count: one left over from another cell wakes whenever it is collected.
+    Nor does a hook that a module has asked Python to run whenever a worker is forked.
     """
     while frame is not None:
         module, code = _module(frame), frame.f_code
         is_no_call = code.co_name == "<module>" or code.co_flags & inspect.CO_GENERATOR
+        is_no_call |= bool(frame.f_back and _module(frame.f_back) == _FORKS)
         if (is_no_call and module.startswith(_WATCHED)) or module.startswith(_ALLOWED):
             return True
         frame = frame.f_back

@@ -1,9 +1,10 @@
 """`loaderlab class grade` beside `nbgrader autograde`, on the same class of different submissions.
 
-python tests/benchmarks/class_grading.py [CHAPTER ...] [--count 60]
+python tests/benchmarks/class_grading.py [CHAPTER ...] [--count 60] [--sample N]
 python tests/benchmarks/class_grading.py 1 --count 600 --flat
 
-The first compares the time and every mark. The second runs only `class grade`, and shows the time
+The first compares the time and every mark. With `--sample`, nbgrader gets only the first N, and its
+start is left out of its time. The second runs only `class grade`, and shows the time
 for a submission and the grader's memory as the class goes by.
 """
 
@@ -18,6 +19,8 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -102,16 +105,20 @@ def timed(course, *command):
     return time.perf_counter() - started
 
 
-def compare(course, chapter, count, jobs):
+def compare(course, chapter, count, jobs, sample=None):
     """Print one line of times, and one for each mark that differs. Return how many do."""
     stock = Course(shutil.copytree(course.root, course.root.with_name(f"stock-{chapter.name}")))
     with (stock.root / "nbgrader_config.py").open("a", encoding="utf-8") as config:
         config.write("del c.Autograde['sanitize_preprocessors']\n")  # Nothing of ours.
+    for folder in sorted(stock.folder("submitted").iterdir())[sample or count :]:
+        shutil.rmtree(folder)
     options = ["--jobs", str(jobs)] if jobs else []
     ours = timed(course, "autograde", "class", "grade", chapter.name, *options)
     theirs = timed(stock, "nbgrader", "autograde", chapter.name)
-    pairs = zip(marks(course, chapter.name), marks(stock, chapter.name), strict=True)
-    pairs = [(our, their) for our, their in pairs if our.status != "missing"]
+    if sample:  # A second run finds nothing to do.
+        theirs = (theirs - timed(stock, "nbgrader", "autograde", chapter.name)) * count / sample
+    rows = {mark.student: mark for mark in marks(course, chapter.name) if mark.status != "missing"}
+    pairs = [(rows[it.student], it) for it in marks(stock, chapter.name) if it.status != "missing"]
     differences = [
         f"  {our.student} {name}: {points} ({our.status}) and {their.exercises[name]} from nbgrader"
         for our, their in pairs
@@ -122,7 +129,8 @@ def compare(course, chapter, count, jobs):
         f"{chapter.name:<18}{ours / count:6.2f} s beside {theirs / count:6.2f} s a submission:"
         f"{theirs / ours:5.1f} times as fast; {len(differences)} of "
         f"{sum(len(our.exercises) for our, _ in pairs)} marks differ; "
-        f"mean mark {sum(our.score or 0 for our, _ in pairs) / count:.2f}",
+        f"mean mark {sum(our.score or 0 for our in rows.values()) / count:.2f}; "
+        f"{dict(Counter(our.status for our in rows.values()))}",
         *differences,
         sep="\n",
         flush=True,
@@ -157,6 +165,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("chapters", nargs="*", default=list(chapters))
     parser.add_argument("--count", type=int, default=60)
+    parser.add_argument("--sample", type=int)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--flat", action="store_true")
     parser.add_argument("--keep", type=Path, help="a new folder to work in, and to leave")
@@ -168,7 +177,7 @@ def main():
         for text in options.chapters:
             chapter = chapters[full_name(text, list(chapters))]
             hand_in(course, chapter, options.count)
-            measure = follow if options.flat else compare
+            measure = follow if options.flat else partial(compare, sample=options.sample)
             faults += measure(course, chapter, options.count, options.jobs)
     sys.exit(1 if faults else 0)
 

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 from torchvision.transforms import v2
 
 import autograde
+import solutions
 from autograde import criteria, probes
 
 
@@ -161,6 +162,17 @@ def test_calling_the_reference_earns_nothing():
     report = autograde.evaluate("regression_loader", answer)
     assert (ids(report), report.score) == (["uses-reference"], 0)
     assert "solutions.tabular" in report.findings[0].message
+
+
+def test_forking_a_worker_is_no_call_into_what_has_been_imported():
+    for name in solutions.__all__:
+        getattr(solutions, name)
+
+    def answer(X, y, batch_size):
+        rows = TensorDataset(torch.tensor(X).float(), torch.tensor(y).float())
+        return DataLoader(rows, batch_size, shuffle=True, num_workers=1)
+
+    assert autograde.evaluate("regression_loader", answer).passed
 
 
 def test_data_show_and_a_mere_import_are_allowed():
