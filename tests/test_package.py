@@ -37,6 +37,23 @@ def test_checks_never_ask_solutions(folder):
     assert "solutions" not in imported_by(f"autograde/{folder}", but="solutions.workers")
 
 
+CONFINED = """
+from pathlib import Path
+from nbformat import v4
+from traitlets.config import Config
+from autograde.chapters import all_chapters
+from autograde.runner import Runner
+cells = [
+    "import importlib; importlib.invalidate_caches(); import neighbour, autograde.editions",
+    f"open({str(all_chapters()[0].exercises)!r})",
+]
+notebook = v4.new_notebook(cells=[v4.new_code_cell(cell) for cell in cells])
+with Runner(Config(), seed=0, private=[], jobs=1) as runner:
+    run = runner.run(notebook, folder=Path("work"), model=v4.new_notebook())
+print([[output.get("ename") for output in cell.outputs] for cell in run.notebook.cells])
+"""
+
+
 def test_the_wheel_lays_out_a_workspace_and_has_its_data(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
@@ -57,3 +74,6 @@ def test_the_wheel_lays_out_a_workspace_and_has_its_data(tmp_path):
         "from autograde import wording; wording.say('terms', 'rows'); print(wording.__file__)",
     ):
         assert Path(python("-c", code)).is_relative_to(tmp_path / "site")
+    if sys.platform == "linux":  # Installed, the lessons lie among the libraries.
+        (tmp_path / "site" / "neighbour.py").touch()
+        assert python("-c", CONFINED) == "[[], ['PermissionError']]"

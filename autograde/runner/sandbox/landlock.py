@@ -43,12 +43,13 @@ def gaps(is_isolated: bool) -> list[str]:
     return found if is_isolated else found + always
 
 
-def confine(readable: Iterable[Path], scratch: Path) -> None:
+def confine(readable: Iterable[Path], listable: Iterable[Path], scratch: Path) -> None:
     """From now on read only ``readable``, write only in ``scratch``, and signal no outsider."""
     if not (level := abi.ABIVersion(version())):
         return
     governed = int(abi.get_supported_fs(level)) | (_CONNECT if level >= _CONNECT_SINCE else 0)
-    rights = {path: int(_READ) for path in readable} | {Path(name): _WRITE for name in _DEVICES}
+    rights = {path: int(AccessFs.READ_DIR) for path in listable}
+    rights |= {path: int(_READ) for path in readable} | {Path(name): _WRITE for name in _DEVICES}
     rights |= {Path("/dev/shm"): _SHARED_MEMORY, scratch: governed}
     ruleset = landlock_sys.create_ruleset(
         landlock_sys.RulesetAttr(

@@ -18,7 +18,7 @@ from autograde.runner._settings import Settings
 from autograde.runner._warming import preload
 from autograde.runner.kernel.starting import serve
 from autograde.runner.sandbox import landlock, linux
-from autograde.runner.sandbox.readable import link_packages, readable_paths
+from autograde.runner.sandbox.readable import link_packages, listable_folders, readable_paths
 
 # ipykernel imports these only as it starts, or on a first error.
 _LATE_IMPORTS = (
@@ -132,7 +132,8 @@ def _confine(scratch: Scratch, settings: Settings, readable: list[Path], is_isol
     link_packages(scratch.root / "packages")
     linux.set_limits(settings, is_isolated)
     linux.drop_privileges()
-    landlock.confine([*readable, Path("/proc" if has_own_proc else "/proc/self")], scratch.root)
+    processes = Path("/proc" if has_own_proc else "/proc/self")
+    landlock.confine([*readable, processes], listable_folders(settings), scratch.root)
 
 
 def _fork(work: Callable[[], object]) -> int:

@@ -20,7 +20,7 @@ _SYSTEM = (
 ).split()
 _IN_A_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg")
 _PACKAGES = [Path(package.__path__[0]).resolve() for package in (autograde, solutions)]
-_CHECKOUT = None if LESSONS.parent in _PACKAGES else LESSONS.parent
+_IS_CHECKOUT = LESSONS.parent not in _PACKAGES
 
 
 def readable_paths(settings: Settings) -> list[Path]:
@@ -29,14 +29,13 @@ def readable_paths(settings: Settings) -> list[Path]:
     python = [Path(top, part) for top in {sys.prefix, sys.base_prefix} for part in _IN_A_PYTHON]
     named = [*map(Path, _SYSTEM), *python, *_PACKAGES, *_search_folders(), *settings.readable]
     found = [part for path in _resolved(named) for part in _without(path, shut)]
-    # An entry of sys.path may be a checkout, the home folder or the course: then it is no library.
-    foreign = [*shut, Path.home().resolve()]
-    for entry in _resolved([Path(entry) for entry in sys.path if entry]):
-        if entry.name in ("site-packages", "dist-packages"):
-            found += _without(entry, shut)
-        elif not any(path.is_relative_to(entry) for path in foreign):
-            found.append(entry)
+    found += [part for entry in _libraries(settings) for part in _without(entry, shut)]
     return list(dict.fromkeys(found))
+
+
+def listable_folders(settings: Settings) -> list[Path]:
+    """Libraries that hold the installed lessons. Python must list them to import anything."""
+    return [entry for entry in _libraries(settings) if LESSONS.is_relative_to(entry)]
 
 
 def link_packages(folder: Path) -> None:
@@ -45,6 +44,13 @@ def link_packages(folder: Path) -> None:
     for package in _PACKAGES:
         (folder / package.name).symlink_to(package)
     sys.path.append(str(folder))
+
+
+def _libraries(settings: Settings) -> list[Path]:
+    """An entry of ``sys.path`` that holds the course, the home folder or a checkout is none."""
+    foreign = [*settings.private, Path.home().resolve(), *[LESSONS] * _IS_CHECKOUT]
+    entries = _resolved([Path(entry) for entry in sys.path if entry])
+    return [entry for entry in entries if not any(path.is_relative_to(entry) for path in foreign)]
 
 
 def _resolved(paths: list[Path]) -> list[Path]:
