@@ -1,6 +1,6 @@
 """Bring the catalogues in step with the English, and list what a translator must still do.
 
-Run ``python tools/update_translations.py``. docs/translating.md has the rest.
+Run ``python tools/update_translations.py``. docs/development.md has the rest.
 """
 
 import io

@@ -67,7 +67,7 @@ def errors_in_options(function, text):
 
 @pytest.fixture(scope="module")
 def index(read_page):
-    return index_of(read_page("docs/solutions.md").sections["every-public-name"])
+    return index_of(read_page("docs/loaders.md").sections["every-public-name"])
 
 
 def test_the_table_has_every_public_name_and_no_other(index):
@@ -91,7 +91,7 @@ def test_each_name_and_its_arguments_stand_where_the_table_points(index, read_pa
 @pytest.mark.parametrize("module", LOADS)
 def test_each_option_of_load_has_a_row_with_its_default(module, read_page):
     load = import_module(f"solutions.{module}").load
-    shared = read_page("docs/solutions.md").sections["what-every-load-takes"]
+    shared = read_page("docs/loaders.md").sections["what-every-load-takes"]
     own = read_page(f"docs/{LOADS[module]}").sections["load"]
     assert not list(errors_in_options(load, f"{shared}\n\n{own}"))
     assert not unmentioned(arguments_of(load), f"{shared}\n\n{own}")

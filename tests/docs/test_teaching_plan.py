@@ -12,7 +12,7 @@ CHAPTERS = sorted((Path(__file__).parents[2] / "lessons").glob("[0-9]*"))
 @pytest.mark.parametrize("folder", CHAPTERS, ids=lambda folder: folder.name)
 def test_a_chapter_fills_an_hour_with_its_real_sections_and_exercises(folder, read_page):
     number, topic = int(folder.name[:2]), folder.name[3:]
-    sections = read_page("docs/teaching-plan.md").sections
+    sections = read_page("docs/teaching.md").sections
     plan = next(text for anchor, text in sections.items() if anchor.startswith(f"{number}-"))
     lesson = nbformat.read(folder / f"{topic}.ipynb", 4).cells
     cells = nbformat.read(folder / f"{topic}_exercises.ipynb", 4).cells

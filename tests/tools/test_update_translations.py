@@ -10,7 +10,7 @@ from tools.update_translations import FOLDER, differences, english_units, faults
 def test_every_english_text_has_a_current_translation(language):
     found = list(faults(FOLDER / language, english_units()))
     remedy = "Run `python tools/update_translations.py`, then mend what it lists."
-    assert not found, "\n".join([f"{remedy} See docs/translating.md.", *found])
+    assert not found, "\n".join([f"{remedy} See docs/development.md.", *found])
 
 
 @pytest.mark.parametrize(

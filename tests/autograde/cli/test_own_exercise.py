@@ -1,4 +1,4 @@
-"""The template of docs/own-exercises.md, used as that page says."""
+"""The template of docs/teaching.md, used as that page says."""
 
 import csv
 import io
