@@ -232,10 +232,21 @@ class BatchDataset(Dataset[SampleT]):
 
 
 class NumberedStream(IterableDataset[tuple[SampleT, int]]):
-    """For inference: each sample with its index, in order. Subclasses write ``samples``."""
+    """For inference: each sample of ``source`` with its index, in order.
+
+    >>> list(NumberedStream("ab"))
+    [('a', 0), ('b', 1)]
+    """
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+
+    def __len__(self) -> int:
+        return len(self.source)
 
     def samples(self) -> Iterable[SampleT]:
-        raise NotImplementedError
+        """A subclass may prepare them here."""
+        return self.source
 
     def __iter__(self) -> Iterator[tuple[SampleT, int]]:
         numbered = ((sample, index) for index, sample in enumerate(self.samples()))
