@@ -1,6 +1,6 @@
-"""Time all five loaders on a card against their plain versions, then augmentation against kornia.
+"""Time all five loaders on a GPU against their plain versions, then augmentation against kornia.
 
-Run ``python tests/benchmarks/gpu.py``, or add ``--device cpu`` where there is no card. It makes up
+Run ``python tests/benchmarks/gpu.py``, or add ``--device cpu`` where there is no GPU. It makes up
 its data, and runs from a checkout that was never installed. kornia is left out if it is missing.
 """
 
@@ -31,14 +31,14 @@ def workloads(folder, scale):
     def scaled(count):
         return max(12, round(count * scale))
 
-    photographs = MadeUp(folder / "photographs", scaled(600)).write(height=333, width=500)
+    images = MadeUp(folder / "images", scaled(600)).write(height=333, width=500)
     sentences = MadeUp(folder / "sentences", scaled(10_000)).write_pairs()
     return {
         "table, 13 columns": partial(tabular.load, table(scaled(100_000)), "y"),
         "28 x 28 images": partial(load_images, scaled(60_000)),
         "the same, augmented": partial(MadeUp(folder, scaled(6000)).load, "vision"),
-        "folder, 224 recipe": partial(photographs.load, "image_folder", size=224),
-        "list file, Paddle recipe": partial(photographs.load, "paddle_style"),
+        "folder, 224 recipe": partial(images.load, "image_folder", size=224),
+        "list file, Paddle recipe": partial(images.load, "paddle_style"),
         "sentence pairs": partial(sentences.load, "text"),
     }
 

@@ -9,7 +9,7 @@ from solutions import batch_transforms as ours
 
 pytestmark = [
     pytest.mark.cuda,
-    pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA card"),
+    pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU"),
 ]
 
 PAIRS = [
@@ -41,11 +41,11 @@ def images(request):
 def test_the_gpu_gives_what_torchvision_gives_on_the_cpu(images, transform, plain):
     parameters = transform.draw(torch.arange(16), [(64, 80)] * 16)
     expected = torch.stack(list(map(plain, images, parameters.tolist())))
-    on_card = images.cuda()
+    on_gpu = images.cuda()
     with torch.autocast("cuda"):
-        result = transform.apply(on_card, parameters)
+        result = transform.apply(on_gpu, parameters)
     assert (result.is_cuda, result.dtype, result.shape) == (True, images.dtype, expected.shape)
-    assert on_card.cpu().equal(images)
+    assert on_gpu.cpu().equal(images)
     tolerance = 1 if images.dtype == torch.uint8 else 0.01 / 255
     ties = 1e-4 if getattr(transform, "interpolation", None) == "nearest" else 0
     assert ((result.cpu().double() - expected.double()).abs() > tolerance).double().mean() <= ties
@@ -60,11 +60,11 @@ def test_normalize(images):
 
 def test_the_host_never_waits(images):
     recipe = ours.Compose([*(pair[0] for pair in PAIRS), ours.Normalize(0.5, 0.5)])
-    on_card = images.cuda()
-    recipe(on_card)
+    on_gpu = images.cuda()
+    recipe(on_gpu)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        result = recipe(on_card)
+        result = recipe(on_gpu)
         with pytest.raises(RuntimeError, match="synchroniz"):
             result.sum().item()
     finally:

@@ -9,7 +9,7 @@ from made_up import KINDS, inputs_and_targets
 from solutions.fast.prefetch import _copying_stream, uploaded
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
-# One grey level of a normalised picture: a card may round a uint8 result the other way.
+# One grey level of a normalised image: a GPU may round a uint8 result the other way.
 TOLERANCE = {"tabular": 0, "text": 0, "vision": 1e-5, "image_folder": 0.018, "paddle_style": 0.008}
 
 
@@ -97,12 +97,12 @@ def test_images_travel_pinned_as_uint8_on_a_stream_of_their_own(data, kind, monk
     loader = data.load(kind, batch_size=8, device="cuda").train
     working, move, seen = torch.cuda.current_stream(), torch.Tensor.to, set()
 
-    def is_pictures(tensor):
+    def is_images(tensor):
         return tensor.ndim == 4 and tensor[0].numel() >= 28 * 28
 
     def watched(tensor, *arguments, **options):
         moved = move(tensor, *arguments, **options)
-        if tensor.is_cpu and moved.is_cuda and is_pictures(tensor):
+        if tensor.is_cpu and moved.is_cuda and is_images(tensor):
             seen.add((tensor.dtype, tensor.is_pinned(), torch.cuda.current_stream() != working))
         return moved
 
