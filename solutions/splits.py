@@ -24,6 +24,58 @@ class Split(NamedTuple):
     test: Integers
 
 
+class SplitPlan:
+    """The splits that the arguments of a ``load`` ask for, checked before any data is read.
+
+    Args:
+        valid, test: A fraction to hold out. Anything but a number is the user's own split, such
+            as a file, a folder or a DataFrame.
+        seed, folds, fold: As in ``split_rows``.
+
+    Attributes:
+        own: The user's own splits, by name. Their fractions, ``valid`` or ``test``, are 0.
+
+    >>> plan = SplitPlan(valid="dev.csv", test=0.2, seed=0)
+    >>> plan.own, [len(rows) for rows in plan.split_rows(10)]
+    ({'valid': 'dev.csv'}, [8, 0, 2])
+    """
+
+    def __init__(
+        self, valid: Any, test: Any, seed: int, folds: int | None = None, fold: int | None = None
+    ) -> None:
+        given = {"valid": valid, "test": test}
+        self.own = {name: it for name, it in given.items() if not isinstance(it, Real | None)}
+        self.valid: float = 0 if "valid" in self.own else valid
+        self.test: float = 0 if "test" in self.own else test
+        self.seed, self.folds, self.fold = seed, folds, fold
+        check_folds(folds, fold)
+        check_fractions(0 if folds else self.valid, self.test)
+        check_seed(seed)
+        if folds and "valid" in self.own:
+            raise ValueError("With folds=, one fold is the validation split. Leave out valid=.")
+
+    def split_rows(
+        self,
+        count: int,
+        *,
+        labels: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        by_hash: bool = False,
+    ) -> Split:
+        """The function ``split_rows``, with this plan's fractions, seed and folds."""
+        return split_rows(
+            count,
+            valid=self.valid,
+            test=self.test,
+            seed=self.seed,
+            labels=labels,
+            groups=groups,
+            by_hash=by_hash,
+            folds=self.folds,
+            fold=self.fold,
+        )
+
+
 def split_rows(
     count: int,
     *,

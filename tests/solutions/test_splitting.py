@@ -1,12 +1,13 @@
 import itertools
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from solutions.splits import split_rows
+from solutions.splits import SplitPlan, split_rows
 
 fractions = st.sampled_from([0, 0.01, 0.1, 0.25, 0.45])
 
@@ -120,3 +121,30 @@ def test_folds_share_out_what_the_test_split_leaves_by_class_and_group(by_hash):
 def test_folds_that_cannot_be_made_are_refused(folds, fold, cause):
     with pytest.raises(ValueError, match=cause):
         split_rows(8, valid=0, test=0, seed=0, folds=folds, fold=fold)
+
+
+@pytest.mark.parametrize("own", ["dev.csv", Path("val"), (np.ones(3), np.ones(3)), [("a", "b")]])
+def test_a_plan_holds_nothing_out_for_a_split_of_the_users_own(own):
+    plan = SplitPlan(own, np.float32(0.5), seed=0)
+    assert list(plan.own) == ["valid"] and plan.own["valid"] is own
+    assert [len(rows) for rows in plan.split_rows(10)] == [5, 0, 5]
+
+
+def test_under_folds_a_plan_does_not_count_valid():
+    plan = SplitPlan(0.5, 0.5, seed=0, folds=5, fold=0)
+    assert [len(rows) for rows in plan.split_rows(20)] == [8, 2, 10]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((None, 0.1, 0), "valid=None: give a fraction"),
+        (("dev.csv", 1, 0), "test=1: give a fraction"),
+        ((0.5, 0.5, 0), "nothing to train on"),
+        ((0.1, 0.1, 0, 5), "together"),
+        (("dev.csv", 0.1, 0, 5, 0), "Leave out valid="),
+    ],
+)
+def test_a_plan_is_checked_when_it_is_made(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        SplitPlan(*arguments)
