@@ -37,6 +37,10 @@ def key_path(course: Course, name: str, student: str) -> Path:
     return course.root / "keys" / name / f"{student}.ipynb"
 
 
+def paper_path(course: Course, name: str, student: str) -> Path:
+    return course.folder("release", name) / student / f"{name}.ipynb"
+
+
 class Paper:
     """One student's paper. Raises ``DataError`` if their key cannot be read."""
 
@@ -86,7 +90,7 @@ def write_papers(course: Course, name: str) -> None:
     for student in course.students():
         if key_path(course, name, student).is_file():
             paper = Paper(course, name, student).handed_out(outline)
-            write_whole(folder / student / f"{name}.ipynb", notebook_bytes(paper))
+            write_whole(paper_path(course, name, student), notebook_bytes(paper))
 
 
 def aids_in(work: NotebookNode) -> list[str]:
