@@ -29,8 +29,14 @@ __all__ = ["context"]
 def context(start_method: str | None = None) -> BaseContext:
     """What to pass as a DataLoader's ``multiprocessing_context``, with one worker or more.
 
+    It sends the dataset, its transforms, ``collate_fn`` and ``worker_init_fn``, with the variables
+    and imports that they name. A batch may hold objects of your own classes. A variable that you
+    reach through ``eval`` or ``globals()`` is not sent. Connections, generators and thread locks
+    cannot be sent: keep a path instead, and open it in ``__getitem__`` or ``__iter__``.
+
     Args:
-        start_method: By default, your platform's. ``"spawn"`` is that of Windows and macOS.
+        start_method: By default, your platform's. ``"spawn"`` is that of Windows and macOS, so on
+            Linux it shows what a classmate gets there.
 
     Returns:
         A multiprocessing context that sends workers the code that a notebook defines.
@@ -97,10 +103,10 @@ class _Process(BaseProcess):
 
 class _Queue(queues.Queue):  # Not subscriptable before Python 3.12.
     def put(self, obj: Any, block: bool = True, timeout: float | None = None) -> None:
-        super().put(_Parcel(obj), block, timeout)
+        super().put(_Packed(obj), block, timeout)
 
 
-class _Parcel:
+class _Packed:
     """Goes into a queue, and comes out as its contents."""
 
     def __init__(self, contents: Any) -> None:
@@ -119,10 +125,10 @@ def _fail(message: str) -> None:
 
 
 # A class that came back by value would overwrite the notebook's own methods with copies that no
-# longer see its variables. So each class leaves with a ticket, and only the ticket returns.
-Ticket = tuple[int, int]  # The process that has the class, and the class's id there.
-_sent: dict[Ticket, type] = {}
-_received: WeakKeyDictionary[type, Ticket] = WeakKeyDictionary()
+# longer see its variables. So each class is sent with an id, and only the id comes back.
+_ClassId = tuple[int, int]  # The process that has the class, and the class's id there.
+_sent: dict[_ClassId, type] = {}
+_received: WeakKeyDictionary[type, _ClassId] = WeakKeyDictionary()
 
 _CachedFunction = type(functools.cache(len))
 
@@ -138,9 +144,9 @@ def pack(value: Any, *, sharing: bool = True, importing_script: bool = False) ->
     try:
         pickler.dump(value)
     except Exception as error:
-        raise pickle.PicklingError(explain(value, pickler.latest, error)) from error
-    _sent.update(pickler.tickets)
-    pickler.dump(dict(pickler.tickets))
+        raise pickle.PicklingError(_explain(value, pickler.latest, error)) from error
+    _sent.update(pickler.class_ids)
+    pickler.dump(dict(pickler.class_ids))
     return file.getvalue()
 
 
@@ -148,8 +154,8 @@ def unpack(packed: bytes) -> Any:
     """The value that :func:`pack` was given."""
     unpickler = pickle.Unpickler(io.BytesIO(packed))
     value = unpickler.load()
-    for ticket, kind in unpickler.load().items():
-        _received[kind] = ticket
+    for class_id, kind in unpickler.load().items():
+        _received[kind] = class_id
     return value
 
 
@@ -159,7 +165,7 @@ class Pickler(cloudpickle.Pickler):
     def __init__(self, file: io.BytesIO, importing_script: bool) -> None:
         super().__init__(file, pickle.DEFAULT_PROTOCOL)
         self.importing_script = importing_script
-        self.tickets: dict[Ticket, type] = {}
+        self.class_ids: dict[_ClassId, type] = {}
         self.latest: Any = None
 
     def reducer_override(self, value: Any) -> Any:
@@ -167,8 +173,8 @@ class Pickler(cloudpickle.Pickler):
         kind = type(value)
         if self.importing_script and callable(value) and is_named_in_main(value):
             return NotImplemented
-        if issubclass(kind, type) and _is_going_home(value):
-            return _redeem, (_received[value],)
+        if issubclass(kind, type) and _came_from_parent(value):
+            return _sent_class, (_received[value],)
         # cloudpickle stumbles on a lock in the first of these, and only names the second.
         if kind is functools.cached_property:
             return kind, (value.func,), {"attrname": value.attrname}
@@ -176,7 +182,7 @@ class Pickler(cloudpickle.Pickler):
             return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
         if issubclass(kind, type) and reduced is not NotImplemented:
-            self.tickets[os.getpid(), id(value)] = value
+            self.class_ids[os.getpid(), id(value)] = value
         return reduced
 
 
@@ -192,15 +198,15 @@ def is_named_in_main(value: Any) -> bool:
     return vars(sys.modules["__main__"]).get(getattr(value, "__qualname__", "")) is value
 
 
-def _is_going_home(kind: type) -> bool:
+def _came_from_parent(kind: type) -> bool:
     parent = parent_process()
     if parent is None or kind not in _received or get_spawning_popen() is not None:
         return False
     return _received[kind][0] == parent.pid
 
 
-def _redeem(ticket: Ticket) -> type:
-    return _sent[ticket]
+def _sent_class(class_id: _ClassId) -> type:
+    return _sent[class_id]
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:
@@ -210,7 +216,7 @@ def _cached(function: Any, parameters: dict[str, Any]) -> Any:
 _MOST_VISITS = 1_000_000
 
 
-def explain(root: Any, obstacle: Any, error: Exception) -> str:
+def _explain(root: Any, obstacle: Any, error: Exception) -> str:
     """The place, the cause and the remedy."""
     place = find_place(root, obstacle) or "A value"
     return (
