@@ -32,6 +32,7 @@ def progress() -> None:
     """Show how many exercises of each chapter you have passed, with a link to the next one.
 
     Nothing is run: an exercise counts if its check showed a pass when you last saved its notebook.
+    So clearing a notebook's outputs clears its count, until you run it again.
 
     It needs a workspace around the current folder:
 
