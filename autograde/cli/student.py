@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 def start(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="By default the one you are in, or ./workspace."),
+        typer.Argument(
+            metavar="[DIR]", help="By default the one in or around here, or ./workspace."
+        ),
     ] = None,
     lang: LanguageOption = None,
     launch: Annotated[bool, typer.Option(help="Open JupyterLab.")] = True,
@@ -81,12 +83,17 @@ def check(
         list[Path] | None,
         typer.Argument(
             metavar="[CHAPTER]...",
-            help="A chapter's number or name, or a notebook. By default, every chapter.",
+            help="A chapter's number or name, or a notebook. By default, all that you have begun.",
         ),
     ] = None,
     timeout: Annotated[int, typer.Option(min=1, help="Seconds allowed for each cell.")] = 60,
 ) -> None:
-    """Run your exercises afresh, and show your marks and what to fix."""
+    """Run your exercises afresh, and show your marks and what to fix.
+
+    Cells that were deleted, split, copied or moved are repaired as the grader does it.
+    If a chapter's notebook is missing or blank, the newest renamed copy with work in it is run.
+    Exit 0, whatever the marks; 2: a notebook could not be read.
+    """
     from autograde import workspace
 
     paths = [path for given in notebooks or () for path in _notebooks_named(given)]

@@ -1,10 +1,8 @@
 """Run a student's notebook afresh and read the marks from what its test cells showed."""
 
-import html
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from nbformat import NotebookNode, v4
 from nbgrader.utils import determine_grade
@@ -28,7 +26,7 @@ from autograde.runner import GraderFault
 from autograde.runner.submission import run_in_place
 from solutions import DataError
 
-# Errors that have words of their own in the wording's [student].
+# Errors that have a message of their own, under [student] in i18n/en/workspace.toml.
 _TROUBLES = {
     "TimedOut": "endless",
     "KernelDied": "died",
@@ -42,7 +40,6 @@ _REPAIRS = {
     "deleted": "missing",
     "edit undone": "edited",
 }
-_VALIDATE_SECONDS = 120  # For a cell. A first import of torch can take long.
 
 
 @dataclass(frozen=True)
@@ -96,37 +93,6 @@ def check_notebook(
                 line = cell.source.strip().splitlines()[0][:60]
                 notes.append(say("student", "cell trouble", line=line, trouble=trouble))
     return NotebookResult(exercises, notes)
-
-
-class Validator:
-    """Stands in for nbgrader's, so that the Validate button says what ``loaderlab check`` does."""
-
-    def __init__(self, **_: Any) -> None:
-        """nbgrader passes its settings, of which none applies."""
-
-    def validate(self, filename: str) -> dict[str, list[dict[str, str]]]:
-        """The exercises that did not pass, in the form that nbgrader's dialog shows."""
-        path = Path(filename)
-        try:
-            result = check_notebook(path, timeout=_VALIDATE_SECONDS)
-        except DataError as error:
-            return {"failed": [_failure(path.name, [str(error)])]}
-        with speaking_as_in(path):
-            failed = {
-                item.name: [f"{item.name}: {say('student', item.status)}", *item.findings]
-                for item in result.exercises
-                if item.status != "passed"
-            }
-            if not failed:
-                return {}
-            next(iter(failed.values())).extend(say("student", "note", note=n) for n in result.notes)
-        return {"failed": [_failure(name, lines) for name, lines in failed.items()]}
-
-
-def _failure(name: str, lines: list[str]) -> dict[str, str]:
-    text = "\n".join(lines)
-    wrapped = f'<span style="white-space:pre-wrap">{html.escape(text)}</span>'
-    return {"source": name, "error": wrapped, "raw_error": text}
 
 
 def not_begun(path: Path) -> list[ExerciseResult]:
@@ -189,11 +155,10 @@ def _result(cell: NotebookNode, timeout: int) -> ExerciseResult:
     if trouble := _trouble(cell, timeout):
         score = 0.0
         findings.append(say("student", "check trouble", trouble=trouble))
-    elif not errors and score < max_score and not findings and not reports:
+    elif not errors and not reports and score < max_score:
         findings.append(say("student", "warned"))
-    if "NotImplementedError" in errors or {report["status"] for report in reports} == {
-        "not attempted"
-    }:
+    statuses = {report["status"] for report in reports}
+    if "NotImplementedError" in errors or statuses == {"not attempted"}:
         status, findings = "not attempted", []
     else:
         status = "passed" if score == max_score and not findings else "failed"

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from autograde.workspace.checking import Validator
 from autograde.workspace.layout import FIRST_PAGE
 
 _PAGE = {
@@ -27,7 +26,8 @@ _PAGE = {
 _LAB = {
     "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}}
 }
-_VALIDATOR = "nbgrader.server_extensions.validate_assignment.handlers.Validator"
+# An installation has this among Jupyter's own settings. A checkout on PYTHONPATH has not.
+_SERVER = Path(__file__).with_name("jupyter_server_config.json")
 
 
 def launch(workspace: Path) -> None:
@@ -52,15 +52,14 @@ def launch(workspace: Path) -> None:
             "--log-level=ERROR",
             "--LabApp.log_level=ERROR",
         ]
-        with (
-            contextlib.chdir(workspace),
-            mock.patch.dict(os.environ, JUPYTER_CONFIG_PATH=folders),
-            mock.patch(_VALIDATOR, Validator),  # nbgrader has no setting for this.
-        ):
+        with contextlib.chdir(workspace), mock.patch.dict(os.environ, JUPYTER_CONFIG_PATH=folders):
             LabApp.launch_instance(argv=arguments)
 
 
 def _server() -> dict[str, Any]:
-    """Without a TTY, Jupyter would start a login shell, which resets PATH and loses `loaderlab`."""
-    shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
-    return {} if os.name == "nt" else {"ServerApp": {"terminado_settings": shell}}
+    settings = json.loads(_SERVER.read_bytes())
+    if os.name != "nt":
+        # Without a TTY, Jupyter would start a login shell, which resets PATH and loses `loaderlab`.
+        shell = os.environ.get("SHELL") or "sh"
+        settings["ServerApp"]["terminado_settings"] = {"shell_command": [shell]}
+    return settings

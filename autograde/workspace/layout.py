@@ -1,5 +1,6 @@
 """Put the course's files into a workspace, and never overwrite a student's work."""
 
+import contextlib
 import hashlib
 import itertools
 from dataclasses import dataclass, field
@@ -37,24 +38,25 @@ class Changes:
 
 
 def default_folder() -> Path:
-    """The workspace that the current folder is in, or else ``./workspace``."""
-    return workspace_around(Path.cwd()) or Path.cwd() / "workspace"
-
-
-def find_workspace() -> Path:
-    """The workspace that the current folder is in, or the one that it holds."""
-    if ((folder := default_folder()) / MANIFEST).is_file():
+    """The workspace that the current folder is in or holds, or else ``./workspace``."""
+    usual = Path.cwd() / "workspace"
+    if folder := workspace_around(Path.cwd()) or workspace_around(usual):
         return folder
     found = sorted(manifest.parent for manifest in Path.cwd().glob(f"*/{MANIFEST}"))
     if len(found) > 1:
         names = ", ".join(folder.name for folder in found)
         raise DataError(f"{Path.cwd()} holds several workspaces: {names}.\nGo into one first.")
-    if not found:
+    return found[0] if found else usual
+
+
+def find_workspace() -> Path:
+    """The :func:`default_folder`, which must be a workspace already."""
+    if not ((folder := default_folder()) / MANIFEST).is_file():
         raise DataError(
             f"There is no workspace in or around {Path.cwd()}.\n"
             "Go into yours first, or make one with: loaderlab start"
         )
-    return found[0]
+    return folder
 
 
 def exercises_in(workspace: Path) -> list[Path]:
@@ -88,12 +90,19 @@ def reset(workspace: Path, chapter: str) -> tuple[Path, Path | None]:
     if contents := sorted(folder.glob("*")):
         candidates = (workspace / f"{name}_old_{number}" for number in itertools.count(1))
         old = next(candidate for candidate in candidates if not candidate.exists())
-        old.mkdir()
-        # The folder itself stays: a terminal or a kernel may be standing in it.
-        for path in contents:
-            path.rename(old / path.name)
+        _move_all(contents, old)  # The folder itself stays: a terminal or a kernel may be in it.
     _hand_out(workspace, files, language)
     return folder, old
+
+
+def _move_all(paths: list[Path], new_folder: Path) -> None:
+    """Move all of them, or none: Windows refuses to move a file that a program has open."""
+    with contextlib.ExitStack() as undo:
+        new_folder.mkdir()
+        undo.callback(new_folder.rmdir)
+        for path in paths:
+            undo.callback(path.rename(new_folder / path.name).rename, path)
+        undo.pop_all()
 
 
 def _files_of(chapter: Chapter, language: str) -> dict[str, bytes]:
@@ -104,12 +113,12 @@ def _files_of(chapter: Chapter, language: str) -> dict[str, bytes]:
             files[name.as_posix()] = notebook_bytes(student_copy(edition(path, language)))
         elif path in (*chapter.notebooks, *chapter.diagrams):
             files[name.as_posix()] = edition_bytes(path, language)
-        elif path.is_file() and not any(map(_is_left_by_running, name.parts)):
+        elif path.is_file() and not any(map(_is_generated, name.parts)):
             files[name.as_posix()] = path.read_bytes()
     return files
 
 
-def _is_left_by_running(name: str) -> bool:
+def _is_generated(name: str) -> bool:
     return name.startswith((".", "__")) or name == "runs"  # TensorBoard's logs
 
 

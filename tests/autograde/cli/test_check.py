@@ -1,4 +1,5 @@
 import copy
+import io
 import os
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ import nbformat
 import pytest
 from nbgrader.utils import compute_checksum
 
-from autograde.workspace.checking import Validator
+from autograde.workspace.validate_button import Validator
 
 EXERCISES = Path("workspace/01_sums/sums_exercises.ipynb")
 OTHER = Path("workspace/02_signs/signs_exercises.ipynb")
@@ -99,6 +100,20 @@ def test_validate_agrees_on_a_split_answer_and_a_missing_check(loaderlab, edit):
     (failed,) = Validator().validate(EXERCISES)["failed"]
     assert failed["raw_error"].startswith("triple: failed")
     assert '"double" was split' in failed["raw_error"]
+
+
+def test_outside_a_workspace_validate_takes_only_notebooks_that_import_autograde(edit, monkeypatch):
+    monkeypatch.setattr("nbgrader.validator.Validator.validate", lambda *_: "nbgrader's")
+    fetched = edit(EXERCISES, to=Path("fetched/sums.ipynb"), double_check=None)
+    assert Validator().validate(fetched) == "nbgrader's"
+    failed = Validator().validate(edit(fetched, first="import autograde"))["failed"]
+    assert [entry["source"] for entry in failed] == ["double", "triple"]
+
+
+def test_validate_speaks_chinese_though_the_servers_output_cannot(loaderlab, monkeypatch):
+    loaderlab("start", "--no-launch", "--lang", "zh")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert Validator().validate(OTHER)["failed"][0]["raw_error"] != "negate: not attempted"
 
 
 def test_an_instructors_own_version_of_a_test_is_the_one_that_runs(loaderlab, edit, right):

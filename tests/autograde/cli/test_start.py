@@ -119,6 +119,20 @@ def test_reset_keeps_every_old_copy(loaderlab, edit):
         assert f"<{spelling}>" in text(Path(f"workspace/01_sums_old_{number}", EXERCISES.name))
 
 
+def test_reset_moves_nothing_if_one_file_is_held_open_as_on_windows(loaderlab, edit, monkeypatch):
+    edit(EXERCISES, double="my work").with_name("table.csv").touch()
+    before, rename = sorted(Path().rglob("*")), Path.rename
+
+    def refusing(path, target):
+        if path.name == "table.csv":
+            raise PermissionError(13, "It is being used by another process", str(path))
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", refusing)
+    assert "table.csv" in loaderlab("reset", "1", status=2)
+    assert sorted(Path().rglob("*")) == before
+
+
 def test_reset_works_from_inside_the_chapter(loaderlab, edit, monkeypatch):
     edit(EXERCISES, double="my work")
     monkeypatch.chdir(EXERCISES.parent)
@@ -133,6 +147,7 @@ def test_an_unknown_chapter_lists_the_known(loaderlab, chapter):
 
 def test_a_workspace_of_any_name_is_found_unless_there_are_two(loaderlab):
     Path("workspace").rename("mine")
+    assert "mine" in loaderlab("start", "--no-launch") and not Path("workspace").exists()
     assert "mine" in loaderlab("reset", "2")
     loaderlab("start", "yours", "--no-launch")
     assert "mine, yours" in loaderlab("reset", "2", status=2)
