@@ -10,7 +10,7 @@ from pathlib import Path
 
 import typer
 
-from autograde.cli import collecting, data, doctor, grading, practicals, student
+from autograde.cli import data, doctor, instructor, practicals, student
 from autograde.cli.console import complain, refuse_unknown_language
 from autograde.start_up import skip_slow_imports
 from solutions import DataError
@@ -27,7 +27,7 @@ for command in (
     student.reset,
     practicals.practice,
     doctor.doctor,
-    grading.demo,
+    instructor.demo,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
@@ -35,14 +35,14 @@ app.add_typer(data.app, name="data")
 class_app = typer.Typer(
     help="Teach a class: release, collect, grade, export.", no_args_is_help=True
 )
-class_app.command()(grading.init)
-class_app.command()(grading.release)
+class_app.command()(instructor.init)
+class_app.command()(instructor.release)
 class_app.command()(practicals.practical)
-class_app.command()(collecting.collect)
-class_app.command()(grading.grade)
-class_app.command()(collecting.report)
-class_app.command()(collecting.export)
-class_app.command()(collecting.remove)
+class_app.command()(instructor.collect)
+class_app.command()(instructor.grade)
+class_app.command()(instructor.report)
+class_app.command()(instructor.export)
+class_app.command()(instructor.remove)
 app.add_typer(class_app, name="class")
 
 

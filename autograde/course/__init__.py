@@ -1,15 +1,15 @@
 """An instructor's course: an ordinary nbgrader folder, and the steps from release to marks."""
 
-from autograde.course.collect import collect_folder
+from autograde.course.collecting.collect import collect_folder
 from autograde.course.creation import create
 from autograde.course.exchange import ReleaseAssignment, ReleaseFeedback, collect_exchange
 from autograde.course.export import marks_as_csv
-from autograde.course.feedback import FeedbackPage
 from autograde.course.folder import Course
-from autograde.course.grading import grade
-from autograde.course.records import Mark, marks
-from autograde.course.releases import release
-from autograde.course.steps import RepairCells
+from autograde.course.grading.chapter import grade
+from autograde.course.grading.steps import RepairCells
+from autograde.course.pages.feedback import FeedbackPage
+from autograde.course.releasing.releases import release
+from autograde.course.results import Mark, marks
 from autograde.course.submissions import Collected
 
 __all__ = [

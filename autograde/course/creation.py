@@ -10,9 +10,8 @@ from nbgrader.dbutil import ALEMBIC_DIR
 from autograde.chapters import Chapter, all_chapters
 from autograde.course.config import CONFIG_FILE, write_config
 from autograde.course.folder import COURSE_FILE, Course, refuse_pattern_characters
-from autograde.course.releases import generate
-from autograde.course.roster import read_roster
-from autograde.course.students import add_students
+from autograde.course.releasing.releases import generate
+from autograde.course.roster import add_students, read_roster
 from autograde.editions import edition, edition_bytes
 from autograde.i18n import ENGLISH, NOTEBOOK_KEY, known
 from autograde.notebooks import read_notebook

@@ -21,7 +21,7 @@ from autograde.course.config import CONFIG_FILE
 from autograde.course.folder import RECORDS_FOLDER, STUDENT_ID_RULE, Course, is_student_id
 from autograde.course.late import settle
 from autograde.course.papers import is_practical
-from autograde.course.students import Accounts, why_removed
+from autograde.course.roster import Accounts, why_removed
 from autograde.course.submissions import (
     STAMP_FILES,
     TIMESTAMP_FILE,

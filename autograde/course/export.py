@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from autograde.course.exchange import was_handed_out
 from autograde.course.folder import Course, joined
 from autograde.course.late import due_date, lateness_note, settle
-from autograde.course.records import Mark, marks
-from autograde.course.students import canvas_ids, full_names
+from autograde.course.results import Mark, marks
+from autograde.course.roster import canvas_ids, full_names
 from autograde.course.submissions import SubmissionFolder
 
 # The work is there and will have a score, so a total without it would be too low.

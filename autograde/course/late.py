@@ -20,7 +20,7 @@ from traitlets.config import Config
 
 from autograde.course.config import CONFIG_FILE
 from autograde.course.folder import RECORDS_FOLDER, Course
-from autograde.course.students import find_student
+from autograde.course.roster import find_student
 from autograde.course.submissions import SubmissionFolder
 from autograde.course.times import read_time, show_time, split_zone
 from autograde.records import read_record, write_record

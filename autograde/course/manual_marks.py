@@ -23,9 +23,9 @@ from sqlalchemy.orm import object_session
 from autograde.course.code_analysis import defined, modified, used
 from autograde.course.folder import RECORDS_FOLDER, Course
 from autograde.course.masters import Master
-from autograde.course.records import Outcomes
+from autograde.course.pages.sanitizer import SanitizeCells
 from autograde.course.repair import repair
-from autograde.course.sanitizer import SanitizeCells
+from autograde.course.results import Outcomes
 from autograde.course.submissions import STAMP_FILES, file_digests
 from autograde.notebooks import grade_id, read_cells, role
 from autograde.records import read_record, write_record
@@ -270,3 +270,45 @@ def archive(
         )
         before = path.read_bytes() if path.is_file() else b""
         write_whole(path, before + "\n".join([heading, *lines, "\n"]).encode("utf-8", "replace"))
+
+
+def follow_points(directory: CourseDirectory, assignment: Any) -> list[str]:
+    """Rescale the marks of cells whose points nbgrader's own commands changed. Returns the cells.
+
+    The caller commits.
+    """
+    return rescale_to_points(directory, assignment, recorded_points(directory, assignment.name))
+
+
+def rescale_to_points(
+    directory: CourseDirectory, assignment: Any, old_points: dict[str, float]
+) -> list[str]:
+    changed = []
+    for key, cell in _graded_cells(assignment).items():
+        if old_points.get(key, cell.max_score) != cell.max_score:
+            rescale(directory, cell, old_points[key])
+            changed.append(cell.name)
+    if (points := cell_points(assignment)) != recorded_points(directory, assignment.name):
+        write_record(_points_path(directory, assignment.name), "points", points=points)
+    return changed
+
+
+def _graded_cells(assignment: Any) -> dict[str, Any]:
+    return {
+        f"{entry.name}/{cell.name}": cell
+        for entry in assignment.notebooks
+        for cell in (*entry.grade_cells, *entry.task_cells)
+    }
+
+
+def cell_points(assignment: Any) -> dict[str, float]:
+    return {key: cell.max_score for key, cell in _graded_cells(assignment).items()}
+
+
+def recorded_points(directory: CourseDirectory, chapter: str) -> dict[str, float]:
+    """The points that the manual marks are out of."""
+    return read_record(_points_path(directory, chapter), "points").get("points", {})
+
+
+def _points_path(directory: CourseDirectory, chapter: str) -> Path:
+    return Path(directory.root, RECORDS_FOLDER, "points", f"{chapter}.json")

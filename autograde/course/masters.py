@@ -9,11 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode, from_dict, v4
+from nbgrader import preprocessors
+from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
 
-from autograde.course.folder import RECORDS_FOLDER
+from autograde.course.folder import RECORDS_FOLDER, Course
+from autograde.course.nbgrader_internals import build_step, import_steps, is_step
+from autograde.course.submissions import file_digest
 from autograde.notebooks import grade_id, is_test, read_notebook, role, student_copy
 from autograde.records import read_record, write_record
+
+#: nbgrader writes the tests of a cell with this word by running the notebook.
+AUTOTEST = "AUTOTEST"
 
 
 @dataclass(frozen=True)
@@ -165,3 +172,47 @@ def _read_history(directory: CourseDirectory, chapter: str) -> dict[str, list[An
 
 def _history_path(directory: CourseDirectory, chapter: str) -> Path:
     return Path(directory.root, RECORDS_FOLDER, "history", f"{chapter}.json")
+
+
+def unreleased_changes(course: Course, chapter: str, masters: Mapping[str, Master]) -> list[str]:
+    """The files of ``source/CHAPTER`` that a new release would change. Use ``as_nbgrader``."""
+    source = course.folder("source", chapter)
+    names = masters.keys() | {path.stem for path in source.glob("[!.]*.ipynb")}
+    changed = [
+        f"{name}.ipynb"
+        for name in sorted(names)
+        if name not in masters or not _is_released(course, source / f"{name}.ipynb", masters[name])
+    ]
+    if not course.folder("release", chapter).is_dir():
+        return changed
+    ours, theirs = (
+        {(name, file_digest(path)) for name, path in course.supporting_files(step, chapter).items()}
+        for step in ("source", "release")
+    )
+    return changed + sorted({name for name, _ in ours ^ theirs})
+
+
+def _is_released(course: Course, path: Path, master: Master) -> bool:
+    """Whether the source at ``path`` gives the cells of ``master``. Model answers may differ."""
+    generator = course.tool(GenerateAssignment, path.parent.name)
+    exporter = generator.exporter_class(parent=generator)
+    resources = {"nbgrader": {"assignment": path.parent.name, "notebook": path.stem}}
+    try:
+        notebook = read_notebook(path)
+        for step in import_steps(generator.preprocessors):
+            if is_step(step, preprocessors.SaveCells):
+                break
+            if step not in (preprocessors.InstantiateTests, preprocessors.CheckCellMetadata):
+                notebook, resources = build_step(step, exporter)(notebook, resources)
+    except Exception:  # It could not be released as it is, so it has changed.
+        return False
+    saved = [master.cells.get(grade_id(cell) or "", cell) for cell in master.released.cells]
+    return len(saved) == len(notebook.cells) and all(
+        (AUTOTEST in ours.source or ours.source == theirs.source)
+        and (grade_id(ours), _points(ours)) == (grade_id(theirs), _points(theirs))
+        for ours, theirs in zip(notebook.cells, saved, strict=True)
+    )
+
+
+def _points(cell: NotebookNode) -> object:
+    return role(cell).get("points") if role(cell).get("grade") or role(cell).get("task") else None

@@ -63,3 +63,7 @@ def kill_kernel(step: Execute) -> None:
     """End the kernel of a running step, from any thread."""
     with contextlib.suppress(AttributeError, OSError):  # It has not started, or has ended.
         step.km.provisioner.process.kill()
+
+
+def is_step(step: object, kind: type) -> bool:
+    return isinstance(step, type) and issubclass(step, kind)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from autograde.course.config import guard_papers
 from autograde.course.folder import Course, is_student_id
 from autograde.course.papers import key_path, practical_record
-from autograde.course.releases import generate
+from autograde.course.releasing.releases import generate
 from autograde.doctor.bug_bank.pipelines import PIPELINES
 from autograde.i18n import speaking
 from autograde.notebooks import notebook_bytes

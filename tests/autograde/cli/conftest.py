@@ -16,7 +16,7 @@ from nbformat import v4
 from autograde import chapters
 from autograde.cli import main
 from autograde.course import Course, create, grade
-from autograde.course.releases import generate
+from autograde.course.releasing.releases import generate
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # As `python -m`, but seconds sooner.

@@ -15,8 +15,7 @@ from nbgrader.api import Gradebook
 
 from autograde.course import Course, collect_folder, marks
 from autograde.course.late import set_terms
-from autograde.course.roster import read_roster
-from autograde.course.students import add_students
+from autograde.course.roster import add_students, read_roster
 from autograde.course.submissions import SubmissionFolder
 from solutions import DataError
 
@@ -332,7 +331,7 @@ def test_a_bad_download_is_refused_whole(collect, monkeypatch):
     with pytest.raises(DataError, match="damaged or cut short"):
         collect(written("cut.zip", content[:-30]))
     for limit, words in (("MAX_MEMBERS", "over 29 files"), ("_MAX_INDEX_BYTES", "list of files")):
-        monkeypatch.setattr(f"autograde.course.downloads.{limit}", 29)
+        monkeypatch.setattr(f"autograde.course.collecting.downloads.{limit}", 29)
         with pytest.raises(DataError, match=words):
             collect(written("many.zip", content))
     assert not stored()

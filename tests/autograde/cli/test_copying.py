@@ -13,7 +13,7 @@ from bs4 import BeautifulSoup
 
 from autograde.chapters import all_chapters
 from autograde.course import Course, collect_folder, create
-from autograde.course.copying import Leads, find_leads
+from autograde.course.pages.copying import Leads, find_leads
 
 GALLERIES = Path(__file__).parents[1] / "galleries"
 TABULAR, NAME = "01_tabular", "tabular_exercises.ipynb"

@@ -13,8 +13,8 @@ import pytest
 
 from autograde import Finding, Report, chapters
 from autograde.course import Course, marks
-from autograde.course.copying import Leads, find_leads
 from autograde.course.masters import Master, named_cells
+from autograde.course.pages.copying import Leads, find_leads
 from autograde.course.repair import likeness, repair
 from autograde.editions import edition
 from autograde.i18n import say

@@ -22,7 +22,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets.config import PyFileConfigLoader
 
 from autograde.course import Course, grade, marks, release
-from autograde.course.session import usable_jobs
+from autograde.course.grading.session import usable_jobs
 
 CHAPTER, STEM = "01_sums", "sums_exercises"
 NAME = f"{STEM}.ipynb"

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from nbformat import v4
 
 from autograde.course import Course, grade
-from autograde.course.releases import generate
+from autograde.course.releasing.releases import generate
 
 CHAPTER, NAME = "01_sums", "sums_exercises"
 HIDDEN = "{}\n### BEGIN HIDDEN TESTS\n{}\n### END HIDDEN TESTS".format

@@ -20,10 +20,10 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from autograde.course import Course, Mark
-from autograde.course.feedback import write_feedback, write_notice
 from autograde.course.late import set_terms
-from autograde.course.pages import Score, render
-from autograde.course.report import ChapterTally
+from autograde.course.pages.content import Score, render
+from autograde.course.pages.feedback import write_feedback, write_notice
+from autograde.course.pages.report import ChapterTally
 from autograde.i18n import say
 from solutions import DataError
 

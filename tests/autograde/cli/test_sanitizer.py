@@ -10,7 +10,7 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import v4
 from nbgrader.utils import compute_checksum
 
-from autograde.course.sanitizer import SanitizeCells
+from autograde.course.pages.sanitizer import SanitizeCells
 
 
 def sanitized(*cells, **metadata):

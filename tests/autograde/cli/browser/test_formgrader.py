@@ -8,7 +8,7 @@ from nbformat import v4
 from playwright.sync_api import expect
 
 from autograde.course import Course
-from autograde.course.report import class_report
+from autograde.course.pages.report import class_report
 from solutions.files import write_whole
 
 CHAPTER, NOTEBOOK = "01_sums", "sums_exercises"

@@ -20,7 +20,7 @@ from pygments.lexers import PythonLexer
 
 from autograde.checking.display import with_code
 from autograde.course.folder import Course
-from autograde.course.sanitizer import clean_html
+from autograde.course.pages.sanitizer import clean_html
 from autograde.i18n import LANGUAGES, catalogue, say
 from autograde.notebooks import grade_ids, read_notebook
 from autograde.runner.outputs import STOPS

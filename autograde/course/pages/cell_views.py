@@ -17,9 +17,9 @@ from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme
 from traitlets.config import Config
 
 from autograde.checking.findings import ERRORS
-from autograde.course import pages
-from autograde.course.pages import Original
-from autograde.course.sanitizer import (
+from autograde.course.pages import content
+from autograde.course.pages.content import Original
+from autograde.course.pages.sanitizer import (
     MAX_NOTEBOOK_TEXT,
     clean_html,
     image_address,
@@ -141,7 +141,7 @@ class CellView:
     code: str = ""
     text: Markup = field(default_factory=Markup)
     outputs: list[Shown] = field(default_factory=list)
-    findings: list[pages.Found] = field(default_factory=list)
+    findings: list[content.Found] = field(default_factory=list)
     attempted: bool = True
 
 
@@ -220,8 +220,8 @@ class CellViewer:
             self._exposure = max(self._exposure, ran, exposure_by(shown, hidden))
         if view.role == "given" and name in self._graded:
             view.role = "test with hidden part" if hidden else "test"
-            view.attempted = pages.is_attempted(cell)
-            view.findings = [self._finding(found) for found in pages.findings_in(cell)]
+            view.attempted = content.is_attempted(cell)
+            view.findings = [self._finding(found) for found in content.findings_in(cell)]
             outputs = [item for item in outputs if not _is_marking(item)]
         if self._exposure:
             view.outputs = self._errors_alone(outputs, name, shown, hidden)
@@ -229,7 +229,7 @@ class CellViewer:
             view.outputs = self._all_outputs(outputs)
         return view
 
-    def _finding(self, found: pages.Found) -> pages.Found:
+    def _finding(self, found: content.Found) -> content.Found:
         """A judge's words are safe, but not the parts of them that come from the answer."""
         message, images = found.message, found.images
         if self._exposure and found.id in ERRORS:
@@ -254,7 +254,7 @@ class CellViewer:
             if place < MAX_OUTPUTS or (item.output_type == "error" and place == len(outputs) - 1)
         ]
         views = [
-            self._error(pages.raised(item)) if item.output_type == "error" else self._output(item)
+            self._error(content.raised(item)) if item.output_type == "error" else self._output(item)
             for item in first
         ]
         if more := len(outputs) - len(first):
@@ -264,7 +264,7 @@ class CellViewer:
     def _errors_alone(
         self, outputs: list[NotebookNode], name: str | None, shown: list[str], hidden: list[str]
     ) -> list[Shown]:
-        errors = [pages.raised(item) for item in outputs if item.output_type == "error"]
+        errors = [content.raised(item) for item in outputs if item.output_type == "error"]
         stops = [error for error in errors if error.is_from_grader]
         # Even a choice of errors could spell something out, so each of the chapter's cells has one.
         raised = [error for error in errors if name and not error.is_from_grader][:1]
@@ -274,7 +274,7 @@ class CellViewer:
             views.append(Shown("remark", say("page", "hidden output")))
         return views
 
-    def _error(self, error: pages.Raised) -> Shown:
+    def _error(self, error: content.Raised) -> Shown:
         if error.is_from_grader:
             return Shown("error", error.message)
         message = _cut(self._hider.scrub(error.message.strip()), MAX_PRINTED)
@@ -283,7 +283,7 @@ class CellViewer:
         )
 
     def _censored_error(
-        self, error: pages.Raised, name: str | None, shown: list[str], hidden: list[str]
+        self, error: content.Raised, name: str | None, shown: list[str], hidden: list[str]
     ) -> Shown:
         kind, lines = _known_error(error.name), self._quoted(error)
         lines = lines[:1] + lines[1:][-1:]
@@ -296,7 +296,7 @@ class CellViewer:
         told = _in_turn(say("page", "cell raised", error=kind), say("page", "message left out"))
         return Shown("error", told, lines)
 
-    def _quoted(self, error: pages.Raised) -> list[str]:
+    def _quoted(self, error: content.Raised) -> list[str]:
         lines = (line for line in error.lines if line and line in self._quotable)
         return [_cut(line, 300) for line in dict.fromkeys(lines)]
 
@@ -310,7 +310,7 @@ class CellViewer:
                 if isinstance(bundle.get(kind), str):
                     markup = self._hider.scrub(_cut(bundle[kind], MAX_SOURCE))
                     return Shown("html", Markup(convert(markup)))
-        text = self._hider.scrub(pages.without_colours(text))
+        text = self._hider.scrub(content.without_colours(text))
         return Shown("text", _cut(text.rstrip(), MAX_PRINTED))
 
 
@@ -328,7 +328,7 @@ def _is_marking(output: NotebookNode) -> bool:
     """A check's report, or the number that hands nbgrader a part mark. The page has its own."""
     text = str(output.get("data", {}).get("text/plain", ""))
     is_number = output.output_type == "execute_result" and re.fullmatch(r"[\d.e-]+", text)
-    return pages.is_report(output) or bool(is_number)
+    return content.is_report(output) or bool(is_number)
 
 
 def _text(source: str, cell: NotebookNode) -> Markup:

@@ -5,17 +5,14 @@ nbgrader's own ``SaveCells`` then refuses to add or remove a cell, and rescales 
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from nbgrader import api
-from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import is_grade, is_locked, is_solution, is_task
 
-from autograde.course.folder import RECORDS_FOLDER, Course
-from autograde.course.manual_marks import archive, rescale
+from autograde.course.folder import Course
+from autograde.course.manual_marks import archive, cell_points, recorded_points, rescale_to_points
 from autograde.course.masters import Master
-from autograde.records import read_record, write_record
 
 # Each of the gradebook's kinds of cell, how to know one, and the rows that it has for each student.
 _KINDS = (
@@ -29,7 +26,7 @@ def save_release(course: Course, chapter: str, masters: Mapping[str, Master]) ->
     """Give the gradebook the notebooks and cells of ``masters``: all of them, or none."""
     with course.gradebook() as gradebook:
         assignment = gradebook.update_or_create_assignment(chapter)
-        old_points = _recorded_points(course.directory, chapter) or _points(assignment)
+        old_points = recorded_points(course.directory, chapter) or cell_points(assignment)
         entries = {entry.name: entry for entry in assignment.notebooks}
         for name in entries.keys() - masters.keys():
             _save_cells(course, gradebook, entries[name], {})
@@ -48,7 +45,7 @@ def save_release(course: Course, chapter: str, masters: Mapping[str, Master]) ->
             _save_cells(course, gradebook, entry, master.cells)
         gradebook.db.flush()
         gradebook.db.expire_all()  # So that the lists of cells are read again.
-        _rescale(course.directory, assignment, old_points)
+        rescale_to_points(course.directory, assignment, old_points)
         gradebook.db.commit()
 
 
@@ -94,45 +91,3 @@ def _save_cells(
 def _update(row: Any, values: Mapping[str, object]) -> None:
     for column, value in values.items():
         setattr(row, column, value)
-
-
-def follow_points(directory: CourseDirectory, assignment: Any) -> list[str]:
-    """Rescale the marks of cells whose points nbgrader's own commands changed. Returns the cells.
-
-    The caller commits.
-    """
-    return _rescale(directory, assignment, _recorded_points(directory, assignment.name))
-
-
-def _rescale(
-    directory: CourseDirectory, assignment: Any, old_points: dict[str, float]
-) -> list[str]:
-    changed = []
-    for key, cell in _graded_cells(assignment).items():
-        if old_points.get(key, cell.max_score) != cell.max_score:
-            rescale(directory, cell, old_points[key])
-            changed.append(cell.name)
-    if (points := _points(assignment)) != _recorded_points(directory, assignment.name):
-        write_record(_points_path(directory, assignment.name), "points", points=points)
-    return changed
-
-
-def _graded_cells(assignment: Any) -> dict[str, Any]:
-    return {
-        f"{entry.name}/{cell.name}": cell
-        for entry in assignment.notebooks
-        for cell in (*entry.grade_cells, *entry.task_cells)
-    }
-
-
-def _points(assignment: Any) -> dict[str, float]:
-    return {key: cell.max_score for key, cell in _graded_cells(assignment).items()}
-
-
-def _recorded_points(directory: CourseDirectory, chapter: str) -> dict[str, float]:
-    """The points that the manual marks are out of."""
-    return read_record(_points_path(directory, chapter), "points").get("points", {})
-
-
-def _points_path(directory: CourseDirectory, chapter: str) -> Path:
-    return Path(directory.root, RECORDS_FOLDER, "points", f"{chapter}.json")

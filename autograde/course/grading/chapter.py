@@ -7,8 +7,6 @@ from pathlib import Path
 
 from nbgrader.utils import rmtree
 
-from autograde.course.autograder import Autograder, Unreadable
-from autograde.course.feedback import write_feedback, write_notice
 from autograde.course.folder import (
     STUDENT_ID_RULE,
     Course,
@@ -17,12 +15,12 @@ from autograde.course.folder import (
     printable,
     require_released,
 )
-from autograde.course.gradebook import follow_points
-from autograde.course.manual_marks import record_older_results
-from autograde.course.masters import remember_release
-from autograde.course.records import WITH_MARKS, Mark, marks
-from autograde.course.releases import unreleased_changes
-from autograde.course.session import GradingSession, as_nbgrader, new_runner
+from autograde.course.grading.autograder import Autograder, Unreadable
+from autograde.course.grading.session import GradingSession, as_nbgrader, new_runner
+from autograde.course.manual_marks import follow_points, record_older_results
+from autograde.course.masters import remember_release, unreleased_changes
+from autograde.course.pages.feedback import write_feedback, write_notice
+from autograde.course.results import WITH_MARKS, Mark, marks
 from autograde.i18n import speaking
 from autograde.runner import in_one_line
 

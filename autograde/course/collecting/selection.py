@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 
-from autograde.course.downloads import MAX_FILE_MEGABYTES, File, files_of_zip
+from autograde.course.collecting.downloads import MAX_FILE_MEGABYTES, File, files_of_zip
 from autograde.course.folder import Course
 from autograde.course.submissions import STAMP_FILES
 from autograde.notebooks import MAX_MEGABYTES, grade_id, is_test, read_notebook

@@ -18,8 +18,8 @@ from nbgrader.preprocessors import Execute, IncludeHeaderFooter
 from autograde.course.folder import Course
 from autograde.course.masters import Master, read_master
 from autograde.course.nbgrader_internals import import_steps
-from autograde.course.records import Outcomes, digest
 from autograde.course.repair import repair
+from autograde.course.results import Outcomes, digest
 from autograde.notebooks import read_notebook
 from autograde.runner import Runner, read_settings
 

@@ -18,11 +18,16 @@ from nbgrader.utils import determine_grade
 
 from autograde.course.code_analysis import defined, used
 from autograde.course.folder import RECORDS_FOLDER, Course
+from autograde.course.grading.session import (
+    limits_digest,
+    model_notebook,
+    new_runner,
+    why_unconfined,
+)
 from autograde.course.masters import Master, named_cells
 from autograde.course.nbgrader_internals import import_steps
-from autograde.course.records import digest
 from autograde.course.repair import repair
-from autograde.course.session import limits_digest, model_notebook, new_runner, why_unconfined
+from autograde.course.results import digest
 from autograde.course.submissions import file_digest
 from autograde.notebooks import grade_id, is_test, role
 from autograde.records import read_record, write_record

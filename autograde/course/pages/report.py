@@ -8,11 +8,10 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from autograde.course import pages
-from autograde.course.copying import ADDED_CELLS, Leads, find_leads
 from autograde.course.folder import Course
 from autograde.course.late import settle
-from autograde.course.pages import (
+from autograde.course.pages import content
+from autograde.course.pages.content import (
     Original,
     Score,
     exercise_name,
@@ -20,8 +19,9 @@ from autograde.course.pages import (
     read_sheet,
     render,
 )
-from autograde.course.records import Mark, marks
-from autograde.course.students import full_names
+from autograde.course.pages.copying import ADDED_CELLS, Leads, find_leads
+from autograde.course.results import Mark, marks
+from autograde.course.roster import full_names
 from autograde.i18n import say, speaking
 from autograde.notebooks import grade_id, read_notebook
 from solutions import DataError
@@ -96,7 +96,7 @@ class ChapterTally:
         """Count each exercise, given as its name, its score, its cell and that cell's original."""
         made: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for name, score, cell, original in work:
-            verdict = score.verdict(attempted=cell is None or pages.is_attempted(cell))
+            verdict = score.verdict(attempted=cell is None or content.is_attempted(cell))
             exercise = self.exercises[name]
             exercise.points, exercise.earned = score.points, exercise.earned + score.earned
             exercise.verdicts[verdict] += 1
@@ -163,10 +163,10 @@ def _mistakes(
     exercise: str, cell: NotebookNode, original: str
 ) -> Iterator[tuple[tuple[str, ...], str]]:
     """What makes each mistake the same as a classmate's, and a message for it."""
-    findings = pages.findings_in(cell)
+    findings = content.findings_in(cell)
     for finding in findings:
         yield (finding.id,), finding.message
-    for error in pages.errors_in(cell):
+    for error in content.errors_in(cell):
         line = next((line for line in error.lines if line in original), "")
         if error.is_from_grader:
             yield (error.name,), error.message

@@ -19,8 +19,7 @@ from nbgrader.nbgraderformat import MetadataValidator
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor
 from nbgrader.utils import compute_checksum, determine_grade, is_solution, is_task
 
-from autograde.course.gradebook import follow_points
-from autograde.course.manual_marks import ARCHIVE_FILE, GradedWork
+from autograde.course.manual_marks import ARCHIVE_FILE, GradedWork, follow_points
 from autograde.course.masters import named_cells, read_master
 from autograde.course.nbgrader_internals import converter_of, import_steps, kill_kernel
 from autograde.course.papers import practical_record

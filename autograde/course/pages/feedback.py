@@ -13,12 +13,12 @@ from nbformat import v4
 from nbgrader.api import Gradebook
 from traitlets import default
 
-from autograde.course.cell_views import CellViewer, Hider
 from autograde.course.folder import Course
 from autograde.course.late import settle
-from autograde.course.pages import exercise_name, read_originals, read_sheet, render
+from autograde.course.pages.cell_views import CellViewer, Hider
+from autograde.course.pages.content import exercise_name, read_originals, read_sheet, render
 from autograde.course.papers import Paper, is_practical
-from autograde.course.records import WITH_MARKS, Outcomes
+from autograde.course.results import WITH_MARKS, Outcomes
 from autograde.course.submissions import STAMP_FILES
 from autograde.i18n import speaking
 from autograde.notebooks import read_notebook

@@ -9,15 +9,15 @@ from typing import Any
 from nbformat import NotebookNode, v4
 from nbgrader.converters import Autograde
 
+from autograde.course.grading.session import GradingSession
+from autograde.course.grading.steps import LatePenalties, with_our_steps
 from autograde.course.manual_marks import GradedWork
 from autograde.course.masters import Master
 from autograde.course.nbgrader_internals import RaisingConverter, build_step
+from autograde.course.pages.sanitizer import SanitizeCells
 from autograde.course.papers import Paper, aids_in, codes_in, is_practical
-from autograde.course.records import STAMP
 from autograde.course.repair import likeness, repair
-from autograde.course.sanitizer import SanitizeCells
-from autograde.course.session import GradingSession
-from autograde.course.steps import LatePenalties, with_our_steps
+from autograde.course.results import STAMP
 from autograde.course.submissions import TIMESTAMP_FILE, SubmissionFolder, entries_in
 from autograde.notebooks import read_cells
 from autograde.runner import GraderFault, code_digest

@@ -12,21 +12,17 @@ from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 from nbgrader.utils import rmtree
 
-from autograde.course import release_checks
 from autograde.course.config import CONFIG_FILE
 from autograde.course.exchange import hand_out
 from autograde.course.folder import Course
-from autograde.course.gradebook import save_release
-from autograde.course.masters import Master, named_cells, remember_release
-from autograde.course.nbgrader_internals import RaisingConverter, build_step, import_steps
+from autograde.course.grading.session import as_nbgrader
+from autograde.course.masters import AUTOTEST, Master, named_cells, remember_release
+from autograde.course.nbgrader_internals import RaisingConverter, import_steps, is_step
 from autograde.course.papers import is_practical, write_papers
-from autograde.course.session import as_nbgrader
-from autograde.course.submissions import file_digest
-from autograde.notebooks import grade_id, read_notebook, role
+from autograde.course.releasing import checks
+from autograde.course.releasing.gradebook import save_release
+from autograde.notebooks import read_notebook, role
 from solutions import DataError
-
-# nbgrader writes the tests of a cell with this word by running the notebook.
-_AUTOTEST = "AUTOTEST"
 
 
 class _Generate(RaisingConverter, GenerateAssignment):
@@ -53,17 +49,17 @@ def generate(course: Course, chapter: str, *, run_answers: bool = False) -> None
     sources = _read_notebooks(course.folder("source", chapter))
     for name, notebook in sources.items():
         path = course.folder("source", chapter) / f"{name}.ipynb"
-        release_checks.refuse_bad_markers(course, notebook, path)
-        release_checks.refuse_mismatched_points(notebook, path)
+        checks.refuse_bad_markers(course, notebook, path)
+        checks.refuse_mismatched_points(notebook, path)
     with course.locked(), as_nbgrader(course):
         folder = course.folder("release", chapter)
         with contextlib.suppress(DataError):  # A damaged copy is one reason to release again.
             remember_release(course.directory, chapter, _read_notebooks(folder))
         with _restored_on_error(folder):
             masters = _convert(course, chapter, sources)
-            release_checks.refuse_leaks(course, chapter, sources, masters)
+            checks.refuse_leaks(course, chapter, sources, masters)
             if run_answers:
-                release_checks.refuse_failing_answers(course, chapter, masters)
+                checks.refuse_failing_answers(course, chapter, masters)
             if is_practical(course, chapter):
                 write_papers(course, chapter)
             save_release(course, chapter, masters)
@@ -112,11 +108,9 @@ def _convert(
         return notebook, resources
 
     generator = course.tool(_Generate, chapter, force=True, no_database=True)
-    has_autotests = any(
-        _AUTOTEST in cell.source for item in sources.values() for cell in item.cells
-    )
+    has_autotests = any(AUTOTEST in cell.source for item in sources.values() for cell in item.cells)
     generator.preprocessors = [
-        keep_cells if _is_a(step, preprocessors.SaveCells) else step
+        keep_cells if is_step(step, preprocessors.SaveCells) else step
         for step in import_steps(generator.preprocessors)
         # This step starts a kernel even when it has nothing to do.
         if has_autotests or step is not preprocessors.InstantiateTests
@@ -140,56 +134,8 @@ def _convert(
     return {name: Master(released[name], cells) for name, cells in with_tests.items()}
 
 
-def _is_a(step: object, kind: type) -> bool:
-    return isinstance(step, type) and issubclass(step, kind)
-
-
 def _drop_model_images(cell: NotebookNode) -> None:
     """nbgrader takes out the text of a written answer, but leaves the images pasted into it."""
     if role(cell).get("solution") and "attachments" in cell:
         text = unquote(cell.source)
         cell.attachments = {key: image for key, image in cell.attachments.items() if key in text}
-
-
-def unreleased_changes(course: Course, chapter: str, masters: Mapping[str, Master]) -> list[str]:
-    """The files of ``source/CHAPTER`` that a new release would change. Use ``as_nbgrader``."""
-    source = course.folder("source", chapter)
-    names = masters.keys() | {path.stem for path in source.glob("[!.]*.ipynb")}
-    changed = [
-        f"{name}.ipynb"
-        for name in sorted(names)
-        if name not in masters or not _is_released(course, source / f"{name}.ipynb", masters[name])
-    ]
-    if not course.folder("release", chapter).is_dir():
-        return changed
-    ours, theirs = (
-        {(name, file_digest(path)) for name, path in course.supporting_files(step, chapter).items()}
-        for step in ("source", "release")
-    )
-    return changed + sorted({name for name, _ in ours ^ theirs})
-
-
-def _is_released(course: Course, path: Path, master: Master) -> bool:
-    """Whether the source at ``path`` gives the cells of ``master``. Model answers may differ."""
-    generator = course.tool(GenerateAssignment, path.parent.name)
-    exporter = generator.exporter_class(parent=generator)
-    resources = {"nbgrader": {"assignment": path.parent.name, "notebook": path.stem}}
-    try:
-        notebook = read_notebook(path)
-        for step in import_steps(generator.preprocessors):
-            if _is_a(step, preprocessors.SaveCells):
-                break
-            if step not in (preprocessors.InstantiateTests, preprocessors.CheckCellMetadata):
-                notebook, resources = build_step(step, exporter)(notebook, resources)
-    except Exception:  # It could not be released as it is, so it has changed.
-        return False
-    saved = [master.cells.get(grade_id(cell) or "", cell) for cell in master.released.cells]
-    return len(saved) == len(notebook.cells) and all(
-        (_AUTOTEST in ours.source or ours.source == theirs.source)
-        and (grade_id(ours), _points(ours)) == (grade_id(theirs), _points(theirs))
-        for ours, theirs in zip(notebook.cells, saved, strict=True)
-    )
-
-
-def _points(cell: NotebookNode) -> object:
-    return role(cell).get("points") if role(cell).get("grade") or role(cell).get("task") else None

@@ -1,8 +1,4 @@
-"""Bring students' work into ``submitted/`` from a folder or a zip.
-
-The steps: list the files (``downloads``), sort them by who uploaded them (``uploads``), find each
-upload's student (``matching``), pick the chapter's files (``selection``), and store them.
-"""
+"""Store each student's work from a download, unless newer work of theirs is there already."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -11,15 +7,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from autograde.course.downloads import open_download
+from autograde.course.collecting.downloads import (
+    Upload,
+    is_from_lms,
+    open_download,
+    sort_into_uploads,
+)
+from autograde.course.collecting.matching import Matcher
+from autograde.course.collecting.selection import Signature, Work, open_zips, select, signatures_of
 from autograde.course.folder import Course
 from autograde.course.late import settle, terms_of
-from autograde.course.matching import Matcher
-from autograde.course.roster import Listing, read_times
-from autograde.course.selection import Signature, Work, open_zips, select, signatures_of
-from autograde.course.students import remove_student
+from autograde.course.roster import Listing, read_times, remove_student
 from autograde.course.submissions import Collected, Origin, SubmissionFolder
-from autograde.course.uploads import Upload, is_from_lms, sort_into_uploads
 from solutions import DataError
 
 

@@ -8,10 +8,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from autograde.course.collecting.downloads import Upload
 from autograde.course.folder import STUDENT_ID_RULE, Course, is_student_id
-from autograde.course.roster import Listing
-from autograde.course.students import Accounts, canvas_ids, why_removed
-from autograde.course.uploads import Upload
+from autograde.course.roster import Accounts, Listing, canvas_ids, why_removed
 from solutions import DataError
 
 
