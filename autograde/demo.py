@@ -9,7 +9,7 @@ from nbformat import NotebookNode, v4
 from autograde.chapters import find_chapter
 from autograde.course import Course, create
 from autograde.course.config import CONFIG_FILE
-from autograde.course.papers import key_path
+from autograde.course.papers import key_path, paper_path
 from autograde.course.practicals import set_practical
 from autograde.notebooks import grade_id, notebook_bytes, read_notebook
 from solutions import DataError
@@ -78,7 +78,7 @@ def sit_practical(course: Course) -> str:
 
     def worked(student: str, *cells: str) -> bytes:
         answers = _answers_in(key_path(course, _PRACTICAL, student))
-        paper = read_notebook(course.folder("release", _PRACTICAL) / student / file)
+        paper = read_notebook(paper_path(course, _PRACTICAL, student))
         return _filled(paper, {name: answers[name] for name in cells})
 
     first, second = (("bugs_1", "fixed_1", "test_1"), ("bugs_2", "fixed_2", "test_2"))
