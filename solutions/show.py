@@ -1,6 +1,10 @@
 """Look at data: a batch in one line, images in a labelled grid, and a pipeline step by step.
 
-Importing this module also lets every matplotlib figure draw Chinese.
+Importing this module also lets every matplotlib figure draw Chinese. It adds fonts to the end of
+``rcParams["font.family"]``, so they serve only the characters that your own font lacks: first a
+Chinese font of your system, then the package's own, which has about 4,800 simplified characters.
+Setting ``font.family`` or a style later replaces the list; ``grid`` and ``trace`` add to it again.
+matplotlib does not use the list for text with ``$…$`` in it, or that names its own font family.
 
 >>> import torch
 >>> describe(torch.eye(3))
@@ -48,6 +52,7 @@ def describe(batch: Any) -> str:
 
     Returns:
         The line. The range is that of the finite values; NaNs and infinities are counted beside it.
+        A collection of more than six parts shows its first two.
 
     >>> describe((torch.zeros(64, 1, 28, 28), torch.arange(64)))
     (float32 [64, 1, 28, 28] all 0 on cpu; int64 [64] from 0 to 63 on cpu)
@@ -82,19 +87,22 @@ def grid(
 ) -> None:
     """Show images in a grid, each under its label.
 
-    Values outside 0…1 are rescaled, never clipped, and a note on the figure says so.
+    uint8 is drawn as 0…255, and anything else as 0…1. Values outside that are rescaled, on one
+    scale for the whole grid, and NaN is magenta. A note on the figure says when either happened,
+    or when the images are too dark to see.
 
     Args:
         images: A batch, a list or one image: tensors on any device, arrays or PIL images, grey or
-            RGB, uint8 or float.
+            RGB, with channels first or last. ``[3, H, W]`` is one RGB image, unless it comes with
+            three labels.
         labels: A text or a number for each image.
         classes: The names of the numbers.
         predictions: A class for each image. A wrong one gets a red frame and both names.
-        mean, std: What ``Normalize`` was given, to undo it.
+        mean, std: What ``Normalize`` was given, to undo it on float images.
         title: The figure's title.
         columns: Images in a row.
         limit: The most images to draw.
-        path: Write the figure to this file instead of showing it.
+        path: Write the figure to this file (PNG, SVG or PDF) instead of showing it.
 
     >>> import tempfile, torch
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -190,14 +198,18 @@ def trace(
 ) -> None:
     """Print and draw what each step of a pipeline does to an image, with ``Normalize`` undone.
 
-    A step that raises an error ends the trace: it is marked, and the error is printed.
+    The printed lines give the true values. A note marks values outside 0…1, an image too dark to
+    see, and an array that a v2 step handed back untouched. A step that raises an error ends the
+    trace: it is marked, and the error is printed.
 
     Args:
-        pipeline: A v1 or v2 ``Compose``, a list, or one transform, nested as you like.
-        picture: The image for the first step. It is not changed.
-        title: The figure's title, and the group in TensorBoard.
-        writer: Also log the images to TensorBoard.
-        path: Write the figure to this file instead of showing it.
+        pipeline: A v1 or v2 ``Compose``, an ``nn.Sequential``, a list, or one transform, nested as
+            you like. ``RandomApply`` and the like count as one step.
+        picture: The image for the first step. It is not changed. Of a batch, the first is drawn.
+        title: The figure's title, and the group in TensorBoard (``"trace"`` by default).
+        writer: A ``SummaryWriter``. Each image is also logged as drawn, at step 0, under a tag such
+            as ``title/02 Resize``. An error is logged as text.
+        path: Write the figure to this file (PNG, SVG or PDF) instead of showing it.
 
     >>> import tempfile
     >>> from torchvision.transforms import v2
