@@ -8,13 +8,13 @@ each text to T, the longest length in its batch. A Language is a tokenizer and a
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from numbers import Real
+from itertools import chain
+from numbers import Number
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
@@ -22,14 +22,15 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from solutions.columns import Column, mostly_unique
-from solutions.errors import DataError
+from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.preparation import BasePreparation, decode_labels
+from solutions.splits import SplitPlan
+from solutions.table_layout import Layout
 from solutions.table_pieces import TablePieces
 from solutions.tables import ReadOptions, Table, open_table
 from solutions.text import corpus
-from solutions.text.tokenizers import check_tokenizer
 from solutions.text.vocab import Language, Vocab, as_sentences, pad, padding_mask
 
 Source: TypeAlias = str | Path | pd.DataFrame
@@ -63,7 +64,7 @@ def load_classification(
     Args:
         source: A DataFrame, or a file that ``tabular.read_table`` reads.
         text: The column of texts. Without a header, columns are numbered from 0.
-        target: The column of classes.
+        target: The column of classes, or -1 for the last.
         tokenizer: ``"english"``, ``"chinese"``, ``"characters"``, your function from a text to a
             list of strings, or a Hugging Face tokenizer. By default, the one that suits the texts.
         batch_size: Texts in a batch.
@@ -82,7 +83,8 @@ def load_classification(
     Returns:
         ``.train``, ``.valid`` and ``.test`` give dicts: int64 ``input_ids`` ``[B, T]``, int64
         ``attention_mask`` ``[B, T]`` (1 at a token, 0 at padding) and int64 ``labels`` ``[B]``.
-        Also ``.classes``, ``.vocab`` and ``.preparation``.
+        Also ``.classes``, ``.vocab`` and ``.preparation``. ``loader.dataset.texts`` lists a
+        split's texts.
 
     >>> reviews = pd.DataFrame({"text": ["Good", "Very bad"], "label": ["up", "down"]})
     >>> loaders = load_classification(reviews, valid=0, test=0)
@@ -90,110 +92,98 @@ def load_classification(
     (['down', 'up'], [[1, 1, 1, 0], [1, 1, 1, 1]])
     """
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
-    corpus.check_splits(valid, test, folds, fold)
-    check_tokenizer("tokenizer", tokenizer)
-    corpus.check_vocab_options([tokenizer], min_freq, max_size, lower, max_length)
+    plan = SplitPlan(valid, test, seed, folds, fold)
+    corpus.check_language_options(min_freq, max_size, lower, max_length, tokenizer=tokenizer)
+    for argument, column in (("text", text), ("target", target)):
+        if not (isinstance(column, str) or is_integer(column)):
+            raise ValueError(f"{argument}={column!r}: give the name or the number of one column.")
 
-    # 1. Read the texts and their labels. Those of the user's own splits go at the end.
-    table = _open(source, text, read_options)
-    texts, fitted_target = _texts_in(table, text), _fit_classes(table, target)
-    labels = fitted_target.encode(Column.of(table, str(target)))
-    language = corpus.make_language(
-        tokenizer,
-        texts,
-        argument="tokenizer",
-        default="english",
-        lower=lower,
-        max_length=max_length,
-    )
-    own_sizes = {}
-    for name, given in (("valid", valid), ("test", test)):
-        if not isinstance(given, Real):
-            own = _open(given, text, read_options)
-            texts += _texts_in(own, text)
-            labels = np.append(labels, fitted_target.encode(_labels_in(own, target)))
-            own_sizes[name] = len(own.frame)
-    tokens = language.tokenize_all(texts)
+    # 1. Read the texts and their labels, and those of the user's own splits.
+    table = open_table(source, _read_options(read_options, text))
+    fitted_target = _fit_classes(table, target)
+    samples = _samples_in(table, text, fitted_target)
+    like_training = _read_options(read_options, text, table.layout)
+    own = {
+        name: _samples_in(open_table(given, like_training), text, fitted_target)
+        for name, given in plan.own.items()
+    }
 
-    # 2. Split. Each class keeps its share, and the repeats of a text stay in one split.
-    split = corpus.split_texts(
-        texts, own_sizes, valid=valid, test=test, seed=seed, labels=labels, folds=folds, fold=fold
-    )
+    # Cut each text into tokens.
+    texts, labels = zip(*samples, strict=True)
+    language = corpus.make_language("tokenizer", tokenizer, texts, lower, max_length)
+    tokens = language.tokenize_all(each for each, _ in chain(samples, *own.values()))
+
+    # 2. Split. Each class keeps its share, and the copies of a text stay in one split.
+    splits = corpus.split_texts(samples, own, plan, corpus.group_copies, labels)
 
     # 3. Fit the vocabulary, on the training split only.
-    language = language.fitted((tokens[row] for row in split.train), min_freq, max_size)
+    language = language.fitted((tokens[each] for each, _ in splits[0]), min_freq, max_size)
     # Only for several GPUs.
-    options.check_processes_agree("the texts", [len(each) for each in tokens])
+    options.check_processes_agree("the texts", list(map(len, tokens.values())))
     options.check_processes_agree("the labels", labels)
 
     # 4. Make a Dataset of ids for each split.
     datasets = [
         TextDataset(
-            [texts[row] for row in rows],
-            [language.encode(tokens[row]) for row in rows],
-            labels[rows].tolist(),
+            [each for each, _ in split],
+            [language.encode(tokens[each]) for each, _ in split],
+            [label for _, label in split],
         )
-        for rows in split
+        for split in splits
     ]
 
     # 5. Make the loaders. Training is not sorted by length, as sentence pairs are: length often
     # goes with the class (spam is long), and each batch would then hold mostly one class.
     padding = partial(collate, pad_id=language.pad_id, side=language.padding_side)
-    preparation = ClassificationPreparation(language, fitted_target.classes or [], text)
+    preparation = ClassificationPreparation(
+        language, fitted_target.classes or [], text, table.layout
+    )
     return ClassificationLoaders(*make_loaders(datasets, options, collate=padding), preparation)
 
 
-def _open(
-    source: Any, text: str | int, read_options: dict[str, Any], read: Any = open_table
-) -> Any:
-    try:  # As `str`, the texts "None" and "007" stay as they were written.
-        return read(source, ReadOptions.of({"dtype": {text: str}} | read_options))
-    except DataError:  # If there is no such column, say so without speaking of dtype=.
-        _texts_in(open_table(source, ReadOptions.of(read_options)), text)
-        raise
-
-
-def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:
-    column = Column.of(table, str(text), "for the texts (text=)")
-    if column.missing.any() and not may_be_empty:
-        raise column.error(
-            f"the text is missing (in {column.missing.sum():,} of {len(column.cells):,} rows).\n"
-            "Fill it in, or delete the row.",
-            int(column.missing.argmax()),
-        )
-    cells = zip(column.cells.tolist(), column.missing, strict=True)
-    return ["" if is_missing else str(cell) for cell, is_missing in cells]
-
-
-@dataclass(frozen=True)
-class _TextColumn:
-    """The texts of a table that is read piece by piece."""
-
-    pieces: TablePieces
-    text: str | int
-
-    def __len__(self) -> int:
-        return self.pieces.row_count
-
-    def __iter__(self) -> Iterator[str]:
-        for piece in self.pieces:
-            yield from _texts_in(piece, self.text, may_be_empty=True)
-
-
-def _labels_in(table: Table, target: str | int) -> Column:
-    return Column.of(table, str(target), "for the classes (target=)")
+def _read_options(
+    given: dict[str, Any], text: str | int, like: Layout | None = None
+) -> ReadOptions:
+    # In a text column, "None" and "007" stay as they were written.
+    return ReadOptions.of(given, like=like, text_columns=[str(text)])
 
 
 def _fit_classes(table: Table, target: str | int) -> Target:
-    column = _labels_in(table, target)
-    if table.frame.empty:
-        raise column.error("there are no rows.\nGive a table with a text and a class in each row.")
+    column = Column.of(table, table.name_of(target), "for the classes (target=)")
     if mostly_unique(len(column.values), len(column.cells)):
         raise column.error(
             f"{len(column.values):,} different values in {len(column.cells):,} rows cannot be "
             "classes.\nName the column of classes with target=."
         )
-    return fit_target(column, "classification")
+    is_stated = isinstance(column.cells.dtype, pd.CategoricalDtype)
+    try:
+        return fit_target(column, "classification", categorical=is_stated)
+    except DataError as error:  # Only tabular.load has categorical=.
+        theirs, ours = f'categorical=["{column.name}"]', f'dtype={{"{column.name}": "category"}}'
+        raise DataError(str(error).replace(theirs, ours)) from None
+
+
+def _samples_in(table: Table, text: str | int, target: Target) -> list[tuple[str, int]]:
+    """The text and the label of each row."""
+    labels = Column.of(table, target.name, "for the classes (target=)")
+    if table.frame.empty:
+        raise labels.error("there are no rows.\nGive a table with a text and a class in each row.")
+    return list(zip(_texts_in(table, text), target.encode(labels).tolist(), strict=True))
+
+
+def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:
+    column = Column.of(table, str(text), "for the texts (text=)")
+    texts = column.cells.astype(object).mask(column.cells.isna(), "").tolist()
+    for row, cell in enumerate(texts):
+        if not isinstance(cell, str | Number):
+            raise column.error(f"{cell!r:.60} is not text.\nGive each text as one string.", row)
+    if not may_be_empty and column.missing.any():
+        raise column.error(
+            f"the text is missing (in {column.missing.sum():,} of {len(texts):,} rows).\n"
+            "Fill it in, or delete the row.",
+            int(column.missing.argmax()),
+        )
+    return list(map(str, texts))
 
 
 class TextDataset(BatchDataset[dict[str, Any]]):
@@ -251,14 +241,26 @@ class ClassificationLoaders(Loaders["ClassificationPreparation"]):
 
 @dataclass(frozen=True, repr=False)
 class ClassificationPreparation(BasePreparation):
-    """Prepares new texts as the training texts were prepared, and names predicted labels."""
+    """Prepares new texts as the training texts were prepared, and names predicted labels.
+
+    Args:
+        language: The tokenizer and the vocabulary, as ``load_classification`` fitted them.
+        classes: Label ``n`` stands for ``classes[n]``.
+        text: The column that held the texts.
+        layout: How the training file was read, if there was one.
+    """
 
     kind: ClassVar[str] = "text_classification"
     version: ClassVar[int] = 1
 
     language: Language
     classes: list[Label]
-    text: str | int  # The column that held the texts.
+    text: str | int
+    layout: Layout | None = None
+
+    def __repr__(self) -> str:
+        sizes = len(self.language.vocab), len(self.classes)
+        return "<ClassificationPreparation of {:,} tokens and {:,} classes>".format(*sizes)
 
     def __call__(self, texts: str | Iterable[str]) -> dict[str, Tensor]:
         """Prepare one text or several.
@@ -286,16 +288,17 @@ class ClassificationPreparation(BasePreparation):
             source: A file or DataFrame with the training table's column of texts, or a list.
             batch_size: Texts in a batch.
             device: Where batches arrive.
-            **read_options: For a file, the options of ``tabular.read_table``.
+            **read_options: For a file, the options of ``tabular.read_table``. Where it leaves
+                something in doubt, such as its header, it is read as the training file was.
 
         Returns:
             A DataLoader of (the dict that calling the preparation gives, int64 row indices
             ``[B]``), in order. A row with a missing text is served as an empty text.
         """
         if not isinstance(source, str | Path | pd.DataFrame):
-            source = pd.DataFrame({self.text: as_sentences(source)})
-        column = _TextColumn(_open(source, self.text, read_options, TablePieces), self.text)
-        return corpus.inference_loader(column, self, batch_size, device)
+            return corpus.inference_loader(as_sentences(source), self, batch_size, device)
+        pieces = TablePieces(source, _read_options(read_options, self.text, self.layout))
+        return corpus.inference_loader(_StreamedTexts(pieces, self.text), self, batch_size, device)
 
     def decode(self, labels: ArrayLike | Tensor) -> list[Label]:
         """Turn labels back into classes.
@@ -320,8 +323,30 @@ class ClassificationPreparation(BasePreparation):
         return replace(self, language=self.language.with_tokenizer(tokenizer, "tokenizer"))
 
     def state(self) -> dict[str, Any]:
-        return {"language": self.language.state(), "classes": self.classes, "text": self.text}
+        return {
+            "language": self.language.state(),
+            "classes": self.classes,
+            "text": self.text,
+            "layout": self.layout and asdict(self.layout),
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
-        return cls(corpus.language_from_state(state["language"]), state["classes"], state["text"])
+        language = corpus.language_from_state(state["language"])
+        layout = Layout(**state["layout"]) if state["layout"] else None
+        return cls(language, state["classes"], state["text"], layout)
+
+
+class _StreamedTexts:
+    """The texts of a table that is read piece by piece."""
+
+    def __init__(self, pieces: TablePieces, text: str | int) -> None:
+        self.pieces, self.text = pieces, text
+        next(iter(self), None)  # A missing column is reported now, and not in the user's loop.
+
+    def __len__(self) -> int:
+        return self.pieces.row_count
+
+    def __iter__(self) -> Iterator[str]:
+        for piece in self.pieces:
+            yield from _texts_in(piece, self.text, may_be_empty=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,31 +12,39 @@ from torch.utils.data import DataLoader
 
 from solutions.errors import check_count, check_switch, warn
 from solutions.loaders import NumberedStream, stream_loader
-from solutions.splits import Split, check_folds, check_fractions, split_rows
+from solutions.splits import Integers, SplitPlan
 from solutions.text.hugging_face import PretrainedLanguage
-from solutions.text.tokenizers import choose_tokenizer
+from solutions.text.tokenizers import (
+    check_tokenizer,
+    choose_tokenizer,
+    is_hugging_face,
+    tidy_spaces,
+)
 from solutions.text.vocab import Language
 
+Sample = tuple[str, Any]  # A text, with its translation or its label.
 
-def check_splits(valid: Any, test: Any, folds: int | None, fold: int | None) -> None:
-    """Refuse bad fractions and folds. Anything but a number is a split of the user's own."""
-    check_folds(folds, fold)
-    check_fractions(*(float(given) if isinstance(given, Real) else 0 for given in (valid, test)))
-    if folds and not isinstance(valid, Real):
-        raise ValueError("With folds=, validation is one of the folds. Leave out valid=.")
+# More sources than this with one target are not paraphrases: the target is a stock reply, such as
+# "Yes.". The largest set of paraphrases in Tatoeba's English–Chinese file has 8.
+_MOST_PARAPHRASES = 20
 
 
-def check_vocab_options(
-    tokenizers: Iterable[Any], min_freq: int, max_size: int | None, lower: bool, max_length: Any
+# Languages.
+
+
+def check_language_options(
+    min_freq: int, max_size: int | None, lower: bool, max_length: int | None, **tokenizers: Any
 ) -> None:
     """Refuse bad values, and options that would have no effect on these tokenizers."""
+    for argument, choice in tokenizers.items():
+        check_tokenizer(argument, choice)
     check_count("min_freq", min_freq)
     check_switch("lower", lower)
     if max_size is not None:
         check_count("max_size", max_size)
     if max_length is not None:
         check_count("max_length", max_length, least=3)  # <SOS>, a token and <EOS>.
-    if all(map(_is_hugging_face, tokenizers)) and (min_freq > 1 or max_size or lower):
+    if all(map(is_hugging_face, tokenizers.values())) and (min_freq > 1 or max_size or lower):
         raise ValueError(
             "A Hugging Face tokenizer brings its own vocabulary: leave out min_freq=, max_size= "
             "and lower=."
@@ -45,18 +52,13 @@ def check_vocab_options(
 
 
 def make_language(
-    choice: Any,
-    sentences: Sequence[str],
-    *,
-    argument: str,
-    default: str,
-    lower: bool,
-    max_length: int | None,
+    argument: str, choice: Any, sentences: Sequence[str], lower: bool, max_length: int | None
 ) -> Language:
     """The ``Language`` for ``sentences``, with the tokenizer that ``argument`` chose."""
-    if _is_hugging_face(choice):
-        return PretrainedLanguage.of(choice, max_length, argument == "target_tokenizer")
-    tokenizer = choose_tokenizer(choice, sentences, argument, default)
+    is_target = argument == "target_tokenizer"
+    if is_hugging_face(choice):
+        return PretrainedLanguage.of(choice, max_length, is_target)
+    tokenizer = choose_tokenizer(choice, sentences, argument, "chinese" if is_target else "english")
     return Language(tokenizer, bool(lower), max_length=max_length)
 
 
@@ -65,79 +67,92 @@ def language_from_state(state: dict[str, Any]) -> Language:
     return (PretrainedLanguage if "hugging_face" in state else Language).from_state(state)
 
 
-def _is_hugging_face(tokenizer: Any) -> bool:
-    return hasattr(tokenizer, "get_vocab")
+# Splitting.
 
 
 def split_texts(
-    texts: Sequence[str],
-    own_sizes: dict[str, int],
-    *,
-    valid: Any,
-    test: Any,
-    seed: int,
+    samples: list[Sample],
+    own: dict[str, list[Sample]],
+    plan: SplitPlan,
+    groups_of: Callable[[list[Sample]], Integers],
     labels: ArrayLike | None = None,
-    folds: int | None = None,
-    fold: int | None = None,
-) -> Split:
-    """Split texts so that the model is never tested on one that it has seen.
-
-    Texts that differ only in case or spacing count as one.
+) -> list[list[Sample]]:
+    """Split samples so that the model is never tested on a text that it has seen.
 
     Args:
-        texts: The texts to split, followed by those of the splits that the user gave.
-        own_sizes: How many texts each of those has, in their order, as in ``{"test": 200}``.
-        valid, test, seed, labels, folds, fold: As in ``split_rows``.
+        samples: The samples to split.
+        own: The samples of each split that the user gave.
+        plan: The fractions, the seed and the folds.
+        groups_of: Gives one number to all the samples that must stay together.
+        labels: The class of each of ``samples``, for a stratified split.
 
     Returns:
-        Indices into ``texts``. A given split loses the texts that come earlier, with a warning.
+        The training, validation and test samples. A split in ``own`` loses those that belong with
+        an earlier one, with a warning.
 
-    >>> split_texts(["Go", "Hi", "go", "hi"], {}, valid=0.5, test=0, seed=0).valid.tolist()
-    [1, 3]
+    >>> samples = [("Go", 0), ("Hi", 1), ("go", 0)]
+    >>> split_texts(samples, {}, SplitPlan(valid=0.5, test=0, seed=0), group_copies)
+    [[('Go', 0), ('go', 0)], [('Hi', 1)], []]
     """
-    keys = [" ".join(text.casefold().split()) for text in texts]
-    start = len(texts) - sum(own_sizes.values())
-    split = split_rows(
-        start,
-        valid=0 if "valid" in own_sizes else valid,
-        test=0 if "test" in own_sizes else test,
-        seed=seed,
-        labels=None if labels is None else np.asarray(labels)[:start],
-        groups=keys[:start],
-        folds=folds,
-        fold=fold,
-    )
-    for name, size in own_sizes.items():
-        seen, rows = set(keys[:start]), range(start, start + size)
-        if repeated := [texts[row] for row in rows if keys[row] in seen]:
+    split = plan.split_rows(len(samples), labels=labels, groups=groups_of(samples))
+    splits = {name: [samples[row] for row in rows] for name, rows in split._asdict().items()}
+    for name, given in own.items():
+        groups = groups_of(samples + given)
+        is_seen = np.isin(groups[len(samples) :], groups[: len(samples)])
+        if is_seen.any():
             warn(
-                f"{len(repeated):,} of the {size:,} texts in {name}= are in an earlier split too, "
-                f"such as {repeated[0]!r:.60}. They are left out, as they would flatter the score."
+                f"{is_seen.sum():,} of the {len(given):,} samples in {name}= repeat a text of an "
+                f"earlier split, such as {given[is_seen.argmax()][0]!r:.60}. They are left out, "
+                "as they would make the score too good."
             )
-        kept = np.array([row for row in rows if keys[row] not in seen], np.int64)
-        split, start = split._replace(**{name: kept}), start + size
-    return split
+        splits[name] = [sample for sample, seen in zip(given, is_seen, strict=True) if not seen]
+        samples = samples + given
+    return list(splits.values())
+
+
+def group_copies(samples: list[Sample], side: int = 0) -> Integers:
+    """A number for each sample's text. Texts that differ only in case or spacing get the same.
+
+    >>> group_copies([("Hi", 1), ("Go on", 0), ("go  on", 0)]).tolist()
+    [1, 0, 0]
+    """
+    texts = np.array([tidy_spaces(sample[side].casefold()) for sample in samples], object)
+    return np.unique(texts, return_inverse=True)[1]
+
+
+def group_translations(pairs: list[Sample]) -> Integers:
+    """A number for each pair. Pairs that share their source or their target get the same.
+
+    A model that has learnt "I am home." has the answer to "I'm home." too.
+
+    >>> group_translations([("I'm home.", "我在家。"), ("Go.", "走。"), ("I am home.", "我在家。")])
+    array([1, 0, 1])
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    # In a graph of all sentences, each pair links its source to its target.
+    count = len(pairs)
+    sources, targets = group_copies(pairs), count + group_copies(pairs, side=1)
+    links = coo_array((np.ones(count), (sources, targets)), shape=(2 * count, 2 * count))
+    component = connected_components(links, directed=False)[1]
+    # Each set of linked sentences takes the number of its first source.
+    first = np.unique(component, return_index=True)[1][component]
+    source_count = np.bincount(first[np.unique(sources)])
+    return np.where(source_count[first[sources]] > _MOST_PARAPHRASES, sources, first[sources])
+
+
+# Inference.
 
 
 def inference_loader(
-    texts: Any, prepare: Callable[[list[str]], Any], batch_size: int, device: Any
+    texts: Iterable[str], prepare: Callable[[list[str]], Any], batch_size: int, device: Any
 ) -> DataLoader[Any]:
     """Batches of ``prepare(texts)``, with those texts' int64 indices ``[B]``, in order.
 
     ``texts`` has a length, and gives its texts each time that it is looped over.
     """
-    return stream_loader(_NumberedTexts(texts), batch_size, device, partial(_collate, prepare))
-
-
-class _NumberedTexts(NumberedStream[str]):
-    def __init__(self, texts: Any) -> None:
-        self.texts = texts
-
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    def samples(self) -> Iterable[str]:
-        return self.texts
+    return stream_loader(NumberedStream(texts), batch_size, device, partial(_collate, prepare))
 
 
 def _collate(

@@ -11,10 +11,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from solutions.errors import DataError, warn
+from solutions.text.tokenizers import is_hugging_face
 from solutions.text.vocab import Language, UnsavedTokenizer, Vocab
 
 # A tokenizer without a limit reports a model_max_length of about 10**30.
 _NO_LIMIT = 10**9
+# Its ids show the settings that the vocabulary does not: lower-casing, a language's mark and so on.
+_PROBE = "Café, 你好 World!"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class PretrainedLanguage(Language):
 
     tokenizer: Any
     is_target: bool = False  # Some translation tokenizers cut the target differently.
-    checksum: int = 0  # Of the vocabulary, to recognise the tokenizer when it is handed back.
+    checksum: int = 0  # To recognise the tokenizer when it is handed back.
 
     @classmethod
     def of(cls, tokenizer: Any, max_length: int | None, is_target: bool) -> Self:
@@ -32,63 +35,61 @@ class PretrainedLanguage(Language):
         itos = [tokens.get(id_, f"<unused {id_}>") for id_ in range(max(tokens) + 1)]
         vocab = Vocab(Counter(), specials=itos)
         vocab.unk_index = getattr(tokenizer, "unk_token_id", vocab.unk_index)
-        return cls(
-            tokenizer,
-            lower=False,
-            vocab=vocab,
-            max_length=max_length,
-            pad_id=_pad_id(tokenizer),
-            padding_side=getattr(tokenizer, "padding_side", None)
-            or (tokenizer.padding or {}).get("direction", "right"),
-            is_target=is_target,
-            checksum=zlib.crc32(ascii(itos).encode()),
-        )
+        pad_id = _pad_id(tokenizer)
+        if callable(tokenizer):
+            side = tokenizer.padding_side
+        else:  # This kind has no options for one call, so a copy gets the settings.
+            side = (tokenizer.padding or {}).get("direction", "right")
+            tokenizer = copy.deepcopy(tokenizer)
+            tokenizer.no_padding()
+            if max_length:
+                direction = (tokenizer.truncation or {}).get("direction", "right")
+                tokenizer.enable_truncation(max_length, direction=direction)
+        language = cls(tokenizer, False, vocab, max_length, pad_id, side, is_target)
+        probe = language.tokenize_all([_PROBE])
+        return replace(language, checksum=zlib.crc32(ascii([itos, probe]).encode()))
 
-    def tokenize_all(self, sentences: Sequence[str]) -> list[tuple[Any, ...]]:
+    @property
+    def _limit(self) -> int | None:
+        """The most ids for a text: what the user said, or else what the model takes."""
+        limit = self.max_length or getattr(self.tokenizer, "model_max_length", _NO_LIMIT)
+        return limit if limit < _NO_LIMIT else None
+
+    def tokenize_all(self, sentences: Iterable[str]) -> dict[str, tuple[Any, ...]]:
         if isinstance(self.tokenizer, UnsavedTokenizer):
             raise self.tokenizer.error()
-        if self.max_length:
-            return self._ids_of(sentences, self.max_length)
-        ids = self._ids_of(sentences, None)
-        limit = getattr(self.tokenizer, "model_max_length", _NO_LIMIT)
-        if too_long := sum(len(each) > limit for each in ids):
-            warn(
-                f"{too_long:,} of {len(ids):,} texts have more than the {limit} tokens that this "
-                f"tokenizer's model takes, and are cut. Pass max_length={limit} to confirm that."
-            )
-            return self._ids_of(sentences, limit)
-        return ids
-
-    def _ids_of(self, sentences: Sequence[str], limit: int | None) -> list[tuple[Any, ...]]:
+        distinct = list(dict.fromkeys(sentences))
         if callable(self.tokenizer):
-            texts = {"text_target" if self.is_target else "text": list(sentences)}
-            options = {"truncation": bool(limit), "max_length": limit, "verbose": False}
-            rows = self.tokenizer(**texts, **options)["input_ids"]
+            texts = {"text_target" if self.is_target else "text": distinct}
+            encoded = self.tokenizer(**texts, truncation=bool(self._limit), max_length=self._limit)
+            rows = encoded["input_ids"]
         else:
-            tokenizer = copy.deepcopy(self.tokenizer)  # The user's own keeps its settings.
-            tokenizer.no_padding()
-            if limit:
-                tokenizer.enable_truncation(limit)
-            rows = [each.ids for each in tokenizer.encode_batch(list(sentences))]
-        return [tuple(row) for row in rows]
+            rows = [each.ids for each in self.tokenizer.encode_batch(distinct)]
+        return dict(zip(distinct, map(tuple, rows), strict=True))
 
     def fitted(
         self, sentences: Iterable[Sequence[str]], min_freq: int, max_size: int | None
     ) -> Self:
+        lengths, limit = list(map(len, sentences)), self._limit
+        if not self.max_length and limit in lengths:
+            warn(
+                f"{lengths.count(limit):,} of {len(lengths):,} training texts reach the {limit} "
+                f"tokens that this tokenizer's model takes, and are cut there. Pass "
+                f"max_length={limit} to confirm that."
+            )
         return self
 
     def encode(self, tokens: Sequence[Any]) -> list[int]:
         return list(tokens)
 
     def decode(self, ids: list[int]) -> str:
-        if isinstance(self.tokenizer, UnsavedTokenizer):
-            raise self.tokenizer.error()
         # What a model writes after its end token is no part of the sentence. Some start with it.
-        [marks] = self._ids_of([""], None)
+        marks = self.tokenize_all([""])[""]
         end: Any = getattr(self.tokenizer, "eos_token_id", None)
         end = marks[-1] if end is None and len(marks) > 1 else end
         if end in ids[1:]:
             ids = ids[: ids.index(end, 1)]
+        ids = [id_ for id_ in ids if id_ != -100]  # The padding of labels, which the loss ignores.
         return str(self.tokenizer.decode(ids, skip_special_tokens=True))
 
     def state(self) -> dict[str, Any]:
@@ -112,13 +113,15 @@ class PretrainedLanguage(Language):
     def with_tokenizer(self, tokenizer: Any, argument: str) -> Self:
         if tokenizer is None:
             return self
-        given = self.of(tokenizer, None, False) if hasattr(tokenizer, "get_vocab") else None
-        if given is None or given.checksum != self.checksum:
-            raise DataError(
-                f"{argument}= does not have the vocabulary that was used in training, so its ids "
-                f"would mean other tokens.\nPass the tokenizer of {self.state()['hugging_face']}."
-            )
-        return replace(self, tokenizer=tokenizer, vocab=given.vocab)
+        if is_hugging_face(tokenizer):
+            given = self.of(tokenizer, self.max_length, self.is_target)
+            if given.checksum == self.checksum:
+                return replace(self, tokenizer=given.tokenizer, vocab=given.vocab)
+        raise DataError(
+            f"{argument}= does not have the vocabulary and the settings that were used in "
+            f"training, so it would give other ids.\nPass the tokenizer of "
+            f"{self.state()['hugging_face']}, loaded as it was then."
+        )
 
 
 def _pad_id(tokenizer: Any) -> int:

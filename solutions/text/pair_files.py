@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from solutions.errors import DataError, check_switch
-from solutions.files import MAX_BYTES, read_text
+from solutions.files import MAX_BYTES, decode, read_bytes, read_text
 
 Pair = tuple[str, str]
 #: A file of pairs, two aligned files, a list of pairs or a DataFrame.
@@ -51,11 +51,18 @@ def read_pairs(
 ) -> list[Pair]:
     r"""Read lines of a source, a tab and a target. A third column, the credit, is left out.
 
+    Sentences keep their quotation marks, their spaces, and characters such as U+2028. Blank lines
+    are skipped. Any other line that is not a pair raises a ``DataError`` with its number.
+
     Args:
-        path: A text file of up to 1 GiB.
+        path: A text file of up to 1 GiB, which is read whole.
         encoding: The name of its encoding. Like the next two, it is detected unless you give it.
-        header: Whether the first line names the columns.
-        quoted: Whether a spreadsheet wrapped cells in quotation marks.
+        header: Whether the first line names the columns. Usual names, such as ``source`` and
+            ``target`` or ``英文`` and ``中文``, are recognised, and their repeats further down are
+            skipped too. A header that puts the target first, or starts with ``id``, is followed.
+        quoted: Whether a spreadsheet wrapped cells in quotation marks. Doubled marks show that it
+            did, and so do marks round every cell. One mark that no program would leave shows
+            that it did not.
 
     Returns:
         The (source, target) strings of each line, unchanged and in the file's order.
@@ -91,8 +98,9 @@ def scan_pairs(
         path, encoding, header, quoted: As in ``read_pairs``.
 
     Returns:
-        ``.pairs``, the good pairs by line number; ``.problems``; and ``.header_line``.
-        A file that is empty, not tab-separated or ambiguous still raises ``DataError``.
+        ``.pairs``, the good pairs by line number; ``.problems``, each with a ``.line``, a ``.kind``
+        and a ``.message``; and ``.header_line``. A file that is empty, not tab-separated or
+        ambiguous still raises ``DataError``.
 
     >>> from solutions import data
     >>> scan = scan_pairs(data.locate("tatoeba-starter"))
@@ -132,26 +140,29 @@ def scan_pairs(
 # Pairs in other forms than one file.
 
 
-def gather_pairs(source: Any, *, encoding: str | None, **options: Any) -> list[Pair]:
-    """The pairs of any ``PairSource``. ``options`` are the other two of :func:`read_pairs`.
+def gather_pairs(source: Any, **options: Any) -> list[Pair]:
+    """The pairs of any ``PairSource``. ``options`` are those of :func:`read_pairs`.
 
-    >>> gather_pairs([["Go.", "走。"]], encoding=None)
+    >>> gather_pairs([["Go.", "走。"]])
     [('Go.', '走。')]
     """
     if isinstance(source, str | Path):
-        return read_pairs(source, encoding=encoding, **options)
+        return read_pairs(source, **options)
     if not isinstance(source, Iterable):
         raise TypeError(f"{source!r:.60} is not a file, two files, a list of pairs or a DataFrame.")
-    rows = _frame_rows(source) if hasattr(source, "columns") else list(source)
+    if hasattr(source, "columns"):
+        source = _frame_rows(source)
+    rows = list(source.tolist() if hasattr(source, "tolist") else source)
     if len(rows) == 2 and all(isinstance(each, str | Path) for each in rows):
-        return _read_aligned(rows, encoding)
+        return _read_aligned(rows, options.get("encoding"), options.get("header"))
     if not rows:
         raise DataError("There are no sentence pairs.\nGive at least one (source, target).")
     for index, row in enumerate(rows):
         is_pair = isinstance(row, tuple | list) and len(row) == 2
         if not is_pair or not all(isinstance(side, str) and side.strip() for side in row):
             raise DataError(
-                f"Pair {index} is {row!r:.80}, and not two sentences.\nCorrect it, or leave it out."
+                f"Pair {index} is {row!r:.80}, and not two sentences.\n"
+                "Correct it, or leave it out. To pair up two lists, pass zip(sources, targets)."
             )
     return [(source, target) for source, target in rows]
 
@@ -169,10 +180,13 @@ def _frame_rows(frame: Any) -> list[Any]:
     return list(frame.iloc[:, columns].itertuples(index=False, name=None))
 
 
-def _read_aligned(paths: list[str | Path], encoding: str | None) -> list[Pair]:
+def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | None) -> list[Pair]:
     """Two files, in which line N of the second translates line N of the first."""
     names = [Path(path).name for path in paths]
-    sides = [read_text(path, encoding=encoding).rstrip().split("\n") for path in paths]
+    sides = [_read_lines(path, encoding) for path in paths]
+    for lines in sides:
+        while lines and not lines[-1].strip():
+            lines.pop()
     if len(sides[0]) != len(sides[1]):
         raise DataError(
             f"{names[0]} has {len(sides[0]):,} lines and {names[1]} has {len(sides[1]):,}, so they "
@@ -187,17 +201,24 @@ def _read_aligned(paths: list[str | Path], encoding: str | None) -> list[Pair]:
                 f"{names[bool(source.strip())]}, line {line}: it is empty, but the other file has "
                 "a sentence there.\nFill it in, or delete this line from both files."
             )
-    if not pairs:
+    if len(pairs) <= bool(header):
         raise DataError(f"{names[0]}: there are no sentences in it.\nGive one on each line.")
-    return pairs
+    return pairs[1:] if header else pairs
 
 
-def read_sources(path: str | Path, encoding: str | None) -> list[str]:
+def read_sources(path: str | Path, **options: Any) -> list[str]:
     """The sources in a file of pairs, or else a file's lines. Empty ones keep their place."""
-    text = read_text(path, encoding=encoding).removesuffix("\n")
-    if "\t" in text:
-        return [source for source, _ in read_pairs(path, encoding=encoding)]
-    return text.split("\n") if text else []
+    lines = _read_lines(path, options.get("encoding"))
+    if sum("\t" in line for line in lines) > sum(map(bool, lines)) / 2:
+        return [source for source, _ in read_pairs(path, **options)]
+    return lines[1:] if options.get("header") else lines
+
+
+def _read_lines(path: str | Path, encoding: str | None) -> list[str]:
+    """Large corpora have stray carriage returns. Cutting there would shift all the lines below."""
+    text = decode(read_bytes(path), name=Path(path).name, encoding=encoding)
+    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+    return lines if lines[-1] else lines[:-1]
 
 
 # From text to cells. The stand-ins for torchtext use the two public functions too.

@@ -12,7 +12,7 @@ Start with :func:`load`, and read on. Three other files help: ``pair_files.py`` 
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from numbers import Real
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -26,9 +26,9 @@ from solutions.errors import check_switch
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
+from solutions.splits import SplitPlan
 from solutions.text import corpus
 from solutions.text.pair_files import Pair, PairSource, gather_pairs, read_sources
-from solutions.text.tokenizers import check_tokenizer
 from solutions.text.vocab import PAD, Language, Vocab, as_sentences, pad, padding_mask
 
 IdPair = tuple[list[int], list[int]]
@@ -63,20 +63,25 @@ def load(
 
     Args:
         path: A text file whose lines are a source sentence, a tab and its target. Or two files
-            ``(sources, targets)`` with a sentence on each line, a list of pairs, or a DataFrame.
+            ``(sources, targets)`` with a sentence on each line, a list of pairs, or a DataFrame
+            that has two columns, or columns named ``source`` and ``target``.
         batch_size: Pairs in a batch.
-        valid: The fraction of the distinct sources for validation, with all their translations.
-            Or pairs of your own, in any form that ``path`` takes.
+        valid: The fraction for validation. Pairs that share a source or a target stay together,
+            and count as one. Or pairs of your own, in any form that ``path`` takes.
         test: Likewise, for testing.
-        seed: Fixes the splits, and the order of each epoch.
+        seed: Fixes the splits, whatever the order of the lines, and the order of each epoch.
         device, num_workers, distributed, drop_last, fast: See ``solutions.loaders.LoaderOptions``.
+            Workers only slow this loader down, since every sentence is encoded here, once.
         folds, fold: For cross-validation: validate on part ``fold`` (from 0) of ``folds`` parts.
         source_tokenizer: ``"english"``, ``"chinese"``, ``"characters"``, your function from a
             sentence to a list of strings, or a Hugging Face tokenizer. By default ``"english"``,
-            unless the text needs another.
-        target_tokenizer: The same. By default ``"chinese"``, unless the text needs another.
+            but ``"chinese"`` if a tenth of the text is Chinese, and ``"characters"`` for Thai, Lao,
+            Tibetan, Burmese and Khmer.
+        target_tokenizer: The same. By default ``"chinese"``, but ``"english"`` for text that is
+            neither Chinese nor plain ASCII, such as French.
         batch_first: Give ids as ``[B, T]``.
-        max_length: The most ids for a sentence, special ones included. A longer one is cut.
+        max_length: The most ids for a sentence, special ones included. The end of a longer one is
+            cut, on either side.
         min_freq: A token gets an id if the training split has it this many times.
         max_size: The most tokens in each vocabulary, not counting the four special ones.
         lower: Turn each token into lower case.
@@ -85,7 +90,8 @@ def load(
     Returns:
         ``.train``, ``.valid`` and ``.test``, which give :class:`PairBatch`: int64 ids ``[T, B]``
         for each side, where T is its longest sentence and B the batch size. Also ``.preparation``,
-        ``.source_vocab`` and ``.target_vocab``.
+        ``.source_vocab`` and ``.target_vocab``. Validation and test batches follow their
+        ``loader.dataset.pairs``; with ``distributed=True``, ``pairs[rank::world_size]``.
 
     >>> from solutions import data
     >>> loaders = load(data.locate("tatoeba-starter"), batch_size=8)
@@ -94,70 +100,59 @@ def load(
     ([2, 2, 2, 2, 2, 2, 2, 2], ['<unk>', '<pad>', '<SOS>', '<EOS>'])
     """
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
-    corpus.check_splits(valid, test, folds, fold)
-    check_tokenizer("source_tokenizer", source_tokenizer)
-    check_tokenizer("target_tokenizer", target_tokenizer)
+    plan = SplitPlan(valid, test, seed, folds, fold)
+    tokenizers = {"source_tokenizer": source_tokenizer, "target_tokenizer": target_tokenizer}
+    corpus.check_language_options(min_freq, max_size, lower, max_length, **tokenizers)
     check_switch("batch_first", batch_first)
-    tokenizers = source_tokenizer, target_tokenizer
-    corpus.check_vocab_options(tokenizers, min_freq, max_size, lower, max_length)
 
-    # 1. Read the pairs. Those of the user's own splits go at the end.
+    # 1. Read the pairs, and those of the user's own splits.
     read = partial(gather_pairs, encoding=encoding, header=header, quoted=quoted)
-    pairs, own_sizes = read(path), {}
-    for name, given in (("valid", valid), ("test", test)):
-        if not isinstance(given, Real):
-            own = read(given)
-            pairs, own_sizes[name] = pairs + own, len(own)
-    sources, targets = zip(*pairs, strict=True)
+    pairs = read(path)
+    own = {name: read(given) for name, given in plan.own.items()}
 
     # Cut each sentence into tokens. A Language is a tokenizer and, after step 3, a vocabulary.
-    make = partial(corpus.make_language, lower=lower, max_length=max_length)
-    source_language = make(
-        source_tokenizer, sources, argument="source_tokenizer", default="english"
-    )
-    target_language = make(
-        target_tokenizer, targets, argument="target_tokenizer", default="chinese"
-    )
+    sources, targets = zip(*chain(pairs, *own.values()), strict=True)
+    make_language = partial(corpus.make_language, lower=lower, max_length=max_length)
+    source_language = make_language("source_tokenizer", source_tokenizer, sources[: len(pairs)])
+    target_language = make_language("target_tokenizer", target_tokenizer, targets[: len(pairs)])
     source_tokens = source_language.tokenize_all(sources)
     target_tokens = target_language.tokenize_all(targets)
 
     # 2. Split by source, so that the model is never tested on a sentence that it trained on.
-    split = corpus.split_texts(
-        sources, own_sizes, valid=valid, test=test, seed=seed, folds=folds, fold=fold
-    )
+    # Sources that have the same translation stay together too.
+    splits = corpus.split_texts(pairs, own, plan, corpus.group_translations)
+    train_pairs, valid_pairs, test_pairs = splits
 
     # 3. Fit the vocabularies, on the training split only. A vocabulary gives each token its id.
     source_language = source_language.fitted(
-        (source_tokens[row] for row in split.train), min_freq, max_size
+        (source_tokens[source] for source, _ in train_pairs), min_freq, max_size
     )
     target_language = target_language.fitted(
-        (target_tokens[row] for row in split.train), min_freq, max_size
-    )
-
-    # In a distributed run, every process must have got the same so far.
-    options.check_processes_agree(
-        "the sentences", [len(tokens) for tokens in source_tokens + target_tokens]
-    )
-    options.check_processes_agree("the splits", [len(rows) for rows in split])
-    options.check_processes_agree(
-        "the vocabularies", [len(source_language.vocab), len(target_language.vocab)]
+        (target_tokens[target] for _, target in train_pairs), min_freq, max_size
     )
 
     # 4. Make a Dataset of ids for each split.
-    def dataset(rows: list[int]) -> PairDataset:
+    def dataset(pairs: list[Pair]) -> PairDataset:
         return PairDataset(
-            [pairs[row] for row in rows],
-            [source_language.encode(source_tokens[row]) for row in rows],
-            [target_language.encode(target_tokens[row]) for row in rows],
+            pairs,
+            [source_language.encode(source_tokens[source]) for source, _ in pairs],
+            [target_language.encode(target_tokens[target]) for _, target in pairs],
         )
 
-    def longest_first(rows: list[int]) -> list[int]:
+    def longest_first(pair: Pair) -> tuple[int, int]:
         """Evaluation is not shuffled, so sorting it once keeps the padding small."""
-        return sorted(rows, key=lambda row: (-len(source_tokens[row]), -len(target_tokens[row])))
+        return -len(source_tokens[pair[0]]), -len(target_tokens[pair[1]])
 
-    train_set = dataset(split.train.tolist())
-    valid_set = dataset(longest_first(split.valid.tolist()))
-    test_set = dataset(longest_first(split.test.tolist()))
+    train_set = dataset(train_pairs)
+    valid_set = dataset(sorted(valid_pairs, key=longest_first))
+    test_set = dataset(sorted(test_pairs, key=longest_first))
+
+    # Only for several GPUs: every process must have got the same so far.
+    for each in (train_set, valid_set, test_set):
+        options.check_processes_agree("the sentences", each.lengths())
+    options.check_processes_agree(
+        "the vocabularies", [len(source_language.vocab), len(target_language.vocab)]
+    )
 
     # 5. Make the loaders. The sampler chooses the pairs of a batch, and `collate` pads them.
     # That is with fast=False. By default, `padded_batches` gives the same batches sooner.
@@ -241,10 +236,15 @@ def collate(
 
 
 class PairBatch(NamedTuple):
-    """``src`` is (int64 ids ``[T, B]``, int64 lengths ``[B]``), and ``trg`` is ids alone.
+    """A batch of pairs. Each sentence runs from ``<SOS>`` to ``<EOS>``, and is padded at the end.
 
-    Lengths count ``<SOS>`` and ``<EOS>``. They stay on the CPU wherever the ids go, because
+    Lengths count those two. They stay on the CPU wherever the ids go, because
     ``pack_padded_sequence`` needs them there.
+
+    Args:
+        src: The sources: int64 ids ``[T, B]`` and int64 lengths ``[B]``, longest first.
+        trg: The targets: int64 ids ``[T, B]``, with a T of their own.
+        trg_lengths: int64 ``[B]``. They are not sorted, so pack with ``enforce_sorted=False``.
 
     >>> batch = collate([([2, 7, 3], [2, 3]), ([2, 3], [2, 3])])
     >>> batch.src[1].tolist(), batch.src_padding_mask.tolist()
@@ -350,6 +350,10 @@ class BucketSampler(ShuffledSampler):
 class Preparation(BasePreparation):
     """The fitted tokenizers and vocabularies: from new sentences to ids, and from ids to text.
 
+    Args:
+        source, target: The tokenizer and the vocabulary of each side, as ``load`` fitted them.
+        batch_first: Whether ids are ``[B, T]``.
+
     >>> from solutions import data
     >>> preparation = load(data.locate("tatoeba-starter")).preparation
     >>> ids, lengths = preparation(["I like you.", "I like xylophones too."])
@@ -359,7 +363,7 @@ class Preparation(BasePreparation):
 
     kind: ClassVar[str] = "text"
     version: ClassVar[int] = 2  # Version 1 lacks batch_first, max_length and Hugging Face.
-    batch_first = False
+    batch_first = False  # For a pickled preparation of version 1.
 
     def __init__(self, source: Language, target: Language, batch_first: bool = False) -> None:
         self._source = source
@@ -388,6 +392,7 @@ class Preparation(BasePreparation):
 
         Returns:
             What ``batch.src`` holds, in the order given: int64 ids ``[T, B]`` and lengths ``[B]``.
+            They are on the CPU and not sorted, so pack them with ``enforce_sorted=False``.
         """
         return pad(self._source.encode_all(sentences), self._source.pad_id, self.batch_first)
 
@@ -398,20 +403,23 @@ class Preparation(BasePreparation):
         batch_size: int = 64,
         device: str | torch.device = "cpu",
         encoding: str | None = None,
+        header: bool | None = None,
+        quoted: bool | None = None,
     ) -> DataLoader[Any]:
         """Serve source sentences for inference. Each batch is prepared when it is asked for.
 
         Args:
             source: A file with a sentence on each line, a file of pairs, or a list of sentences.
+                A file of up to 1 GiB is read whole. Without tabs, an empty line keeps its place.
             batch_size: Sentences in a batch.
             device: Where batches arrive.
-            encoding: The file's encoding, if it cannot be detected.
+            encoding, header, quoted: How to read the file. See ``read_pairs``.
 
         Returns:
             A DataLoader of ((ids, lengths), the sentences' int64 indices ``[B]``), in order.
         """
         if isinstance(source, str | Path):
-            source = read_sources(source, encoding)
+            source = read_sources(source, encoding=encoding, header=header, quoted=quoted)
         return corpus.inference_loader(as_sentences(source), self._sources, batch_size, device)
 
     def _sources(self, sentences: list[str]) -> Sources:
@@ -423,6 +431,8 @@ class Preparation(BasePreparation):
 
     def decode_source(self, ids: Any) -> Any:
         """Turn source ids back into text, up to the first ``<EOS>``.
+
+        Tokens do not record spacing, so it is guessed: "can not" comes back as "cannot".
 
         Args:
             ids: Whole numbers ``[T]``, or a batch of them, or all of ``batch.src``.

@@ -30,6 +30,14 @@ JOINED_WORDS = {"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"}
 def tokenize_english(text: str) -> list[str]:
     """Cut text as ``nltk.word_tokenize`` does, but without its download.
 
+    The word rules are those of the installed nltk, so keep its release with a trained model.
+    ``"`` becomes two backticks or ``''``, and a curly apostrophe is a token of its own.
+
+    The download is a model that finds the ends of sentences. Here a list of about 50 abbreviations
+    does that, so the two can differ at a full stop inside the text: "approx. ten" gives
+    ``approx`` and ``.``, while "at 6 p.m. Tom left" and "So do I. Tom too" keep ``p.m.`` and
+    ``I.`` whole.
+
     Args:
         text: English, or another language that has spaces between its words.
 
@@ -77,6 +85,9 @@ _NEEDLESS_SPACE = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 def tokenize_chinese(text: str) -> list[str]:
     """Cut text as ``jieba.cut`` does, but leave out the spaces.
 
+    Words that you load with ``jieba.load_userdict`` do not reach it. To use them, give ``load`` a
+    function of your own.
+
     Args:
         text: Chinese, which may have Latin words in it.
 
@@ -101,10 +112,10 @@ def tokenize_characters(text: str) -> list[str]:
     >>> tokenize_characters("我爱 AI。"), tokenize_characters("I  am")
     (['我', '爱', 'A', 'I', '。'], ['I', ' ', 'a', 'm'])
     """
-    return list(_tidy_spaces(text))
+    return list(tidy_spaces(text))
 
 
-def _tidy_spaces(text: str) -> str:
+def tidy_spaces(text: str) -> str:
     """Leave one space between words, and none beside a Chinese character or at either end."""
     return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
@@ -136,9 +147,14 @@ _CHINESE = re.compile("[\u4e00-\u9fff]")
 _OTHER_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff]")
 
 
+def is_hugging_face(tokenizer: Any) -> bool:
+    """Whether it is a tokenizer of ``transformers``, or a ``tokenizers.Tokenizer``."""
+    return hasattr(tokenizer, "get_vocab")
+
+
 def check_tokenizer(argument: str, choice: str | Tokenizer | None) -> None:
     """Refuse anything but a built-in tokenizer's name, a tokenizer of your own or None."""
-    is_own = callable(choice) or hasattr(choice, "get_vocab")
+    is_own = callable(choice) or is_hugging_face(choice)
     if not (choice is None or is_own or (isinstance(choice, str) and choice in BUILT_IN)):
         raise ValueError(
             f'{argument}={choice!r}: give "english", "chinese", "characters", a function from a '
@@ -168,7 +184,7 @@ def choose_tokenizer(
     suited = _suited(choice or default, sentences)
     if choice and choice != suited:
         warn(
-            f'{argument}="{choice}" is for another language than most of these sentences, '
+            f'{argument}="{choice}" is for another language than many of these sentences, '
             f'and may cut them badly. Pass {argument}="{suited}", or leave it out.'
         )
     return BUILT_IN[choice or suited]
@@ -183,7 +199,8 @@ def _suited(name: str, sentences: Sequence[str]) -> str:
 
     if share(_OTHER_UNSPACED) > 0.5:
         return "characters"
-    if name == "english" and share(_CHINESE) > 0.5:
+    # In a mix, jieba cuts English passably, while nltk makes one token of a Chinese sentence.
+    if name == "english" and share(_CHINESE) >= 0.1:
         return "chinese"
     # jieba keeps ASCII words whole, but cuts "thé" into "th" and "é".
     if name == "chinese" and share(_CHINESE) < 0.1 and not all(map(str.isascii, sample)):
@@ -221,7 +238,7 @@ def join_tokens(tokens: list[str], tokenizer: Tokenizer) -> str:
         return _join_chinese(tokens)
     if tokenizer is tokenize_characters:
         return "".join(tokens)
-    return _tidy_spaces(" ".join(tokens))
+    return tidy_spaces(" ".join(tokens))
 
 
 def _join_english(tokens: list[str]) -> str:

@@ -167,12 +167,11 @@ class Language:
             tokens = tokens[: self.max_length - 2]
         return [token.lower() for token in tokens] if self.lower else tokens
 
-    def tokenize_all(self, sentences: Sequence[str]) -> list[tuple[str, ...]]:
-        """The tokens of each sentence. A repeated sentence is cut once."""
+    def tokenize_all(self, sentences: Iterable[str]) -> dict[str, tuple[str, ...]]:
+        """The tokens of each different sentence."""
         # With `intern`, all copies of a token are one string in memory.
         distinct = dict.fromkeys(sentences)
-        tokens = {text: tuple(map(sys.intern, self.tokenize(text))) for text in distinct}
-        return [tokens[sentence] for sentence in sentences]
+        return {text: tuple(map(sys.intern, self.tokenize(text))) for text in distinct}
 
     def fitted(
         self, sentences: Iterable[Sequence[str]], min_freq: int, max_size: int | None
@@ -195,7 +194,9 @@ class Language:
 
     def encode_all(self, sentences: str | Iterable[str]) -> list[list[int]]:
         """Tokenize and encode a user's sentence, or several."""
-        return [self.encode(tokens) for tokens in self.tokenize_all(as_sentences(sentences))]
+        sentences = as_sentences(sentences)
+        tokens = self.tokenize_all(sentences)
+        return [self.encode(tokens[sentence]) for sentence in sentences]
 
     def decode(self, ids: list[int]) -> str:
         """The text up to the first ``<EOS>``, without ``<SOS>`` and ``<pad>``."""
@@ -237,7 +238,7 @@ class Language:
         return next((name for name, ours in BUILT_IN.items() if ours is self.tokenizer), None)
 
     def state(self) -> dict[str, Any]:
-        """As JSON values. Of a user's own tokenizer, only a description."""
+        """As JSON values: the tokens that have ids. Of a user's tokenizer, only its name."""
         own: Any = self.tokenizer
         if isinstance(own, UnsavedTokenizer):
             description = own.description

@@ -123,6 +123,11 @@ class Dataset(torch.utils.data.Dataset[Example]):
 
     A field's name is an attribute too, which runs through that column.
 
+    Args:
+        examples: The rows.
+        fields: A list of ``(name, field)``, or a dict of fields by name.
+        filter_pred: Keep only the examples for which it gives True.
+
     >>> from solutions.text.legacy import Field
     >>> fields = [("text", Field())]
     >>> dataset = Dataset([Example.fromlist([line], fields) for line in ["a b", "c"]], fields)
@@ -266,6 +271,9 @@ class Shuffler:
 class TabularDataset(Dataset):
     r"""Read a dataset from a file. A row that does not fit is a ``DataError`` that gives its line.
 
+    Blank rows are skipped. As in torchtext, spaces around a cell are kept, and columns beyond a
+    list of fields are ignored.
+
     Args:
         path: A text file of up to 1 GiB.
         format: ``"csv"``, ``"tsv"`` or ``"json"`` (an object on each line).
@@ -274,6 +282,7 @@ class TabularDataset(Dataset):
         skip_header: Leave out the first line.
         csv_reader_params: For ``csv.reader``. In TSV, quotes are text unless a program added them.
         encoding: The name of the file's encoding. It is detected unless you give it.
+        **kwargs: ``filter_pred``, as in ``Dataset``.
 
     >>> import tempfile
     >>> from solutions.text.legacy import Field

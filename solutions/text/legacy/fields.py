@@ -62,8 +62,10 @@ class Field(RawField):
         preprocessing: Called on each example's tokens, after ``lower`` and ``stop_words``.
         postprocessing: Called as ``postprocessing(ids, vocab)`` on each batch's lists.
         lower: Turn tokens into lower case.
-        tokenize, tokenizer_language: A function or a tokenizer's name. By default, cut at spaces.
-        include_lengths: Give ``(ids, lengths)``. Lengths count the two added tokens.
+        tokenize, tokenizer_language: A function, ``"basic_english"``, ``"toktok"`` or, if spaCy is
+            installed, ``"spacy"``. By default, cut at spaces.
+        include_lengths: Give ``(ids, lengths)``. Lengths count the two added tokens, and have the
+            field's dtype and device: ``pack_padded_sequence`` wants ``lengths.cpu()``.
         batch_first: Give ``[B, T]``.
         pad_token, unk_token: The tokens for padding and for unknown words.
         pad_first, truncate_first: Pad, or cut, at the start and not at the end.
@@ -110,7 +112,7 @@ class Field(RawField):
         self.fix_length = fix_length
         self.dtype = dtype
         self.lower = lower
-        self.tokenize = choose_tokenizer(tokenize, tokenizer_language)
+        self.tokenize = _find_tokenizer(tokenize, tokenizer_language)
         self.include_lengths = include_lengths
         self.batch_first = batch_first
         self.pad_token = pad_token if sequential else None
@@ -261,6 +263,9 @@ class Field(RawField):
 class LabelField(Field):
     """A target with one label an example. Ids start at 0 for the commonest; none is unknown.
 
+    Args:
+        **kwargs: Those of ``Field``.
+
     >>> field = LabelField()
     >>> field.build_vocab(["pos", "neg", "pos"])
     >>> field.process(["neg", "pos"])
@@ -306,7 +311,7 @@ def _as_tokens(value: Any) -> list[Any]:
 # What old code passes as tokenize= and device=.
 
 
-def choose_tokenizer(tokenize: Tokenizer | str | None, language: str) -> Tokenizer:
+def _find_tokenizer(tokenize: Tokenizer | str | None, language: str) -> Tokenizer:
     """Turn a tokenizer's name into a function that can be pickled."""
     if callable(tokenize):
         return tokenize

@@ -19,6 +19,11 @@ class Batch:
     It unpacks as ``inputs, targets``, by each field's ``is_target``. Either is a tuple if there
     are several such fields, and ``None`` if there is none.
 
+    Args:
+        data: The examples.
+        dataset: Their dataset, which has the fields.
+        device: Where the tensors go.
+
     >>> from solutions.text.legacy import Dataset, LabelField, RawField
     >>> fields = [("text", RawField()), ("label", LabelField(use_vocab=False))]
     >>> dataset = Dataset([Example.fromlist(["Fine.", "4"], fields)], fields)
@@ -94,7 +99,7 @@ class Iterator:
         dataset: The examples and their fields.
         batch_size, batch_size_fn: See :func:`batch`.
         sort_key: By default the dataset's, or else the lengths of the sequential fields.
-        device: Where batches arrive.
+        device: Where batches arrive, or ``"auto"``. A number means the CPU, as in torchtext 0.6.
         train: Sets the defaults: a training iterator shuffles, and any other one sorts.
         repeat: Go on for ever.
         shuffle, sort: Overrule what ``train`` sets.
@@ -235,6 +240,10 @@ class BucketIterator(Iterator):
 
     With ``shuffle``, ``sort`` and ``sort_within_batch`` all off, the dataset's order is kept, so
     that predictions line up with the file.
+
+    Args:
+        dataset, batch_size, sort_key, device, batch_size_fn: As in ``Iterator``.
+        train, repeat, shuffle, sort, sort_within_batch: Likewise.
 
     >>> from solutions.text.legacy import Dataset, Example, Field
     >>> fields = [("ids", Field(use_vocab=False, pad_token=0))]

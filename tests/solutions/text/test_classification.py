@@ -1,5 +1,7 @@
 """text.load_classification, with our tokenizers and with Hugging Face's."""
 
+import warnings
+
 import pandas as pd
 import pytest
 import torch
@@ -56,7 +58,7 @@ def test_each_text_is_validated_in_one_fold():
 
 def test_your_own_split_keeps_the_class_numbers_and_loses_texts_that_training_has():
     own = pd.DataFrame({"label": ["up", "up"], "text": ["GOOD", "fine"]})
-    with pytest.warns(UserWarning, match="1 of the 2 texts in test="):
+    with pytest.warns(UserWarning, match="1 of the 2 samples in test="):
         loaders = text.load_classification(FEW, valid=0, test=own)
     assert (loaders.test.dataset.texts, loaders.test.dataset.targets) == (["fine"], [1])
     assert len(loaders.train.dataset) == 3 and "fine" not in loaders.vocab
@@ -64,9 +66,9 @@ def test_your_own_split_keeps_the_class_numbers_and_loses_texts_that_training_ha
         text.load_classification(FEW, test=own.assign(label="odd"))
 
 
-def test_chinese_is_cut_into_words_without_being_asked(tmp_path):
+def test_chinese_is_cut_into_words_unasked_even_among_english(tmp_path):
     path = tmp_path / "reviews.csv"
-    path.write_text("label,review\n1,我喜欢这部电影\n0,这部电影不好看\n", encoding="utf-8-sig")
+    path.write_text("label,review\n1,我喜欢这部电影\n0,Too long\n0,Dull\n", encoding="utf-8-sig")
     loaders = text.load_classification(path, "review", **WHOLE)
     assert "电影" in loaders.vocab and loaders.classes == [0, 1]
 
@@ -76,6 +78,44 @@ def test_texts_that_look_like_numbers_or_missing_values_stay_as_written(tmp_path
     path = tmp_path / "sms.tsv"
     path.write_text("".join(f"{'ab'[i % 2]}\t{each}\n" for i, each in enumerate(texts)), "utf-8")
     assert text.load_classification(path, 1, 0, header=False, **WHOLE).train.dataset.texts == texts
+    loaders = text.load_classification(path, 1, 0, header=False, dtype={0: str}, **WHOLE)
+    assert loaders.train.dataset.texts == texts
+
+
+def test_other_files_are_read_as_the_training_file_was(tmp_path):
+    (tmp_path / "sms.tsv").write_text("ham\t早安\nspam\t中獎\n", encoding="big5")
+    options = {"header": False, "names": ["label", "text"], "encoding": "big5"}
+    own = pd.DataFrame({"text": ["晚安"], "label": ["ham"]})
+    loaders = text.load_classification(
+        tmp_path / "sms.tsv", tokenizer="characters", valid=0, test=own, **options
+    )
+    assert loaders.test.dataset.texts == ["晚安"]
+    loaders.preparation.save(tmp_path / "saved.json")
+    [(inputs, _)] = load_preparation(tmp_path / "saved.json").loader(tmp_path / "sms.tsv")
+    assert inputs["input_ids"].tolist() == loaders.train.dataset.ids
+    with pytest.raises(DataError, match='no column "text"'):
+        loaders.preparation.loader(own[["label"]])
+
+
+@pytest.mark.parametrize("classes", [["1", "2", "3+"], ["A", "a", "b"]])
+def test_odd_classes_load_with_what_the_error_names(classes):
+    frame = FEW.assign(label=classes)
+    with pytest.raises(DataError, match=r'dtype=\{"label": "category"\}'):
+        text.load_classification(frame)
+    loaders = text.load_classification(frame, target=-1, dtype={"label": "category"}, **WHOLE)
+    assert loaders.classes == classes
+
+
+def test_a_list_of_columns_is_refused():
+    with pytest.raises(ValueError, match=r"^text=.*one column"):
+        text.load_classification(FEW, ["text", "label"])
+
+
+def test_spaces_beside_chinese_do_not_hide_a_copy():
+    own = pd.DataFrame({"text": ["不 好", "很好"], "label": ["down", "up"]})
+    with pytest.warns(UserWarning, match="1 of the 2"):
+        loaders = text.load_classification(FEW, tokenizer="characters", valid=0, test=own)
+    assert loaders.test.dataset.texts == ["很好"]
 
 
 @pytest.mark.parametrize(
@@ -87,6 +127,9 @@ def test_texts_that_look_like_numbers_or_missing_values_stay_as_written(tmp_path
         (FEW.assign(label=["a", None, "b"]), {}, "row 1.*missing"),
         (reviews(), {"text": "label", "target": "text"}, "cannot be classes"),
         (FEW.head(0), {}, "no rows"),
+        (FEW, {"valid": FEW.head(0), "test": 0}, "no rows"),
+        (FEW.assign(text=[["a"], ["b"], ["c"]]), {}, "row 0.*is not text"),
+        (FEW.assign(text=[b"a", b"b", b"c"]), {}, "row 0.*is not text"),
     ],
 )
 def test_bad_tables_are_refused(frame, options, cause):
@@ -137,9 +180,11 @@ def test_so_does_one_of_the_library_tokenizers(bare_tokenizer):
 
 
 def test_a_text_too_long_for_the_model_is_cut_with_a_warning(wrap):
-    with pytest.warns(UserWarning, match="1 of 3 texts have more than the 5 tokens"):
+    with pytest.warns(UserWarning, match="1 of 3 training texts reach the 5 tokens"):
         loaders = text.load_classification(FEW, tokenizer=wrap(model_max_length=5), **WHOLE)
     assert loaders.train.dataset[1]["input_ids"] == [1, 7, 6, 4, 2]
+    with warnings.catch_warnings(action="error"):  # Once is enough: not for each new batch.
+        assert loaders.preparation(FEW.text)["input_ids"].shape == (3, 5)
 
 
 def test_what_does_not_go_with_such_a_tokenizer_is_refused(wrap):
@@ -159,3 +204,11 @@ def test_a_loaded_preparation_takes_back_the_same_tokenizer_and_no_other(wrap, t
     with pytest.raises(DataError, match="does not have the vocabulary"):
         loaded.with_tokenizer(other)
     torch.testing.assert_close(loaded.with_tokenizer(wrap())(FEW.text), preparation(FEW.text))
+
+
+def test_nor_does_it_take_the_same_vocabulary_with_other_settings(bare_tokenizer):
+    preparation = text.load_classification(FEW, tokenizer=bare_tokenizer, **WHOLE).preparation
+    bare_tokenizer.normalizer.handle_chinese_chars = False
+    assert preparation("不好")["input_ids"].tolist() == [[1, 12, 11, 2]]
+    with pytest.raises(DataError, match="the settings"):
+        preparation.with_tokenizer(bare_tokenizer)

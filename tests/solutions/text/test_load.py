@@ -103,6 +103,21 @@ def test_translations_of_one_source_stay_together(load):
     assert sum(len({source.lower().split()[0] for source, _ in split}) for split in splits) == 300
 
 
+def test_sources_that_share_a_translation_stay_together(load):
+    # "b" shares a translation with "a", and another with "c".
+    pairs = [(f"{s}{n}", f"{t}{n}") for n in range(50) for s, t in ("ax", "bx", "bY", "cy")]
+    loaders = load(pairs, valid=0.2, test=0.2)
+    splits = [loader.dataset.pairs for loader in (loaders.train, loaders.valid, loaders.test)]
+    assert [len(split) for split in splits] == [120, 40, 40]
+    assert [len({source[1:] for source, _ in split}) for split in splits] == [30, 10, 10]
+    assert sorted(load(pairs[::-1], valid=0.2, test=0.2).test.dataset.pairs) == sorted(splits[2])
+
+
+def test_a_stock_reply_does_not_join_its_sources(load):
+    loaders = load([(f"question {n}", "yes" if n % 2 else "no") for n in range(100)])
+    assert [len(loader.dataset) for loader in (loaders.valid, loaders.test)] == [10, 10]
+
+
 def test_the_split_follows_the_seed_alone(load):
     def held_out(pairs=PAIRS, **options):
         return sorted(

@@ -26,10 +26,18 @@ def test_files_lists_and_dataframes_give_the_same_pairs(aligned):
         aligned("go\r\n\r\na very good film\r\ngo on\r\n\r\n", "走\n\n好\n不 走 不 好"),
         PAIRS,
         iter(PAIRS),
+        frame.to_numpy(),
         frame.set_axis(["en", "zh"], axis=1),
         frame.assign(id=1)[["id", "target", "source"]],
     ):
         assert text.load(source, **PLAIN).train.dataset.pairs == PAIRS
+
+
+def test_a_stray_carriage_return_does_not_shift_aligned_lines(aligned):
+    files = aligned("en\ngo\ron\ngo\nstop\n", "zh\r\n继续\r\n走\r\n停\r下\r\n")
+    pairs = text.load(files, header=True, **PLAIN).train.dataset.pairs
+    assert pairs == [("go\ron", "继续"), ("go", "走"), ("stop", "停\r下")]
+    assert len(text.load(aligned("go\rstop\r", "走\r停\r"), **PLAIN).train.dataset) == 2
 
 
 def test_sides_that_do_not_match_are_refused(aligned):
@@ -46,8 +54,8 @@ def test_sides_that_do_not_match_are_refused(aligned):
 
 
 def test_your_own_splits_are_kept_apart_from_training():
-    own = {"valid": [("Hi", "嗨"), ("Go", "去")], "test": [("Bye", "再见")]}
-    with pytest.warns(UserWarning, match="1 of the 2 texts in valid="):
+    own = {"valid": [("Hi", "嗨"), ("Go", "去"), ("Walk", "走")], "test": [("Bye", "再见")]}
+    with pytest.warns(UserWarning, match="2 of the 3 samples in valid="):
         loaders = text.load(PAIRS, **PLAIN | own)
     assert loaders.train.dataset.pairs == PAIRS and "Hi" not in loaders.source_vocab
     assert [each.dataset.pairs for each in (loaders.valid, loaders.test)] == [
@@ -95,14 +103,18 @@ def test_a_hugging_face_tokenizer_keeps_its_ids(wrap, fast):
     assert torch.equal(batch.src_padding_mask, wanted["attention_mask"] == 0)
     assert loaders.preparation.decode_source(batch.src) == sentences
     assert loaders.preparation.decode_source([1, 9, 2, 3, 5]) == "go"  # 2 ends it.
+    assert loaders.preparation.decode_source([1, 9, -100]) == "go"
     assert loaders.preparation.decode_target(batch.trg) == ["好", "不走不好", "走"]
 
 
 def test_the_loader_for_inference_keeps_each_line_in_its_place(tmp_path):
     preparation = text.load(PAIRS, **PLAIN).preparation
-    (tmp_path / "new.txt").write_text("go\n\ngo on\n", encoding="utf-8")
+    (tmp_path / "new.txt").write_text("go\n\ngo\ton\n", encoding="utf-8")
     batches = list(preparation.loader(tmp_path / "new.txt", batch_size=2))
     assert [rows.tolist() for _, rows in batches] == [[0, 1], [2]]
     assert [preparation.decode_source(src) for src, _ in batches] == [["go", ""], ["go on"]]
+    (tmp_path / "new.txt").write_text("Left\tRight\ngo\t走\n", encoding="utf-8")
+    [(src, _)] = preparation.loader(tmp_path / "new.txt", header=True)
+    assert preparation.decode_source(src) == ["go"]
     [((ids, lengths), _)] = preparation.loader(["go"], device="meta")
     assert (ids.device.type, lengths.device.type) == ("meta", "cpu")
