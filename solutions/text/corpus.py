@@ -1,5 +1,6 @@
 """What the two text loaders share: choosing a language, splitting texts, and serving new ones."""
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -116,8 +117,9 @@ def group_copies(samples: list[Sample], side: int = 0) -> Integers:
     >>> group_copies([("Hi", 1), ("Go on", 0), ("go  on", 0)]).tolist()
     [1, 0, 0]
     """
-    texts = np.array([tidy_spaces(sample[side].casefold()) for sample in samples], object)
-    return np.unique(texts, return_inverse=True)[1]
+    # NFC, because "é" can be written as one character or as two.
+    texts = [unicodedata.normalize("NFC", sample[side].casefold()) for sample in samples]
+    return np.unique(np.array(list(map(tidy_spaces, texts)), object), return_inverse=True)[1]
 
 
 def group_translations(pairs: list[Sample]) -> Integers:

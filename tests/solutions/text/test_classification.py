@@ -111,10 +111,11 @@ def test_a_list_of_columns_is_refused():
         text.load_classification(FEW, ["text", "label"])
 
 
-def test_spaces_beside_chinese_do_not_hide_a_copy():
-    own = pd.DataFrame({"text": ["不 好", "很好"], "label": ["down", "up"]})
-    with pytest.warns(UserWarning, match="1 of the 2"):
-        loaders = text.load_classification(FEW, tokenizer="characters", valid=0, test=own)
+def test_neither_spaces_beside_chinese_nor_split_accents_hide_a_copy():
+    own = pd.DataFrame({"text": ["不 好", "很好", "cafe\u0301"], "label": "up"})
+    frame = FEW.replace("good", "café")
+    with pytest.warns(UserWarning, match="2 of the 3"):
+        loaders = text.load_classification(frame, tokenizer="characters", valid=0, test=own)
     assert loaders.test.dataset.texts == ["很好"]
 
 

@@ -111,10 +111,11 @@ def test_a_released_checkpoint_opens_with_weights_only(saved):
     assert checkpoint["basic"].preprocess("Go!") == ["go", "!"]
 
 
-def test_a_released_pickle_opens_without_an_import_first(saved):
+def test_released_pickles_open_without_an_import_first():
     code = (
-        "import sys, torch; saved = torch.load(sys.argv[1], weights_only=False);"
-        "print(saved['stoi']['unseen'], len(saved['dataset']), saved['batch'].trg.shape[1])"
+        "import sys, torch\n"
+        "for saved in (torch.load(path, weights_only=False) for path in sys.argv[1:]):\n"
+        "    print(saved['stoi']['unseen'], len(saved['dataset']), saved['batch'].trg.shape[1])"
     )
-    command = [sys.executable, "-c", code, str(saved / "objects.pt")]
-    assert subprocess.check_output(command, text=True).split() == ["0", "3", "3"]
+    command = [sys.executable, "-c", code, *Path(__file__).parent.glob("saved/*/objects.pt")]
+    assert subprocess.check_output(command, text=True).split() == ["0", "3", "3"] * 2
