@@ -9,12 +9,11 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from solutions.errors import DataError, warn
-from solutions.image_files import EXTENSIONS, read_image
+from solutions.image_files import EXTENSIONS, Map, read_image
 
 SPLIT_NAMED = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -140,13 +139,27 @@ def list_images(folder: str | Path) -> list[Path]:
     raise DataError(f"{folder}: holds no images.\nCheck the path, and unpack an archive first.")
 
 
+def find_unreadable(
+    paths: list[Path], read: Callable[[Path], object] = read_image, map: Map = map
+) -> dict[Path, str]:
+    """Decode each file with ``read``, and give the reason for each one that fails."""
+
+    def reason(path: Path) -> str | None:
+        try:
+            read(path)  # All of it: a file that is cut short still has a good header.
+        except DataError as error:
+            return str(error).removeprefix(f"{path}: ")
+        return None
+
+    return {path: why for path, why in zip(paths, map(reason, paths), strict=True) if why}
+
+
 def usable_samples(
     scan: FolderScan,
     *,
     skip_bad: bool = False,
     verify: bool = True,
-    read: Callable[[Path], object] = read_image,
-    map: Callable[[Any, Any], Iterable[Any]] = map,
+    check: Callable[[list[Path]], dict[Path, str]] = find_unreadable,
 ) -> tuple[dict[str, list[Sample]], dict[Path, str]]:
     """Check that the images can be read, and raise ``DataError`` if the scan has any problem.
 
@@ -156,8 +169,7 @@ def usable_samples(
         scan: The result of :func:`scan_folder`.
         skip_bad: Leave out, with a warning, what cannot be read or has no label.
         verify: Decode every image. If False, decode only those with an unusual extension.
-        read: The function that decodes one file.
-        map: Python's ``map``, or one that uses threads.
+        check: Gives the reason for each of some files that cannot be read.
 
     Returns:
         The ``(path, label)`` of each split, and the reason for each path that was skipped.
@@ -181,16 +193,15 @@ def usable_samples(
 
     if skip_bad or not skipped:  # Otherwise the error below need not wait for the decoding.
         paths = [path for samples in scan.samples.values() for path, _ in samples]
-        paths = [path for path in paths if verify or path.suffix.lower() not in EXTENSIONS]
-        reasons = map(partial(_why_unreadable, read), paths)
-        skipped |= {path: reason for path, reason in zip(paths, reasons, strict=True) if reason}
+        unusual = (path for path in paths if path.suffix.lower() not in EXTENSIONS)
+        skipped |= check(paths if verify else list(unusual))
     if skipped and not skip_bad:
         which = "it" if len(skipped) == 1 else f"these {len(skipped):,}"
         remedy = f"To load the rest without {which}, pass skip_bad=True."
         raise DataError(f"{_first_ten(skipped)}\n{remedy}")
 
     kept = {
-        split: [(path, label) for path, label in samples if path not in skipped]
+        split: [sample for sample in samples if not skipped or sample[0] not in skipped]
         for split, samples in scan.samples.items()
     }
     trained = {label for _, label in kept["train"]}
@@ -209,14 +220,6 @@ def usable_samples(
         if not kept.get("test"):
             kept.pop("test", None)  # A fraction may take its place.
     return kept, skipped | unlabelled_test
-
-
-def _why_unreadable(read: Callable[[Path], object], path: Path) -> str | None:
-    try:
-        read(path)  # All of it: a file that is cut short still has a good header.
-    except DataError as error:
-        return str(error).removeprefix(f"{path}: ")
-    return None
 
 
 def _first_ten(reasons: dict[Path, str]) -> str:

@@ -11,13 +11,21 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
 
 from solutions.errors import check_switch, warn
-from solutions.folders import FolderScan, is_junk, normalized_name, scan_folder, usable_samples
+from solutions.folders import (
+    FolderScan,
+    find_unreadable,
+    is_junk,
+    normalized_name,
+    scan_folder,
+    usable_samples,
+)
 from solutions.image_dataset import (
     IMAGENET,
     ChannelStatistics,
@@ -171,17 +179,17 @@ def load(
     _check_statistics_fit(channels, evaluation.statistics)
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
-    speedup, map_files = None, map
-    check_file: Any = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
+    speedup, map_files, check = None, map, find_unreadable
     if module := options.import_fast("images"):
         _check_cache_is_outside(root, cache_dir)
         speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers)
-        map_files, check_file = speedup.map, speedup.reader(training, check_file)
+        map_files, check = speedup.map, partial(speedup.find_unreadable, pipeline=training)
 
     # 1. Read: list a (path, label) for each image, and check that it can be decoded.
     scan = _scan(root, labels, valid, test, own_splits, encoding)
+    read = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
     samples, skipped = usable_samples(
-        scan, skip_bad=skip_bad, verify=verify, read=check_file, map=map_files
+        scan, skip_bad=skip_bad, verify=verify, check=partial(check, read=read)
     )
 
     # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the

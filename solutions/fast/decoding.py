@@ -6,11 +6,11 @@ import threading
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import JpegImagePlugin
@@ -25,7 +25,7 @@ _caches: "weakref.WeakSet[ImageCache]" = weakref.WeakSet()
 
 class _Entry(NamedTuple):
     stamp: tuple[int, ...]
-    form: object
+    form: str
     image: Any
 
 
@@ -60,7 +60,7 @@ class ImageCache:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.megabytes,)
 
-    def get(self, path: Path, form: object, load: Callable[[Any], ImageT]) -> ImageT:
+    def get(self, path: Path, form: str, load: Callable[[Any], ImageT]) -> ImageT:
         """The image kept for ``path`` in ``form``, unless the file has changed since.
 
         Otherwise ``load(other)`` takes its place. ``other`` is the file in another form, or None.
@@ -78,7 +78,7 @@ class ImageCache:
         return image
 
 
-def file_stamp(path: Path) -> tuple[int, ...]:
+def file_stamp(path: str | Path) -> tuple[int, ...]:
     """Changes when the file does, even if a copy has put the old modification time back."""
     try:
         status = os.stat(path)  # noqa: PTH116 (quicker, and it takes a str too)
@@ -164,20 +164,10 @@ def _decode_ordinary(image: JpegImagePlugin.JpegImageFile) -> Pixels | None:
     image.fp.seek(0)
     content = image.fp.read()
     # OpenCV would decode half a file without a word.
-    if not content.endswith(JPEG_END) or (cv2 := opencv()) is None:
+    if not content.endswith(JPEG_END):
         return None
     flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    pixels: Any = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if pixels is not None:
         pixels.flags.writeable = False
     return pixels
-
-
-@cache
-def opencv() -> Any:
-    """OpenCV 4.11 or newer, if it is here. Images can be read without it."""
-    try:
-        import cv2
-    except ImportError:
-        return None
-    return cv2 if hasattr(cv2, "IMREAD_COLOR_RGB") else None

@@ -1,105 +1,255 @@
 """Keep decoded images in a folder, so that later runs map them into memory and decode nothing.
 
-Each entry is one file: the pixels, and then a line of JSON that describes them and the image file
-that they came from. An entry is written under another name and then renamed, so a reader in any
-process sees a whole one or none. Two writers write the same bytes, so they need no lock.
+The folder holds a few large files, the *packs*. A pack is the pixels of many images, then their
+index as JSON, then the length of that index in eight bytes.
+
+A pack gets its name only when it is whole, and it never changes afterwards. So a run may be killed,
+readers need no lock, and no mapped file is ever replaced, which Windows would refuse. Writers take
+turns, so that processes which decode the same images store them only once.
 """
 
-import copy
-import hashlib
 import json
 import math
 import os
-from collections.abc import Callable
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 import PIL
 import torch
+from filelock import FileLock
 
 from solutions.errors import warn
-from solutions.fast.decoding import Decoded, file_stamp
-from solutions.files import write_whole
+from solutions.fast.decoding import Decoded, Pixels, file_stamp
 
-# Raise the number when decoding or resizing changes: older entries are then no longer found.
-_MADE_BY = (1, PIL.__version__, str(torch.__version__))
-_JSON_BYTES = 256
+# Raise the number when decoding, resizing or the format changes: older packs are then deleted.
+_MADE_BY = f"2, Pillow {PIL.__version__}, OpenCV {cv2.__version__}, torch {torch.__version__}"
+PACK_BYTES = 100_000_000  # New images wait in memory until there are this many, or until `save`.
+MOST_SMALL_PACKS = 20  # More than these are merged.
+_INDEX_BYTES = 200  # For one entry, roughly.
+_LOCK_SECONDS = 600
+
+Key = tuple[str, str]  # An image's path, and the form in which it is kept.
+Stamp = tuple[int, ...]
+
+
+class _Entry(NamedTuple):
+    """A row of a pack's index."""
+
+    key: Key
+    stamp: Stamp
+    shape: list[int] | None  # None for a number or a text, which is then `details` itself.
+    details: Any
+    pack: str
+    start: int
+    end: int
 
 
 class DiskCache:
     """Like ``ImageCache``, with no limit. It holds uint8 arrays, ``Decoded``, numbers and text.
 
+    Threads may share it. What ``get`` has added reaches other processes after ``save``.
+
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     [DiskCache(folder).get(Path(__file__), "answer", lambda _: n) for n in (1, 2)]
-    [1, 1]
+    ...     cache = DiskCache(folder)
+    ...     _ = cache.get(Path(__file__), "answer", lambda _: 42)
+    ...     cache.save()
+    ...     DiskCache(folder).find(Path(__file__), "answer")
+    42
     """
 
     def __init__(self, folder: str | Path) -> None:
+        self._packs: dict[str, list[_Entry]] = {}
+        self._entries: dict[Key, _Entry] = {}  # The newest for each key.
+        self._maps: dict[str, Pixels] = {}
+        self._unsaved: dict[Key, tuple[Stamp, Any]] = {}
+        self._unsaved_bytes = 0
+        self._can_write = self._may_be_outdated = True
         try:
             self.folder = Path(os.path.expanduser(folder)).absolute()
             self.folder.mkdir(parents=True, exist_ok=True)
+            self._read_indexes()
         except (OSError, TypeError) as error:
             raise ValueError(
                 f"cache_dir={folder!r} cannot be made ({error}). Give a folder that you may write."
             ) from error
-        self._has_warned = False
-        self._with_pixels = True
 
-    def without_pixels(self) -> "DiskCache":
-        """The same cache, quicker: for an image that it holds already, ``get`` gives ``None``."""
-        other = copy.copy(self)
-        other._with_pixels = False
-        return other
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder,)
 
-    def get(self, path: Path, form: object, load: Callable[[Any], Any]) -> Any:
-        """What is kept for ``path`` in ``form``, or ``load(None)`` if it is new or changed."""
-        name = hashlib.sha256(ascii((_MADE_BY, str(path), form)).encode()).hexdigest()
-        entry = f"{self.folder}/{name[:2]}/{name[2:32]}"
+    def find(self, path: Path, form: str) -> Any:
+        """What is kept for ``path`` in ``form``, or ``None`` if the file is new or has changed."""
+        key = str(path), form
+        if key not in self._entries and key not in self._unsaved:
+            return None
+        stamp = file_stamp(key[0])
+        if (unsaved := self._unsaved.get(key)) and unsaved[0] == stamp:
+            return unsaved[1]
+        if (entry := self._entries.get(key)) and entry.stamp == stamp:
+            return self._read(entry)
+        self._may_be_outdated = True
+        return None
+
+    def get(self, path: Path, form: str, load: Callable[[Any], Any]) -> Any:
+        """As ``find``, but what is missing comes from ``load(None)``, and is kept."""
+        if (value := self.find(path, form)) is not None:
+            return value
         # Before decoding: if the file changes meanwhile, the entry is out of date at once.
-        stamp = list(file_stamp(path))
-        try:
-            return _read(entry, stamp, self._with_pixels)
-        except (OSError, RuntimeError, ValueError, LookupError, TypeError):
-            pass  # Missing, out of date or damaged.
-        value = load(None)
-        try:
-            write_whole(Path(entry), _encode(value, stamp))
-        except OSError as error:
-            # Windows cannot replace an entry that another process has mapped. That does no harm.
-            if not self._has_warned and not Path(entry).exists():
-                self._has_warned = True
-                warn(
-                    f"cache_dir: cannot write to {self.folder} ({error.strerror}), so some images "
-                    "are decoded in every epoch. Free some space, or give another folder."
-                )
+        stamp, value = file_stamp(path), load(None)
+        if stamp and self._can_write:
+            self._unsaved[str(path), form] = stamp, value
+            self._unsaved_bytes += getattr(value, "nbytes", 0) + _INDEX_BYTES
+            self.save(least_bytes=PACK_BYTES)
         return value
 
+    def save(self, least_bytes: int = 0) -> None:
+        """Write the new entries, and delete old ones. So a run that adds nothing writes nothing."""
+        if not self._unsaved or self._unsaved_bytes < least_bytes:
+            return
+        try:
+            with FileLock(self.folder / "loaderlab.lock", timeout=_LOCK_SECONDS):
+                if self._unsaved_bytes < least_bytes:
+                    return  # Another thread was first.
+                unsaved, self._unsaved_bytes = self._unsaved.copy(), 0
+                self._read_indexes()
+                self._clean_up()
+                self._write(
+                    (key, stamp, value)
+                    for key, (stamp, value) in unsaved.items()
+                    if getattr(self._entries.get(key), "stamp", None) != stamp
+                )
+                for key in unsaved:
+                    self._unsaved.pop(key, None)
+        except OSError as error:
+            self._can_write, self._unsaved = False, {}
+            warn(
+                f"cache_dir: cannot write to {self.folder} ({error.strerror or error}), so some "
+                "images are decoded in every epoch. Free some space, or give another folder."
+            )
 
-def _encode(value: Any, stamp: list[int]) -> bytes:
-    facts: dict[str, Any] = {"stamp": stamp}
-    if isinstance(value, Decoded):
-        facts["decoded"] = [value.height, value.width, value.reduction]
-        value = value.pixels
-    is_array = isinstance(value, np.ndarray)
-    facts |= {"shape": value.shape} if is_array else {"value": value}
-    return (value.tobytes() if is_array else b"") + json.dumps(facts).encode().ljust(_JSON_BYTES)
+    def _read_indexes(self) -> None:
+        """Catch up with the packs that any process has added or deleted."""
+        names = {path.name for path in self.folder.glob("loaderlab-*.pack")}
+        for name in self._packs.keys() - names:
+            self._forget(self._packs.pop(name))
+            self._maps.pop(name, None)
+        for name in sorted(names - self._packs.keys()):  # The oldest first.
+            self._packs[name] = _read_index(self.folder / name)
+            self._entries.update({entry.key: entry for entry in self._packs[name]})
+
+    def _forget(self, entries: Iterable[_Entry]) -> None:
+        for entry in entries:
+            if self._entries.get(entry.key) is entry:
+                self._entries.pop(entry.key, None)
+
+    def _read(self, entry: _Entry) -> Any:
+        if entry.shape is None:
+            return entry.details
+        try:
+            if (pack := self._maps.get(entry.pack)) is None:
+                pack = self._maps[entry.pack] = _map(self.folder / entry.pack)
+            pixels = pack[entry.start : entry.end].reshape(entry.shape)
+        except (OSError, RuntimeError, ValueError):  # The pack has been deleted, or cut short.
+            self._forget([entry])
+            return None
+        return Decoded(pixels, *entry.details) if entry.details else pixels
+
+    def _write(self, items: Iterable[tuple[Key, Stamp, Any]]) -> None:
+        pack, size = [], 0
+        for item in items:
+            pack.append(item)
+            size += getattr(item[2], "nbytes", 0) + _INDEX_BYTES
+            if size >= PACK_BYTES:
+                _write_pack(self.folder, pack)
+                pack, size = [], 0
+        if pack:
+            _write_pack(self.folder, pack)
+        self._read_indexes()
+
+    def _clean_up(self) -> None:
+        """Rewrite the packs of which half is out of date, and merge small ones."""
+        small = [name for name, entries in self._packs.items() if _size(entries) < PACK_BYTES / 10]
+        old = set(small) if len(small) > MOST_SMALL_PACKS else set()
+        if self._may_be_outdated:  # Not at every save, because it looks at every image file.
+            self._may_be_outdated = False
+            entries = self._entries.copy().values()
+            self._forget(each for each in entries if each.stamp != file_stamp(each.key[0]))
+            for name, in_pack in self._packs.items():
+                current = (each.end - each.start + _INDEX_BYTES for each in self._current(name))
+                if sum(current) <= _size(in_pack) / 2:
+                    old.add(name)
+            for draft in self.folder.glob("loaderlab-*.part"):  # Of runs that were killed.
+                _delete(draft)
+        if old:
+            kept = [entry for name in old for entry in self._current(name)]
+            items = ((entry.key, entry.stamp, self._read(entry)) for entry in kept)
+            self._write(item for item in items if item[2] is not None)
+        for name in old:
+            self._maps.pop(name, None)
+            _delete(self.folder / name)
+
+    def _current(self, pack: str) -> Iterator[_Entry]:
+        return (each for each in self._packs.get(pack, []) if self._entries.get(each.key) is each)
 
 
-def _read(entry: str, stamp: list[int], with_pixels: bool) -> Any:
-    size = os.stat(entry).st_size  # noqa: PTH116 (quicker)
-    if with_pixels:
-        # Unlike NumPy's, torch's map keeps no file open, and macOS allows only 256 of those.
-        content = torch.from_file(entry, size=size, dtype=torch.uint8, device="cpu").numpy()
-        facts = json.loads(content[-_JSON_BYTES:].tobytes())
-    else:
-        with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
-            file.seek(size - _JSON_BYTES)
-            facts = json.loads(file.read(_JSON_BYTES))
-    if facts["stamp"] != stamp or size != math.prod(facts.get("shape", [0])) + _JSON_BYTES:
-        raise ValueError("The entry is not of this file.")
-    if "value" in facts or not with_pixels:
-        return facts.get("value")
-    pixels = content[:-_JSON_BYTES].reshape(facts["shape"])
-    return Decoded(pixels, *facts["decoded"]) if "decoded" in facts else pixels
+def _size(entries: list[_Entry]) -> int:
+    return entries[-1].end + _INDEX_BYTES * len(entries) if entries else 0
+
+
+def _write_pack(folder: Path, items: list[tuple[Key, Stamp, Any]]) -> None:
+    draft, index = folder / f"loaderlab-{time.time_ns():020}-{uuid.uuid4().hex}.part", []
+    try:
+        with draft.open("wb") as file:
+            for key, stamp, value in items:
+                details = None
+                if isinstance(value, Decoded):
+                    value, details = value.pixels, [value.height, value.width, value.reduction]
+                if isinstance(value, np.ndarray):
+                    file.write(np.ascontiguousarray(value).data)
+                    index.append([*key, stamp, value.shape, details])
+                else:
+                    index.append([*key, stamp, None, value])
+            text = json.dumps({_MADE_BY: index}).encode()
+            file.write(text + len(text).to_bytes(8))
+            file.flush()
+            os.fsync(file.fileno())  # Or a power cut could leave a whole index behind zeros.
+        draft.replace(draft.with_suffix(".pack"))
+    finally:
+        _delete(draft)
+
+
+def _read_index(pack: Path) -> list[_Entry]:
+    """No entries, if the pack is damaged or of another version."""
+    entries, name, start = [], pack.name, 0
+    try:
+        with pack.open("rb") as file:
+            index_end = file.seek(-8, os.SEEK_END)
+            length = int.from_bytes(file.read(8))
+            pixels_end = file.seek(index_end - length)
+            rows = json.loads(file.read(length))[_MADE_BY]
+        for path, form, stamp, shape, details in rows:
+            end = start + math.prod(shape or [0])
+            entries.append(_Entry((path, form), tuple(stamp), shape, details, name, start, end))
+            start = end
+    except (OSError, ValueError, OverflowError, LookupError, TypeError):
+        return []
+    return entries if start == pixels_end else []
+
+
+def _map(pack: Path) -> Pixels:
+    if os.name == "nt":  # There, all of torch's map would count against the page file.
+        return np.asarray(np.memmap(pack, mode="r"))
+    # Unlike NumPy's, torch's map keeps no file open, and macOS allows only 256 of those.
+    size = pack.stat().st_size
+    return torch.from_file(str(pack), size=size, dtype=torch.uint8, device="cpu").numpy()
+
+
+def _delete(file: Path) -> None:
+    with suppress(OSError):  # Windows refuses while any process has it mapped. A later run will.
+        file.unlink()

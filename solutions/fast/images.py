@@ -8,11 +8,12 @@ import random
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
+from functools import cached_property, partial
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -22,10 +23,11 @@ from torch.utils.data import default_collate
 from solutions import batch_transforms
 from solutions.batch_transforms.base import BatchTransform
 from solutions.errors import DataError
-from solutions.fast.decoding import Decoded, ImageCache, Pixels, decode, opencv, reduction_within
+from solutions.fast.decoding import Decoded, ImageCache, Pixels, decode, reduction_within
 from solutions.fast.disk_cache import DiskCache
 from solutions.fast.prefetch import Recycler, choose_threads, prefetched, stop_if_closed, uploaded
 from solutions.fast.tensors import chunk_length, gather_chunks, in_batches
+from solutions.folders import find_unreadable
 from solutions.image_dataset import (
     ImageDataset,
     Pipeline,
@@ -36,7 +38,7 @@ from solutions.image_dataset import (
     errors_name_file,
     seed_for_step,
 )
-from solutions.image_files import FileReader, channels_first, highest_value, image_key, to_grey
+from solutions.image_files import FileReader, channels_first, to_grey
 from solutions.samplers import seeded
 
 Batches = Generator[list[Tensor], None, None]
@@ -79,6 +81,7 @@ _FILES_A_TASK = 8
 _PIXELS_A_TASK = 16 * 224 * 224  # Enough to share a task's cost, and few enough to share a batch.
 _MOST_IMAGES_A_TASK = 64
 _BATCHES_AHEAD = 2
+_VALUES_A_LOOK_UP = 2**18 - 1  # For more, OpenCV starts threads of its own.
 
 
 class FastFiles:
@@ -97,12 +100,66 @@ class FastFiles:
             self.cache = DiskCache(cache_dir)
         self.has_workers = num_workers > 0
 
-    def map(self, function: Callable[[Any], Any], paths: Sequence[Path]) -> list[Any]:
-        """``list(map(function, paths))``, on the threads."""
-        # These two decode a PNG too, which would take most of a second run's time.
-        if isinstance(self.cache, DiskCache) and function in (image_key, highest_value):
-            function = partial(_remembered, self.cache.without_pixels(), function)
+    def map(self, function: Callable[[Path], Any], paths: Sequence[Path]) -> list[Any]:
+        """``list(map(function, paths))`` on the threads, where only the file decides the result."""
+        cache, form = self.cache, function.__name__
+        if not isinstance(cache, DiskCache):
+            return self._map_on_threads(function, paths)
+        # Looking up is too quick for threads: they would only wait for each other.
+        results = {path: cache.find(path, form) for path in paths}
+        new = [path for path, result in results.items() if result is None]
+        found = self._map_on_threads(
+            lambda path: cache.get(path, form, lambda _: function(path)), new
+        )
+        results.update(zip(new, found, strict=True))
+        cache.save()
+        return [results[path] for path in paths]
 
+    def find_unreadable(
+        self, paths: list[Path], read: FileReader, pipeline: Pipeline
+    ) -> dict[Path, str]:
+        """Decodes each file as ``pipeline`` will need it, so that verifying fills the cache."""
+        source, cache = self._source(pipeline, read), self.cache
+        if self._leaves_to_workers(source):
+            return find_unreadable(paths, read, self._map_on_threads)
+        if isinstance(cache, DiskCache):
+            paths = [path for path in paths if cache.find(path, source.form) is None]
+        reasons = find_unreadable(paths, source.read, self._map_on_threads)
+        self._save_cache()
+        return reasons
+
+    def __call__(
+        self, dataset: Any, indices: Tensor, seeds: Tensor, batch_size: int, device: torch.device
+    ) -> Batches | None:
+        if not isinstance(dataset.transform, Pipeline) or not isinstance(dataset.read, FileReader):
+            return None  # The user has put in their own, which only the plain path can follow.
+        source = self._source(dataset.transform, dataset.read)
+        if self._leaves_to_workers(source):
+            return None
+        samples = [dataset.samples[index] for index in indices.tolist()]
+        return self._epoch(source, samples, seeds, batch_size, device)
+
+    def _epoch(
+        self, source: "_Source", samples: list[Any], seeds: Tensor, size: int, device: torch.device
+    ) -> Batches:
+        names: Any = tuple(label for _, label in samples if isinstance(label, str))
+        if names:  # From preparation.loader. Text cannot go to a device, so it joins in later.
+            samples = [(path, 0) for path, _ in samples]
+        if self._is_batched(source):
+            batches = self._whole_batches(source, samples, seeds, size, device)
+        else:
+            batches = uploaded(self._one_by_one(source, samples, seeds, size), device)
+        with closing(batches):
+            for start, (images, labels) in zip(count(0, size), batches):
+                if start + size >= len(samples):
+                    self._save_cache()  # Now, because a loop need not ask again after the last.
+                yield [images, names[start : start + size] if names else labels]
+
+    def _save_cache(self) -> None:
+        if isinstance(self.cache, DiskCache):
+            self.cache.save()
+
+    def _map_on_threads(self, function: Callable[[Path], Any], paths: Sequence[Path]) -> list[Any]:
         def call(start: int) -> list[Any]:
             results = []
             for path in paths[start : start + _FILES_A_TASK]:
@@ -114,32 +171,6 @@ class FastFiles:
         done = prefetched(call, starts, threads=self.threads, ahead=4 * self.threads)
         with closing(done):
             return [result for results in done for result in results]
-
-    def reader(self, pipeline: Pipeline, read: FileReader) -> Callable[[Path], object]:
-        """Decodes a file as ``pipeline`` will need it, so that verifying also fills the cache."""
-        source = self._source(pipeline, read)
-        if isinstance(self.cache, DiskCache):
-            source.cache = self.cache.without_pixels()
-        is_used = not self.has_workers or self._is_batched(source)
-        return source.read if is_used else read
-
-    def __call__(
-        self, dataset: Any, indices: Tensor, seeds: Tensor, batch_size: int, device: torch.device
-    ) -> Batches | None:
-        if not isinstance(dataset.transform, Pipeline) or not isinstance(dataset.read, FileReader):
-            return None  # The user has put in their own, which only the plain path can follow.
-        source = self._source(dataset.transform, dataset.read)
-        samples = [dataset.samples[index] for index in indices.tolist()]
-        if self.has_workers and not self._is_batched(source):
-            return None  # Workers can run a user's steps side by side, which threads cannot.
-        names = [label for _, label in samples if isinstance(label, str)]
-        if names:  # From preparation.loader. Text cannot go to a device, so it joins in later.
-            samples = [(path, 0) for path, _ in samples]
-        if self._is_batched(source):
-            batches = self._whole_batches(source, samples, seeds, batch_size, device)
-        else:
-            batches = uploaded(self._one_by_one(source, samples, seeds, batch_size), device)
-        return _with_names(batches, names) if names else batches
 
     def is_resize(self, step: Step) -> bool:
         """Whether a step is the loader's own resize, whose result can be cached."""
@@ -160,37 +191,40 @@ class FastFiles:
             kind = _RandomCrops if getattr(first, "statistics", None) is None else _Source
         return kind(pipeline, reader, self.cache)
 
-    def _rest(self, source: "_Source") -> list[Any]:
-        steps = enumerate(source.pipeline.steps[source.done :], source.done)
+    def _later_steps(self, source: "_Source") -> list[Any]:
+        steps = enumerate(source.pipeline.steps[source.steps_done :], source.steps_done)
         return [self.batch_version(step, index) for index, step in steps]
 
     def _is_batched(self, source: "_Source") -> bool:
-        return source.done > 0 and all(self._rest(source))
+        return source.steps_done > 0 and all(self._later_steps(source))
+
+    def _leaves_to_workers(self, source: "_Source") -> bool:
+        """Workers can run a user's steps side by side, which threads cannot."""
+        return self.has_workers and not self._is_batched(source)
 
     def _whole_batches(
         self, source: "_Source", samples: list[Any], seeds: Tensor, size: int, device: torch.device
     ) -> Batches:
         """Threads write each image into its batch: finished, or as uint8 for a GPU to finish."""
-        pipeline, rest = source.pipeline, self._rest(source)
+        pipeline, later_steps = source.pipeline, self._later_steps(source)
         statistics, is_cpu = _statistics(pipeline, device), device.type == "cpu"
         # What each of the 256 levels becomes, in each channel. Looking that up takes one pass.
         every_level = torch.arange(256, dtype=torch.uint8).repeat(source.reader.channels, 1, 1)
         levels = pipeline.finish(every_level).numpy()
 
         def finish(images: Tensor, seeds: Tensor) -> Tensor:
-            for step in rest:
+            for step in later_steps:
                 images = step(images, seeds)
             return pipeline.finish(images, statistics)
 
         def fill(places: Tensor, paths: list[Path], seeds: Tensor) -> None:
-            images = source.images(paths, seeds)
-            if not is_cpu:
-                np.stack(list(images), out=places.numpy())
-            elif rest:
-                places.copy_(finish(torch.from_numpy(np.array(list(images))), seeds))
-            else:
-                for place, image in zip(places.numpy(), images, strict=True):
-                    _look_up(levels, image, place)
+            shape = len(paths), source.reader.channels, *source.size
+            pixels = np.empty(shape, np.uint8) if is_cpu else places.numpy()
+            _stack(source.images(paths, seeds), pixels)
+            if is_cpu and later_steps:
+                places.copy_(finish(torch.from_numpy(pixels), seeds))
+            elif is_cpu:
+                _look_up(levels, pixels, places.numpy())
 
         sides = pipeline.size if is_cpu else source.size
         shape = (min(size, len(samples)), source.reader.channels, *sides)
@@ -232,7 +266,7 @@ class FastFiles:
 
         They draw from the global generators and may keep state, so they cannot run side by side.
         """
-        pipeline, start = source.pipeline, source.done
+        pipeline, start = source.pipeline, source.steps_done
 
         def read(index: int) -> Tensor:
             [image] = source.images([samples[index][0]], seeds[index : index + 1])
@@ -250,17 +284,6 @@ class FastFiles:
                 yield default_collate(batch)
 
 
-def _remembered(cache: DiskCache, function: Callable[[Path], Any], path: Path) -> Any:
-    return cache.get(path, function.__name__, lambda _: function(path))
-
-
-def _with_names(batches: Batches, names: list[str]) -> Generator[list[Any], None, None]:
-    remaining = iter(names)
-    with closing(batches):
-        for images, _ in batches:
-            yield [images, tuple(islice(remaining, len(images)))]
-
-
 # What the threads read. No result depends on the cache: an entry is just what would be decoded.
 
 
@@ -272,9 +295,9 @@ class _Source:
     reader: FileReader
     cache: ImageCache | DiskCache
 
-    done = 0  # How many of the pipeline's steps `images` has done.
+    steps_done = 0  # How many of the pipeline's steps `images` has done.
 
-    @property
+    @cached_property
     def size(self) -> tuple[int, ...]:
         """The height and width after those steps."""
         return tuple(np.broadcast_to(self.pipeline.steps[0].function.size, 2).tolist())  # type: ignore[attr-defined]
@@ -283,14 +306,17 @@ class _Source:
         """uint8 ``[C, H, W]`` for each path."""
         return (self.read(path).pixels.transpose(2, 0, 1) for path in paths)
 
+    @cached_property
+    def form(self) -> str:
+        """All that decides what ``read`` makes of a file."""
+        first_step = self.pipeline.steps[0] if self.steps_done else None
+        return repr((first_step, self.reader.bits or 16, self.reader.channels))
+
     def read(self, path: Path) -> Any:
-        return self._cached(path, "whole", lambda other: self._whole(path, other))
-
-    def _cached(self, path: Path, form: object, load: Callable[[Any], Any]) -> Any:
         stop_if_closed()
-        return self.cache.get(path, (form, self.reader.bits or 16, self.reader.channels), load)
+        return self.cache.get(path, self.form, partial(self._load, path))
 
-    def _whole(self, path: Path, cached: object) -> Decoded:
+    def _load(self, path: Path, cached: object) -> Any:
         """Verifying, which reads 16 bits, may have left the whole image in the cache."""
         if isinstance(cached, Decoded) and cached.reduction == 1 and self.reader.bits in (None, 16):
             return cached
@@ -311,26 +337,22 @@ class _Source:
 class _Resized(_Source):
     """Images after the loader's own resize. They are decoded in full, to match the preparation."""
 
-    done = 1
+    steps_done = 1
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         return map(self.read, paths)
 
-    def read(self, path: Path) -> Any:
-        step = self.pipeline.steps[0]
-
-        def resize(cached: object) -> Pixels:
-            # A copy, or the cache would hold on to the margins of a crop too.
-            return convert(step(self._whole(path, cached).pixels), "tensor").numpy().copy()
-
-        return self._cached(path, step, resize)
+    def _load(self, path: Path, cached: object) -> Pixels:
+        resized = self.pipeline.steps[0](super()._load(path, cached).pixels)
+        # A copy, or the cache would hold on to the margins of a crop too.
+        return convert(resized, "tensor").numpy().copy()
 
 
 class _RandomCrops(_Source):
     """A random resized crop, and the flip if one follows it."""
 
     @property
-    def done(self) -> int:  # type: ignore[override]
+    def steps_done(self) -> int:  # type: ignore[override]
         kinds = [type(step.function) for step in self.pipeline.steps[:2]]
         both = [batch_transforms.RandomResizedCrop, batch_transforms.RandomHorizontalFlip]
         return 2 if kinds == both else 1
@@ -341,21 +363,23 @@ class _RandomCrops(_Source):
             paths, decoded, self._draw(decoded, seeds), strict=True
         ):
             crop = _resized(self._cut(path, image, size, *box), size)
-            yield _mirrored(crop) if flip else crop
+            if flip:  # OpenCV turns three-byte pixels round far sooner than NumPy.
+                crop = cv2.flip(crop, 1).reshape(crop.shape)
+            yield crop.transpose(2, 0, 1)
 
-    def read(self, path: Path) -> Any:
+    def _load(self, path: Path, cached: object) -> Decoded:
         """The image, as small as leaves enough pixels to the smallest square crop."""
         crop: Any = self.pipeline.steps[0].function
 
         def most_reduction(height: int, width: int) -> float:
             return min(math.sqrt(height * width * crop.scale[0]), height, width) / np.max(crop.size)
 
-        return self._cached(path, crop, lambda _: self._decode(path, most_reduction))
+        return self._decode(path, most_reduction)
 
     def _draw(self, images: list[Decoded], seeds: Tensor) -> list[Any]:
         """Each image's box and flip, as the plain path draws them."""
         sizes = [(image.height, image.width) for image in images]
-        crop, *flip = (step.function for step in self.pipeline.steps[: self.done])
+        crop, *flip = (step.function for step in self.pipeline.steps[: self.steps_done])
         if isinstance(crop, RandomCropAndFlip):
             sources = map(random.Random, seeds.tolist())
             return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
@@ -365,6 +389,8 @@ class _RandomCrops(_Source):
 
     def _cut(self, path: Path, image: Decoded, size: Sequence[int], *box: int) -> Pixels:
         top, left, height, width = box
+        if image.reduction == 1:
+            return image.pixels[top : top + height, left : left + width]
         most = min(height / size[0], width / size[1])
         if reduction_within(most) < image.reduction:  # Seldom: a crop that is small and narrow.
             stop_if_closed()
@@ -382,25 +408,28 @@ def _shrunk(start: int, length: int, full: int, reduced: int) -> slice:
 
 
 def _resized(pixels: Pixels, size: Sequence[int]) -> Pixels:
-    # With the channels last in memory, resizing is three times as quick.
-    batch = torch.from_numpy(pixels.copy())[None].permute(0, 3, 1, 2)
-    return interpolate(batch, size, mode="bilinear", antialias=True)[0].numpy()
+    """From ``[H, W, C]`` to the same, of another size."""
+    # With the channels last in memory, resizing is three times as quick. NumPy makes the views,
+    # because every call of torch's hands the GIL to another thread.
+    batch = torch.from_numpy(pixels.copy().reshape(1, *pixels.shape).transpose(0, 3, 1, 2))
+    return interpolate(batch, size, mode="bilinear", antialias=True).numpy()[0].transpose(1, 2, 0)
 
 
-def _look_up(levels: np.ndarray, image: Pixels, result: np.ndarray) -> None:
-    """Fill ``result`` with ``levels[channel, 0, value]`` for each value of ``image``."""
-    cv2 = opencv()
-    is_interleaved = cv2 is not None and not image.flags.c_contiguous
-    planes = cv2.split(image.transpose(1, 2, 0)) if is_interleaved else image
-    for table, plane, place in zip(levels, planes, result, strict=True):
-        if cv2 is None:
-            table.take(plane, out=place)
+def _stack(images: Iterator[Pixels], result: Pixels) -> None:
+    """``np.stack(images, out=result)``. OpenCV takes three-byte pixels apart far sooner."""
+    for image, place in zip(images, result, strict=True):
+        if image.flags.c_contiguous:
+            place[:] = image
         else:
-            cv2.LUT(plane, table, place)
+            cv2.split(image.transpose(1, 2, 0), list(place))
 
 
-def _mirrored(image: Pixels) -> Pixels:
-    """OpenCV turns three-byte pixels round far sooner than NumPy reads them backwards."""
-    if len(image) == 1 or (cv2 := opencv()) is None:
-        return image[:, :, ::-1]
-    return cv2.flip(image.transpose(1, 2, 0), 1).transpose(2, 0, 1)
+def _look_up(levels: np.ndarray, images: Pixels, result: np.ndarray) -> None:
+    """Fill ``result`` with ``levels[channel, 0, value]`` for each value of ``images``."""
+    values, places = (each.reshape(*images.shape[:2], -1) for each in (images, result))
+    # Few calls, because after each one a thread may have to wait for the GIL.
+    length = max(1, _VALUES_A_LOOK_UP // values.shape[2])
+    for start in range(0, len(images), length):
+        for channel, table in enumerate(levels):
+            part = slice(start, start + length), channel
+            cv2.LUT(values[part], table, places[part])

@@ -3,7 +3,6 @@
 import os
 import sys
 import unicodedata
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image
@@ -167,12 +166,12 @@ def test_a_class_may_have_a_splits_name(classes, tree):
     assert caught[0].filename == __file__
 
 
-def test_unreadable_images_are_found_on_threads_too(tree):
+def test_unreadable_images_are_found(tree):
     root = tree("a/1.png", "a/2.png", "b/1.png")
     (root / "a/2.png").write_bytes(b"")
     assert usable_samples(scan_folder(root), verify=False)[1] == {}
-    with ThreadPoolExecutor(2) as pool, pytest.warns(UserWarning, match="is empty"):
-        samples, skipped = usable_samples(scan_folder(root), skip_bad=True, map=pool.map)
+    with pytest.warns(UserWarning, match="is empty"):
+        samples, skipped = usable_samples(scan_folder(root), skip_bad=True)
     assert (len(samples["train"]), list(skipped)) == (2, [root / "a/2.png"])
     (root / "b/1.png").write_bytes(b"")
     with pytest.raises(DataError, match='No image of the class "b"'):

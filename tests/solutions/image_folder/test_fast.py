@@ -55,10 +55,7 @@ def our_threads():
     return [thread for thread in threading.enumerate() if thread.name.startswith("loaderlab")]
 
 
-@pytest.mark.parametrize("has_opencv", [True, False])
-def test_the_recipe_gives_the_same_crops_as_the_plain_path(root, has_opencv, monkeypatch):
-    if not has_opencv:
-        monkeypatch.setattr(fast_images, "opencv", lambda: None)
+def test_the_recipe_gives_the_same_crops_as_the_plain_path(root):
     fast, plain = (epoch(load(root, 64, fast=on).train) for on in (True, False))
     torch.testing.assert_close(fast, plain, atol=0, rtol=0)
 

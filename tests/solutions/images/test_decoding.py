@@ -76,9 +76,6 @@ def test_what_a_loop_sets_while_a_thread_reads_is_kept(monkeypatch):
 @pytest.mark.parametrize(
     "options", [{"progressive": True}, {"keep_rgb": True}, {"subsampling": 0}, {"subsampling": 1}]
 )
-@pytest.mark.parametrize("has_opencv", [True, False])
-def test_either_decoder_gives_the_pixels_of_read_image(tmp_path, monkeypatch, options, has_opencv):
-    if not has_opencv:
-        monkeypatch.setattr("solutions.fast.decoding.opencv", lambda: None)
+def test_opencv_gives_the_pixels_of_read_image(tmp_path, options):
     PICTURE.resize((161, 97)).save(path := tmp_path / "猫.jpg", **options)
     assert np.array_equal(decode(path).pixels, read_image(path).permute(1, 2, 0).numpy())

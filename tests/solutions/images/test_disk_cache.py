@@ -1,14 +1,20 @@
 """`cache_dir=` changes no batch, and a second run decodes nothing."""
 
+import os
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 from solutions import image_folder
+from solutions.fast import disk_cache
+from solutions.fast.disk_cache import DiskCache
 
 
 @pytest.fixture
@@ -32,64 +38,144 @@ def assert_same(one, other):
     torch.testing.assert_close(one, other, rtol=0, atol=0)
 
 
-def entries(cache):
-    return sorted(path for path in cache.rglob("*") if path.is_file())
+def packs(cache):
+    return sorted(cache.glob("*.pack"))
+
+
+def size_of(cache):
+    return sum(path.stat().st_size for path in cache.iterdir())
 
 
 @pytest.mark.parametrize("options", [{}, {"transform": lambda image: image}])
-def test_a_second_run_opens_no_image(run, tmp_path, monkeypatch, options):
-    expected = run(**options)
-    options = options | {"cache_dir": tmp_path / "cache", "cache_megabytes": 0}
+def test_a_second_run_opens_no_image_and_writes_nothing(run, tmp_path, monkeypatch, options):
+    expected, cache = run(**options), tmp_path / "cache"
+    options = options | {"cache_dir": cache, "cache_megabytes": 0}
     assert_same(run(**options), expected)
+    before = packs(cache)
     monkeypatch.setattr(Image, "open", None)
     assert_same(run(**options), expected)
+    assert packs(cache) == before
 
 
 def test_a_changed_file_or_size_is_read_again(run, load_files, root, tmp_path):
     run(cache_dir=(cache := tmp_path / "cache"))
-    count = len(entries(cache))
     shutil.copy2(root / "b/1.png", root / "a/0.png")
     assert_same(run(cache_dir=cache), run())
-    assert len(entries(cache)) <= count + 2  # The old entries are replaced.
     batch, _ = next(iter(load_files(root, size=5, cache_dir=cache, augment=False).train))
     assert batch.shape[1:] == (3, 5, 5)
 
 
-@pytest.mark.parametrize(
-    "damage", [lambda old: b"", lambda old: old[:-99], lambda old: old[3:], lambda old: bytes(999)]
-)
-def test_an_entry_that_is_cut_short_is_made_again(run, tmp_path, damage):
-    expected = run(cache_dir=(cache := tmp_path / "cache"))
-    whole = {entry: entry.read_bytes() for entry in entries(cache)}
-    for entry, content in whole.items():
-        entry.write_bytes(damage(content))
-    assert_same(run(cache_dir=cache), expected)
-    assert {entry: entry.read_bytes() for entry in entries(cache)} == whole
+def test_a_loop_that_stops_at_the_last_batch_has_filled_the_cache(root, tmp_path, monkeypatch):
+    def only_batch():
+        options = {"valid": 0, "test": 0, "verify": False, "bits": 16}
+        loader = image_folder.load(root, 1, cache_dir=tmp_path / "cache", **options).train
+        return next(iter(pickle.loads(pickle.dumps(loader))))
 
-
-def test_two_loads_may_fill_one_folder_at_once(root, tmp_path):
-    """They share nothing but the folder, as two processes would."""
-
-    def epoch(cache):
-        return list(image_folder.load(root, 8, valid=0, test=0, cache_dir=cache).train)
-
-    with ThreadPoolExecutor(2) as both:
-        assert_same(list(both.map(epoch, [tmp_path / "cache"] * 2)), [epoch(None)] * 2)
+    expected = only_batch()
+    monkeypatch.setattr(Image, "open", None)
+    assert_same(only_batch(), expected)
 
 
 def test_a_full_disk_costs_only_speed(run, tmp_path, monkeypatch):
-    def fail(path, content):
-        with path.open("wb") as file:
-            file.write(content[:9])
+    def fail(descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fail)
-    with pytest.warns(UserWarning, match="No space left"):
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.warns(UserWarning, match="No space left") as warnings:
         assert_same(run(cache_dir=tmp_path / "cache"), run())
-    assert not entries(tmp_path / "cache")
+    assert (len(warnings), size_of(tmp_path / "cache")) == (1, 0)
 
 
 def test_a_folder_that_cannot_be_a_cache_is_refused(root):
     for folder, cause in ((root / "cache", "taken for a class"), (Path(__file__), "cannot be")):
         with pytest.raises(ValueError, match=cause):
             image_folder.load(root, cache_dir=folder)
+
+
+# The packs. Here an "image" is a file's own bytes.
+
+
+@pytest.fixture
+def files(tmp_path):
+    for number in range(10):
+        (tmp_path / str(number)).write_bytes(bytes([number]) * 5000)
+    return [tmp_path / str(number) for number in range(10)]
+
+
+def fill(cache, files):
+    """Check what the cache gives for each file, and count those that it had to read."""
+    read = []
+    for file in files:
+        kept = cache.get(file, "", lambda _, it=file: read.append(it) or np.fromfile(it, np.uint8))
+        assert kept.tobytes() == file.read_bytes()
+    cache.save()
+    return len(read)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda old: b"", lambda old: old[:-99], lambda old: old[3:], lambda old: bytes(999)]
+)
+def test_a_damaged_pack_and_the_draft_of_a_killed_run_are_replaced(files, tmp_path, damage):
+    fill(DiskCache(folder := tmp_path / "cache"), files)
+    [pack], size = packs(folder), size_of(folder)
+    pack.with_suffix(".part").write_bytes(pack.read_bytes())
+    pack.write_bytes(damage(pack.read_bytes()))
+    (folder / "mine.pack").touch()
+    assert [fill(DiskCache(folder), files) for _ in range(2)] == [10, 0]
+    assert size_of(folder) == size and (folder / "mine.pack").exists()
+
+
+def test_files_that_change_or_go_and_older_versions_leave_nothing_behind(
+    files, tmp_path, monkeypatch
+):
+    cache = DiskCache(folder := tmp_path / "cache")
+    fill(cache, files)
+    for turn in range(1, 13):
+        for file in files[turn % 3 :: 3]:
+            file.write_bytes(bytes([turn]) * (5000 + turn))
+        cache = cache if turn < 6 else DiskCache(folder)
+        assert fill(cache, files) == len(files[turn % 3 :: 3])
+        assert size_of(folder) < 2 * 53_000
+    for file in files[1:]:
+        file.unlink()
+    files[0].write_bytes(b"new")
+    del cache
+    fill(DiskCache(folder), files[:1])
+    assert size_of(folder) < 1000
+    monkeypatch.setattr(disk_cache, "_MADE_BY", "a later version")
+    assert (fill(DiskCache(folder), files[:1]), len(packs(folder))) == (1, 1)
+
+
+def test_small_packs_are_merged_under_a_reader(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(disk_cache, "MOST_SMALL_PACKS", 3)
+    fill(DiskCache(folder := tmp_path / "cache"), files[:1])
+    reader = DiskCache(folder)
+    for file in files[1:]:
+        fill(DiskCache(folder), [file])
+    assert len(packs(folder)) <= 4
+    fill(reader, files)
+    assert fill(DiskCache(folder), files) == 0 and size_of(folder) < 53_000
+
+
+def test_a_pack_that_cannot_be_deleted_yet_goes_later(files, tmp_path, monkeypatch):
+    """As on Windows, while another process has it mapped."""
+    fill(DiskCache(folder := tmp_path / "cache"), files)
+    [old] = packs(folder)
+    for file in files[:6]:
+        file.write_bytes(b"new")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", Mock(side_effect=PermissionError))
+        assert [fill(DiskCache(folder), files) for _ in range(2)] == [6, 0]
+    assert old.exists()
+    files[0].write_bytes(b"newer")
+    assert fill(DiskCache(folder), files) == 1 and not old.exists()
+
+
+def test_writers_at_once_store_each_image_once(files, tmp_path, monkeypatch):
+    """They share nothing but the folder, as processes would."""
+    monkeypatch.setattr(disk_cache, "PACK_BYTES", 15_000)
+    folder = tmp_path / "cache"
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(fill, [DiskCache(folder) for _ in range(3)], [files, files, files[::-1]]))
+    assert len(packs(folder)) >= 4 and size_of(folder) < 53_000
+    assert fill(DiskCache(folder), files) == 0
