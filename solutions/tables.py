@@ -12,7 +12,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -27,6 +27,7 @@ import pandas as pd
 
 from solutions import files, table_layout
 from solutions.errors import DataError, is_integer
+from solutions.table_dtypes import cast, is_text, mask_missing, stated_dtypes
 from solutions.table_layout import COMMA, POINT, SPACES, Cells, Header, Layout, Notation, Rows
 
 MissingValues = str | float | Iterable[str | float] | None
@@ -301,22 +302,6 @@ def quote_names(names: Sequence[object], most: int = 60) -> str:
     return ", ".join(quoted)
 
 
-def mask_missing(cells: pd.Series, na_values: Collection[str]) -> pd.Series:
-    """Make the cells that equal one of ``na_values`` missing. "-999" also finds -999.0."""
-    if not na_values or cells.dtype.kind == "b":
-        return cells
-    numbers = [
-        float((POINT if POINT.fits(text) else COMMA).plain(text))
-        for text in na_values
-        if table_layout.is_number(text)
-    ]
-    if cells.dtype.kind == "f":  # In float32, -99.9 is another number than in float64.
-        return cells.mask(cells.isin(pd.array(numbers, dtype=cells.dtype))) if numbers else cells
-    if cells.dtype.kind in "iu":
-        return cells.mask(cells.isin(numbers)) if numbers else cells
-    return cells.mask(cells.isin(numbers) | cells.astype(str).str.strip().isin(na_values))
-
-
 # From a file to rows that pandas can parse.
 
 
@@ -378,13 +363,13 @@ def apply_options(table: Table, options: ReadOptions) -> Table:
     if options.dtype is None and not options.na_values:
         return table
     frame = table.frame.copy(deep=False)
-    dtypes = _stated_dtypes(dict(enumerate(frame.columns)), table.title, options.dtype)
+    dtypes = stated_dtypes(dict(enumerate(frame.columns)), table.title, options.dtype)
     for at, name in enumerate(frame.columns):
         column = mask_missing(frame.iloc[:, at], options.na_values or ())
-        if at in dtypes and _is_text(dtypes[at]):
+        if at in dtypes and is_text(dtypes[at]):
             column = column.astype(str).where(column.notna())
         elif at in dtypes:
-            column = _cast(column, dtypes[at], name, table.place)
+            column = cast(column, dtypes[at], name, table.place)
         frame.isetitem(at, column)
     return replace(table, frame=frame)
 
@@ -500,8 +485,9 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
     place = top.place(-1) if header else body.place(0)
     names = _name_columns(header, sample, empty, place, options)
     dtypes = {at: str for at, name in names.items() if str(name) in options.text_columns}
-    dtypes |= _stated_dtypes(names, body.name, options.dtype)
-    as_written = [at for at, dtype in dtypes.items() if _is_text(dtype)]
+    if options.dtype is not None:
+        dtypes |= stated_dtypes(names, body.name, options.dtype)
+    as_written = [at for at, dtype in dtypes.items() if is_text(dtype)]
 
     numbers, texts, proven = _read_columns(csv, sample, as_written, options)
     undecided = [column for at, column in texts.items() if at not in as_written]
@@ -515,7 +501,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
         column = texts[at].converted(notation or POINT) if at in texts else numbers[at]
         if options.na_values and column.dtype.kind in "if":
             column = mask_missing(column, options.na_values)
-        columns[name] = _cast(column, dtypes[at], name, body.place) if at in dtypes else column
+        columns[name] = cast(column, dtypes[at], name, body.place) if at in dtypes else column
     frame = pd.DataFrame(columns, copy=False)
 
     marks: set[str] = set()
@@ -712,43 +698,3 @@ def _name_columns(
                 "names=[...]; if this row only groups the real names, pass skip_rows=."
             )
     return names
-
-
-def _stated_dtypes(names: dict[int, Hashable], file: str, stated: Any) -> dict[int, Any]:
-    if not isinstance(stated, Mapping):
-        stated = {name: stated for name in names.values() if stated is not None and name != ""}
-    by_text = {str(name): dtype for name, dtype in stated.items()}
-    if unknown := [name for name in stated if str(name) not in map(str, names.values())]:
-        raise DataError(
-            f"{file}: dtype= names the column {unknown[0]!r}, which is not there.\n"
-            f"The columns are {list(names.values())}."
-        )
-    return {at: by_text[str(name)] for at, name in names.items() if str(name) in by_text}
-
-
-def _is_text(dtype: Any) -> bool:
-    return dtype in (str, object, "str", "object", "string") or isinstance(dtype, pd.StringDtype)
-
-
-def _cast(column: pd.Series, dtype: Any, name: Hashable, place: Callable[[int], str]) -> pd.Series:
-    """Convert a column, refusing where ``astype`` would round, wrap or make a value up."""
-    target = pd.api.types.pandas_dtype(dtype)
-    if target.kind not in "iufb":
-        return column.astype(target)
-    numbers = pd.to_numeric(column, errors="coerce")
-    wrong = numbers.isna() & column.notna()
-    if target.kind != "f":
-        bits = 1 if target.kind == "b" else 8 * target.itemsize
-        lowest = -(2 ** (bits - 1)) if target.kind == "i" else 0
-        wrong |= ~(numbers.between(lowest, lowest + 2**bits - 1) & (numbers.round() == numbers))
-        if isinstance(target, pd.api.extensions.ExtensionDtype):
-            wrong &= column.notna()
-    if wrong.any():
-        # "1,5" is text only because of a word in its column, so point at the word.
-        words = wrong & ~column.astype(str).fillna("").map(table_layout.is_number)
-        row = int((words if words.any() else wrong).argmax())
-        raise DataError(
-            f'{place(row)}, column "{name}": "{column.iloc[row]}" does not fit {target}.\n'
-            "Correct the cell, or pass another dtype=."
-        )
-    return numbers.astype(target)
