@@ -6,17 +6,24 @@
 import gzip
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from operator import length_hint
 from pathlib import PurePosixPath
 from typing import IO, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from solutions import files
 from solutions.errors import DataError
+
+# How files of each format begin. An xlsx workbook is a zip archive.
+GZIP, ZIP, XLS, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+JSON_LINES = re.compile(r'(\s*(#|//|```).*\n)*+\s*\{\s*"')  # Perhaps below comments.
 
 # In memory.
 
@@ -34,6 +41,8 @@ def to_frame(source: Any) -> pd.DataFrame:
     >>> to_frame({"age": 30, "city": "Oslo"}).shape, to_frame(np.zeros((5, 3))).shape
     ((1, 2), (5, 3))
     """
+    if hasattr(source, "to_pandas"):  # Polars, Arrow or Hugging Face.
+        source = source.to_pandas()
     if isinstance(source, pd.DataFrame):
         return source
     if isinstance(source, Mapping | pd.Series):
@@ -46,15 +55,22 @@ def to_frame(source: Any) -> pd.DataFrame:
             f"not {type(source).__name__}. Convert it to a DataFrame."
         )
     rows = _without_torch(source)
-    is_flat = isinstance(rows, list) and any(map(pd.api.types.is_scalar, rows))
-    if is_flat or getattr(rows, "ndim", 2) != 2:
+    if isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows):
+        return pd.DataFrame(rows)
+    shape = (
+        [len(rows), *np.array(rows[0], object).shape]
+        if isinstance(rows, list)
+        else list(np.shape(rows))
+    )
+    if len(shape) != 2:
         raise DataError(
-            f"The array has the shape {list(np.shape(rows))}, but a table is [rows, columns].\n"
-            "Use .reshape(1, -1) for one row, or .reshape(len(array), -1) for several."
+            f"The array has the shape {shape}, but a table is [rows, columns].\n"
+            "Use .reshape(1, -1) for one row, or .reshape(len(array), -1) for several. "
+            "Features and targets go in round brackets: (X, y)."
         )
-    if isinstance(rows, list) and len({len(row) for row in rows if isinstance(row, list)}) > 1:
+    if isinstance(rows, list) and set(map(length_hint, rows)) != {shape[1]}:
         raise DataError("The rows of the list differ in length.\nPut None for a missing value.")
-    return pd.DataFrame(rows, columns=getattr(rows, "columns", None))
+    return pd.DataFrame(rows)
 
 
 def join_arrays(
@@ -64,7 +80,7 @@ def join_arrays(
 
     Args:
         pair: ``(X, y)``. ``X`` is ``[N, F]``, and ``y`` is ``[N]`` or ``[N, K]``.
-        names: Names for the columns of ``y``, if it has none.
+        names: Names for the columns of ``y``, unless it has several names of its own.
 
     Returns:
         One DataFrame, and the name of its target column, or a list of K names.
@@ -75,20 +91,32 @@ def join_arrays(
     """
     if len(pair) != 2:
         raise TypeError(f"Expected a pair (X, y), not a tuple of {len(pair)}.")
-    features, targets = to_frame(pair[0]), _without_torch(pair[1])
+    features = to_frame(pair[0].to_frame() if isinstance(pair[0], pd.Series) else pair[0])
+    targets = _without_torch(pair[1])
     if np.ndim(targets) not in (1, 2) or len(targets) != len(features):
         raise DataError(
             f"X has {len(features):,} rows, but y has the shape {list(np.shape(targets))}.\n"
             "Give y one value, or one row of values, for each row of X."
         )
+    if all(isinstance(each, pd.DataFrame | pd.Series) for each in pair):
+        _check_same_order(features.index, targets.index)
     is_one = np.ndim(targets) == 1
     targets = pd.DataFrame(targets)
-    if list(targets.columns) == list(range(targets.shape[1])):
+    if list(targets.columns) == list(range(targets.shape[1])) or (names and is_one):
         usual = ["target"] if is_one else [f"target_{number}" for number in targets.columns]
         targets = targets.set_axis(names if names and len(names) == len(usual) else usual, axis=1)
     frame = pd.concat([features.reset_index(drop=True), targets.reset_index(drop=True)], axis=1)
     names = [str(name) for name in targets.columns]
     return frame, names[0] if is_one else names
+
+
+def _check_same_order(first: pd.Index, second: pd.Index) -> None:
+    """After one of the two was shuffled or sorted, every row would get another row's target."""
+    if not first.equals(second) and set(first) == set(second):
+        raise DataError(
+            "X and y have the same index in different orders, so their rows can be matched in two "
+            "ways.\nPass y.loc[X.index] to match by index, or y.to_numpy() to match by position."
+        )
 
 
 def _without_torch(values: Any) -> Any:
@@ -98,15 +126,23 @@ def _without_torch(values: Any) -> Any:
 # Files.
 
 
+def unpack(data: bytes, name: str) -> bytes:
+    """The contents of the one file in a gzip or zip file."""
+    with unpacked(io.BytesIO(data), name) as file:
+        data = file.read(files.MAX_BYTES + 1)
+    files.check_size(len(data), name=name)
+    return data
+
+
 @contextmanager
 def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     """Open the one file in a gzip or zip file. Any other, xlsx included, is left as it is."""
     start = file.read(4)
     file.seek(0)
     try:
-        if start.startswith(b"\x1f\x8b"):
+        if start.startswith(GZIP):
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file))
-        elif start == b"PK\x03\x04":
+        elif start == ZIP:
             with zipfile.ZipFile(file) as archive:
                 is_workbook = "[Content_Types].xml" in archive.namelist()
                 file.seek(0)
@@ -169,4 +205,10 @@ def read_json_lines(text: str, name: str, first_line: int = 1) -> tuple[pd.DataF
                 f"{name}, line {number}: {line.strip()[:60]} is not one whole JSON object.\n"
                 "Correct the line. For JSON of another form, use pd.read_json, and pass its result."
             )
-    return pd.DataFrame(list(records.values())), list(records)
+    rows = list(records.values())
+    if len(rows) == first_line == 1 and all(isinstance(it, dict | list) for it in rows[0].values()):
+        raise DataError(
+            f"{name}: this JSON has a whole table on one line, not a row on each line.\n"
+            "Use pd.read_json, and pass its result."
+        )
+    return pd.DataFrame(rows), list(records)

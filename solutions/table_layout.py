@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from itertools import islice, pairwise
+from functools import cache, cached_property, lru_cache
+from itertools import filterfalse, islice, pairwise
 from typing import Literal
 
 from solutions.errors import DataError
@@ -91,6 +91,7 @@ POINT = Notation(".", ", '")
 COMMA = Notation(",", ". '")
 
 
+@lru_cache(maxsize=4096)  # Each decision about the layout asks again about the same cells.
 def is_number(cell: str) -> bool:
     """Whether the cell is a number as people write one: ``1,234.5``, ``1 234,5`` or ``−3``."""
     return POINT.fits(cell) or COMMA.fits(cell)
@@ -114,6 +115,7 @@ class Rows:
     name: str  # The file's.
     encoding: str | None = None
     sheet: str | None = None
+    dropped_lines: Sequence[int] = ()  # No data, such as ",,,", yet pandas counts each as a row.
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -173,7 +175,8 @@ def start_of_table(
 def rows_of(text: str, name: str, sep: str, first_line: int) -> Rows:
     """Split text, which starts on ``first_line`` of the file ``name``, into rows."""
     rows = dict(_each_row(text, sep, name, first_line))
-    return Rows(list(rows.values()), list(rows), sep, name)
+    lines, empty = list(filter(rows.get, rows)), list(filterfalse(rows.get, rows))
+    return Rows(list(filter(None, rows.values())), lines, sep, name, dropped_lines=empty)
 
 
 def end_of_row(text: str, sep: str, after: int) -> int:
@@ -233,6 +236,7 @@ def _patterns(sep: str) -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 def _each_row(text: str, sep: str, name: str, first_line: int = 1) -> Iterator[tuple[int, str]]:
+    """Each row's line and text. A row of empty cells has the text ``""``; a blank line is none."""
     # Between pipes, a row of dashes is the rule under a Markdown header.
     blank = sep + " \t\xa0\u3000" + ("-:" if sep == "|" else "")
     row_pattern, cell_pattern = _patterns(sep)
@@ -242,6 +246,8 @@ def _each_row(text: str, sep: str, name: str, first_line: int = 1) -> Iterator[t
         if '"' not in row:
             if row.lstrip(blank):
                 yield line, row
+            elif row.strip(" " if sep == "\t" else " \t"):
+                yield line, ""
         else:
             cells = cell_pattern.finditer(sep + row) if sep not in ("\t", SPACES) else ()
             if any(cell[2] and left_open.match(cell.string, cell.start(2)) for cell in cells):
@@ -249,8 +255,8 @@ def _each_row(text: str, sep: str, name: str, first_line: int = 1) -> Iterator[t
                     f"{name}, line {line}: a cell opens with a quotation mark that is never closed."
                     '\nClose it or remove it; inside a quoted cell, write a quotation mark as "".'
                 )
-            if row.lstrip(blank + '"') or sep not in row or any(split_cells(row, sep)):
-                yield line, row
+            is_filled = row.lstrip(blank + '"') or sep not in row or any(split_cells(row, sep))
+            yield line, row if is_filled else ""
             line += count_line_ends(row)
         line += 1
 
@@ -265,7 +271,7 @@ class _Trial:
         self.sep = sep
         self.rows: list[Cells] = []
         with suppress(DataError):  # If this is the separator, the full reading will report it.
-            for _, row in islice(_each_row(text, sep, ""), SAMPLE_ROWS):
+            for row in islice((row for _, row in _each_row(text, sep, "") if row), SAMPLE_ROWS):
                 self.rows.append(split_cells(row, sep))
         widths = Counter(len(row) for row in reversed(self.rows) if len(row) > 1)
         self.width, count = widths.most_common(1)[0] if widths else (1, 0)
@@ -513,9 +519,9 @@ def count_notes(rows: Rows) -> int:
 
 def ends_in_summary(rows: Rows) -> bool:
     """Whether the last row is labelled as a total or an average, unlike the rows above it."""
-    last = rows.cells(-1)
+    last = rows.cells(-1) if len(rows) > 1 else []
     column, label = next(((column, cell) for column, cell in enumerate(last) if cell), (0, ""))
-    if len(rows) < 2 or not _SUMMARY.fullmatch(label) or not any(map(looks_numeric, last)):
+    if not _SUMMARY.fullmatch(label) or not any(map(looks_numeric, last)):
         return False
     return all(row[column : column + 1] != [label] for row in rows[-SAMPLE_ROWS:-1].sample())
 
@@ -537,8 +543,9 @@ def without_repeats(body: Rows, header: str) -> Rows:
     """Files joined end to end repeat their header. In one column, that may as well be a value."""
     if header not in body.texts or len(split_cells(header, body.sep)) < 2:
         return body
-    lines = [line for line, text in zip(body.lines, body.texts, strict=True) if text != header]
-    return replace(body, texts=[text for text in body.texts if text != header], lines=lines)
+    kept = {line: text for line, text in zip(body.lines, body.texts, strict=True) if text != header}
+    dropped = sorted({*body.dropped_lines, *body.lines} - kept.keys())
+    return replace(body, texts=list(kept.values()), lines=list(kept), dropped_lines=dropped)
 
 
 def even_out(body: Rows, header: Cells | None) -> Rows:

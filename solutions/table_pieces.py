@@ -4,6 +4,7 @@ Each piece is parsed by the code in ``tables.py``, under the header that the fir
 """
 
 import io
+import math
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -13,11 +14,13 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from torch import Tensor
+import numpy as np
+import pandas as pd
 
 from solutions import table_formats, table_layout, tables
 from solutions.errors import DataError
 from solutions.loaders import NumberedStream
+from solutions.table_formats import JSON_LINES, PARQUET, XLS, ZIP
 from solutions.table_layout import POINT, Layout, Rows
 from solutions.tables import ReadOptions, Table
 
@@ -25,29 +28,39 @@ PIECE_SIZE = 2**20  # Characters of text. One row must not be longer.
 PIECE_CELLS = 2**20  # Of a Parquet file, and of the features.
 
 
-class RowDataset(NumberedStream[Tensor]):
-    """Each row's features, with its position. Only one piece is in memory at a time."""
+class RowDataset(NumberedStream[Any]):
+    """Each row's sample, with its position. Only one piece is in memory at a time.
 
-    def __init__(self, pieces: "TablePieces", prepare: Callable[[Table], Tensor]) -> None:
+    Args:
+        pieces: The table.
+        prepare: Takes some rows, and gives a tensor or a list with a sample for each.
+    """
+
+    def __init__(self, pieces: "TablePieces", prepare: Callable[[Table], Any]) -> None:
         self.pieces, self.prepare = pieces, prepare
         # Trying one row reports a missing column now, and not in the middle of a loop.
-        widths = [prepare(piece.piece(0, 1)).shape[1] for piece in islice(pieces, 1)]
-        self.rows_at_once = 1 + PIECE_CELLS // max(widths, default=1)
+        sizes = [math.prod(np.shape(prepare(piece.piece(0, 1)))) for piece in islice(pieces, 1)]
+        self.rows_at_once = 1 + PIECE_CELLS // max([1, *sizes])
 
     def __len__(self) -> int:
         return self.pieces.row_count
 
-    def samples(self) -> Iterator[Tensor]:
+    def __iter__(self) -> Iterator[tuple[Any, int]]:
+        return (sample for sample, _ in super().__iter__())  # Each has its own number already.
+
+    def samples(self) -> Iterator[tuple[Any, int]]:
         for piece in self.pieces:
             for start in range(0, len(piece.frame), self.rows_at_once):
-                features = self.prepare(piece.piece(start, start + self.rows_at_once))
-                yield from (features[row] for row in range(len(features)))
+                rows = piece.piece(start, start + self.rows_at_once)
+                samples = self.prepare(rows)
+                yield from ((samples[at], position) for at, position in enumerate(rows.positions))
 
 
 class TablePieces:
     """A table as several smaller ``Table``s, in order. Each ``for`` loop reads the file anew.
 
-    The file is read once at the start, to count its rows and to see its decimal mark.
+    The file is read once at the start, to count its rows and to see its decimal mark. If its last
+    row is labelled as a total, it is read once more, to check that.
 
     Args:
         source: What :func:`solutions.tables.open_table` takes. A DataFrame, a workbook or a small
@@ -64,15 +77,18 @@ class TablePieces:
         self.options = options
         self.whole: Table | None = None
         start = _start_if_large(source)
-        if start is None or start.startswith((tables.ZIP, tables.XLS)):
+        if start is None or start.startswith((ZIP, XLS)):
             self.whole = tables.open_table(source, options)
             self.row_count = len(self.whole.frame)
             return
         self.path = Path(os.path.expanduser(source)).absolute()
-        self.is_parquet = start.startswith(tables.PARQUET)
+        self.is_parquet = start.startswith(PARQUET)
         self.encoding = options.encoding or (None if self.is_parquet else self._find_encoding())
         self.json_columns: dict[str, None] = {}  # The keys of all lines, in order.
+        self.total: Rows | None = None
         self._count_rows()
+        if self.total:
+            tables.check_total(self.total, self)
 
     def __iter__(self) -> Iterator[Table]:
         return iter([self.whole]) if self.whole else self._pieces(self.options)
@@ -96,7 +112,7 @@ class TablePieces:
     def _pieces(self, options: ReadOptions, guess_decimal: bool = False) -> Iterator[Table]:
         if self.is_parquet:
             return self._parquet_pieces(options)
-        if tables.JSON_LINES.match(next(self._blocks())):
+        if JSON_LINES.match(next(self._blocks())):
             return self._json_pieces(options)
         return self._text_pieces(options, guess_decimal)
 
@@ -107,40 +123,45 @@ class TablePieces:
             with table_formats.parquet_errors(self.path.name):
                 parquet = ParquetFile(file, buffer_size=2**16, pre_buffer=False)
                 for batch in parquet.iter_batches(1 + PIECE_CELLS // len(parquet.schema)):
-                    yield batch.to_pandas().reset_index(drop=True)
+                    yield batch.to_pandas()
 
         first_row = 0
         with _open(self.path) as file:
             for frame in frames(file):
-                frame.index += first_row
+                if isinstance(frame.index, pd.RangeIndex):
+                    frame.index += first_row
                 yield tables.apply_options(
                     Table(frame, self.path.name, first_row=first_row), options
                 )
                 first_row += len(frame)
 
     def _json_pieces(self, options: ReadOptions) -> Iterator[Table]:
-        line = 1
+        line, first_row = 1, 0
         for text in self._blocks():
             frame, lines = table_formats.read_json_lines(text, self.path.name, line)
             self.json_columns |= dict.fromkeys(frame.columns)
             frame = frame.reindex(columns=list(self.json_columns))
-            yield tables.apply_options(Table(frame, self.path.name, lines=lines), options)
+            piece = Table(frame, self.path.name, lines=lines, first_row=first_row)
+            yield tables.apply_options(piece, options)
             line += table_layout.count_line_ends(text)
+            first_row += len(frame)
 
     def _text_pieces(self, options: ReadOptions, guess_decimal: bool) -> Iterator[Table]:
-        top = header = None
+        top, header, end = None, None, 0
         for rows, is_last in self._rows(options):
             if is_last:
                 rows = tables.without_notes(rows, options)
             if top is None:
-                header, start = tables.header_of(rows, options)
-                top, rows = rows[:start], rows[start:]
+                top, header, rows = tables.split_at_header(rows, options)
                 if guess_decimal:
                     options = replace(options, like=_with_a_decimal_mark(options.like, rows.sep))
+            if is_last:
+                rows, self.total = tables.split_at_total(rows, options)
+            first_row, end = end, end + len(rows) + len(rows.dropped_lines)
             if not rows:
                 continue
-            piece = tables.parse_rows(top, header, rows, options, is_end=is_last)
-            yield piece
+            piece = tables.parse_rows(top, header, rows, options)
+            yield replace(piece, first_row=first_row)
             # Later pieces name their columns as this one does.
             assert piece.layout
             like = options.like or replace(piece.layout, decimal=None, thousands=None)
@@ -199,7 +220,7 @@ def _start_if_large(source: Any) -> bytes | None:
     with _open(path) as file:
         start = file.read(2 * PIECE_SIZE)
     # Parquet is packed, so even a small file may hold a large table.
-    return start if len(start) == 2 * PIECE_SIZE or start.startswith(tables.PARQUET) else None
+    return start if len(start) == 2 * PIECE_SIZE or start.startswith(PARQUET) else None
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -25,16 +25,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from solutions import files, table_layout
+from solutions import files, table_formats, table_layout
 from solutions.errors import DataError, is_integer
 from solutions.table_dtypes import cast, is_text, mask_missing, stated_dtypes
+from solutions.table_formats import GZIP, JSON_LINES, PARQUET, XLS, ZIP
 from solutions.table_layout import COMMA, POINT, SPACES, Cells, Header, Layout, Notation, Rows
 
 MissingValues = str | float | Iterable[str | float] | None
-
-# How files of each format begin. An xlsx workbook is a zip archive.
-GZIP, ZIP, XLS, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-JSON_LINES = re.compile(r'(\s*(#|//|```).*\n)*+\s*\{\s*"')  # Perhaps below comments.
 
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 _LARGE_BYTES = 2**18
@@ -61,25 +58,32 @@ def read_table(
     r"""Read a text table such as CSV, a workbook, Parquet or JSON Lines; gzipped, zipped or not.
 
     Whatever you leave out is worked out from the file. Where the file could mean two things,
-    a ``DataError`` names the option that settles it.
+    a ``DataError`` names the option that settles it. Parquet and JSON Lines have their own names
+    and types, so they take only ``dtype``, ``na_values`` and (JSON Lines) ``encoding``.
 
     Args:
-        path: A file of at most 1 GiB, unpacked.
-        sep: The character between cells; ``" "`` stands for runs of spaces and tabs.
+        path: A file of at most 1 GiB, unpacked. Its contents tell the format, not its name.
+        sep: The character between cells; ``" "`` stands for runs of spaces and tabs. That one,
+            comma, semicolon, tab, pipe and Excel's ``sep=`` line are found without it.
         decimal: ``"."`` or ``","``.
         thousands: The mark that groups digits; ``""`` for none.
         header: Whether the first row holds names. Without any, columns are numbered from 0.
+            A single column that lacks its name is named by position, as in ``column_3``.
         names: Column names, in place of those found.
         skip_rows: How many lines stand above the table, blank ones included.
-        skip_footer: How many rows at the end are not data, blank ones not included.
+        skip_footer: How many rows at the end are not data, blank ones not included. Notes, and a
+            total that is the sum of the rows above, are found without it; 0 keeps them.
         encoding: For text that is not UTF-8, UTF-16, GBK/GB18030 or Windows-1252.
         dtype: One type, or a dict by column. ``str`` keeps cells as written, empty ones too.
-        na_values: MissingValues for a missing value. In text columns they replace the usual ones.
-        sheet: A sheet's name, or its index from 0.
+        na_values: Your own marks for a missing value, such as -999. The usual ones are an empty
+            cell, ``NA``, ``N/A``, ``NaN``, ``NULL``, ``#N/A`` and ``?``, and among numbers also
+            ``None``, ``-`` and ``.``. In text columns, your marks replace them. Among two-letter
+            codes, ``NA`` is a value.
+        sheet: A sheet's name, or its index from 0. It is needed if several visible ones have data.
 
     Returns:
         A DataFrame whose columns are int64, float64, bool or text. A missing value is NaN.
-        Parquet and JSON Lines keep their own types.
+        Dates, ids with leading zeros and integers too long to hold exactly stay text.
 
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -169,11 +173,13 @@ class Table:
     frame: pd.DataFrame
     title: str
     first_row: int = field(default=0, kw_only=True)  # If this is a piece of a larger table.
+    y_columns: int = field(default=0, kw_only=True)  # If it was joined from (X, y).
     # The rest is known only for a text file or a workbook.
     layout: Layout | None = None
     lines: Sequence[int] = ()
     header_line: int | None = None
     skipped_lines: Sequence[int] = ()  # Titles, notes, totals and repeated headers.
+    dropped_lines: Sequence[int] = ()  # Empty rows and repeated headers, below the header.
     missing_marks: Sequence[str] = ()  # What the file says where the frame has NaN.
     shows_decimal: bool = False  # Whether a number, such as 0,5, proved the decimal mark.
 
@@ -195,6 +201,12 @@ class Table:
         """Whether the columns have names, and not just the numbers 0, 1, 2…."""
         return self.names != [str(number) for number in range(self.frame.shape[1])]
 
+    @property
+    def positions(self) -> list[int]:
+        """Each row's position in the table as pandas reads it, which keeps rows that we drop."""
+        dropped = np.searchsorted(self.dropped_lines, self.lines) if self.lines else 0
+        return (self.first_row + np.arange(len(self.frame)) + dropped).tolist()
+
     def place(self, row: int) -> str:
         """Such as ``scores.csv, line 14``, for a message."""
         if self.lines:
@@ -204,10 +216,10 @@ class Table:
         return f"{self.title}, row {number}" + ("" if label == str(number) else f" (index {label})")
 
     def name_of(self, column: object) -> str:
-        """A column's name as text. −1 stands for the last column, −2 for the one before it."""
-        name = str(column)
-        if is_integer(column) and name not in self.indices and -len(self.names) <= int(name) < 0:
-            return self.names[int(name)]
+        """A column's name as text. −1 stands for the last column (of X, if there is a y)."""
+        name, width = str(column), len(self.names) - self.y_columns
+        if is_integer(column) and name not in self.indices and -width <= int(name) < 0:
+            return self.names[width + int(name)]
         return name
 
     def piece(self, start: int, stop: int) -> "Table":
@@ -232,11 +244,7 @@ def open_table(source: Any, options: ReadOptions, title: str = "the DataFrame") 
     """
     if isinstance(source, str | os.PathLike):
         return scan_table(Path(source), options)
-    if not isinstance(source, pd.DataFrame):
-        from solutions.table_formats import to_frame
-
-        source = to_frame(source)
-    return apply_options(Table(source, title), options)
+    return apply_options(Table(table_formats.to_frame(source), title), options)
 
 
 def scan_table(path: str | Path, options: ReadOptions) -> Table:
@@ -260,11 +268,9 @@ def scan_table(path: str | Path, options: ReadOptions) -> Table:
     # 1. Read the file. Its first bytes tell the format, as its name often does not.
     name, data = Path(path).name, files.read_bytes(path)
     if data.startswith((GZIP, ZIP)):
-        data = _unpack(data, name)
+        data = table_formats.unpack(data, name)
     if data.startswith(PARQUET):
-        from solutions.table_formats import read_parquet
-
-        return apply_options(Table(read_parquet(data, name), name), options)
+        return apply_options(Table(table_formats.read_parquet(data, name), name), options)
     if data.startswith((ZIP, XLS)):
         rows = _read_workbook(data, name, options)
     else:
@@ -273,9 +279,7 @@ def scan_table(path: str | Path, options: ReadOptions) -> Table:
         encoding = choose_encoding(data, name, options)
         text = files.decode(data, name=name, encoding=encoding)
         if JSON_LINES.match(text):
-            from solutions.table_formats import read_json_lines
-
-            frame, lines = read_json_lines(text, name)
+            frame, lines = table_formats.read_json_lines(text, name)
             return apply_options(Table(frame, name, lines=lines), options)
         rows = table_layout.split_text(
             text, name, options.sep, options.skip_rows or 0, options.like
@@ -284,12 +288,14 @@ def scan_table(path: str | Path, options: ReadOptions) -> Table:
         del text
     del data
 
-    # 2. Find the table among the rows: titles may stand above it, and notes below.
-    inside = without_notes(rows, options)
-    header, start = header_of(inside, options)
+    # 2. Find the table among the rows: titles may stand above it, and a total and notes below.
+    top, header, body = split_at_header(without_notes(rows, options), options)
+    body, total = split_at_total(body, options)
 
     # 3. Let pandas parse it.
-    table = parse_rows(inside[:start], header, inside[start:], options)
+    table = parse_rows(top, header, body, options)
+    if total:
+        check_total(total, [table])
     used = {*table.lines, table.header_line}
     return replace(table, skipped_lines=[line for line in rows.lines if line not in used])
 
@@ -312,15 +318,6 @@ def _try_fast_path(file: Path, options: ReadOptions) -> Table | None:
         if options.fast and file.stat().st_size > _LARGE_BYTES and find_spec("solutions.fast"):
             return import_module("solutions.fast.tables").read_tidy_file(file, options)
     return None
-
-
-def _unpack(data: bytes, name: str) -> bytes:
-    from solutions.table_formats import unpacked
-
-    with unpacked(io.BytesIO(data), name) as file:
-        data = file.read(files.MAX_BYTES + 1)
-    files.check_size(len(data), name=name)
-    return data
 
 
 def _read_workbook(data: bytes, name: str, options: ReadOptions) -> Rows:
@@ -380,61 +377,72 @@ def without_notes(rows: Rows, options: ReadOptions) -> Rows:
     return rows[: max(len(rows) - notes, 0)]
 
 
-def header_of(rows: Rows, options: ReadOptions) -> tuple[Cells | None, int]:
-    """The column names, if there are any, and the index of the first row of data."""
-    return table_layout.find_header(
+def split_at_header(rows: Rows, options: ReadOptions) -> tuple[Rows, Cells | None, Rows]:
+    """The rows above the data; the column names, if the last of those has them; and the data."""
+    header, start = table_layout.find_header(
         table_layout.not_empty(rows),
         options.header or False,
         options.na_values or (),
         titles=options.skip_rows is None,
         like=options.like,
     )
+    below = [line for line in rows.dropped_lines if not start or line > rows.lines[start - 1]]
+    return rows[:start], header, replace(rows[start:], dropped_lines=below)
 
 
-def parse_rows(
-    top: Rows, header: Cells | None, body: Rows, options: ReadOptions, *, is_end: bool = True
-) -> Table:
-    """Tidy and parse the ``body``. ``top`` is the header and the rows above it."""
-    if header:
-        body = table_layout.without_repeats(body, top.texts[-1])
-    body, total = table_layout.not_empty(body), None
-    if is_end and options.skip_footer is None and table_layout.ends_in_summary(body):
-        body, total = body[:-1], body[-1:]
-    body = table_layout.even_out(body, header)
-    data = "\n".join([*body.texts, ""]).encode()
-    table = parse_csv(Csv(data, body, has_leading_zeros(data, body.sep)), top, header, options)
-    if total:
-        _check_total(total, table)
-    return table
+def split_at_total(body: Rows, options: ReadOptions) -> tuple[Rows, Rows | None]:
+    """The data, and its last row apart if that is labelled as a total or an average."""
+    has_total = options.skip_footer is None and table_layout.ends_in_summary(body)
+    return (body[:-1], body[-1:]) if has_total else (body, None)
 
 
-def _check_total(summary: Rows, table: Table) -> None:
+def check_total(total: Rows, pieces: Iterable[Table]) -> None:
     """Let a summary row go only if it is the sum of the rows above, so that nothing is lost."""
-    assert table.layout
-    frame, matches = table.frame.rename(columns=str), []
-    for name, cell in zip(table.layout.names, summary.cells(0), strict=False):
-        totals = [float(each.plain(cell)) for each in (POINT, COMMA) if each.fits(cell)]
-        if totals and name and pd.api.types.is_numeric_dtype(frame[name]):
-            actual = frame[name].sum()
-            matches.append(any(math.isclose(total, actual, rel_tol=1e-4) for total in totals))
-    if len(frame) < 2 or sum(matches) <= len(matches) / 2:
+    sums: dict[int, float] = defaultdict(float)  # For each cell of a row.
+    count = 0
+    for piece in pieces:
+        assert piece.layout
+        count += len(piece.frame)
+        for name, value in piece.frame.sum(numeric_only=True).items():
+            sums[piece.layout.names.index(str(name))] += value
+    matches = []
+    for at, cell in enumerate(total.cells(0)):
+        readings = [float(each.plain(cell)) for each in (POINT, COMMA) if each.fits(cell)]
+        if readings and at in sums:
+            matches.append(any(math.isclose(it, sums[at], rel_tol=1e-4) for it in readings))
+    if count < 2 or sum(matches) <= len(matches) / 2:
         raise DataError(
-            f"{summary.place(0)}: {summary.quote(0)} looks like a summary of the rows above.\n"
+            f"{total.place(0)}: {total.quote(0)} looks like a summary of the rows above.\n"
             "Pass skip_footer=1 to leave it out, or skip_footer=0 to keep it as data."
         )
 
 
+def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions) -> Table:
+    """Tidy and parse the ``body``. ``top`` is the header and the rows above it."""
+    if header:
+        body = table_layout.without_repeats(body, top.texts[-1])
+    body = table_layout.even_out(table_layout.not_empty(body), header)
+    data = "\n".join([*body.texts, ""]).encode()
+    csv = Csv(data, body, lambda: has_leading_zeros(data, body.sep))
+    return parse_csv(csv, top, header, options)
+
+
 def has_leading_zeros(data: bytes, sep: str) -> bool:
-    """Whether any cell of these whole lines is like ``007``, which pandas would read as 7."""
+    """Whether these whole lines may have a cell like ``007``, which pandas would read as 7."""
+    # NumPy looks at every byte many times sooner than a regular expression can.
     characters = np.frombuffer(data, np.uint8)
-    # NumPy rules most files out much sooner than the pattern can. Spaces and line ends are < '"'.
-    suspects = characters[:-2] <= ord('"')
-    suspects |= characters[:-2] == ord(sep)
-    suspects &= characters[1:-1] == ord("0")
-    suspects &= characters[2:] - ord("0") < 10
-    edge = re.escape(sep) + r"\r\n"
-    pattern = rf'[{edge}\t][ "]*+0[0-9]++[ "]*+[{edge}\t]'.encode()
-    return bool((suspects.any() or data[:1] == b"0") and re.search(pattern, b"\n" + data))
+    is_edge = characters <= ord('"')  # Spaces and line ends come before it in ASCII.
+    is_edge |= characters == ord(sep)
+    is_start = characters[1:-1] == ord("0")
+    is_start &= is_edge[:-2]
+    is_start &= characters[2:] >= ord("0")  # Rules out 0.5 early.
+    if not is_start.any() and data[:1] != b"0":
+        return False
+    at = np.flatnonzero(np.append(data[:1] == b"0", is_start)) + 1
+    while len(at := at[characters[at] - ord("0") < 10] + 1):  # Step along each run of digits.
+        if is_edge[at].any():
+            return True
+    return False
 
 
 # From rows to columns.
@@ -446,7 +454,7 @@ class Csv:
 
     source: bytes | Path
     body: Rows
-    has_leading_zeros: bool
+    has_leading_zeros: Callable[[], bool]  # The fast path finds it out while pandas parses.
 
     def read(self, **how: Any) -> pd.DataFrame:
         """Parse it with pandas. The columns are numbered from 0."""
@@ -477,9 +485,8 @@ class Csv:
 def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -> Table:
     """Name the columns, and give each its type. ``top`` is the header and the rows above it."""
     body = csv.body
-    sample = [
-        _TextColumn(np.array(cells, object), options) for cells in zip(*body.sample(), strict=True)
-    ]
+    first_cells = zip(*body.sample(), strict=True)
+    sample = [_TextColumn(pd.Series(cells, dtype=object), options) for cells in first_cells]
     blank = [at for at, it in enumerate(sample) if it.is_empty() and not (header and header[at])]
     empty = [at for at, column in csv.read_text(blank, options).items() if column.is_empty()]
     place = top.place(-1) if header else body.place(0)
@@ -524,6 +531,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
         title=body.name,
         layout=layout,
         lines=body.lines,
+        dropped_lines=body.dropped_lines,
         header_line=top.lines[-1] if header else None,
         missing_marks=sorted(marks),
         shows_decimal=proven is not None,
@@ -544,35 +552,46 @@ def _read_columns(
     frame = csv.read(
         decimal=proven.decimal if proven else ".",
         na_values=dict.fromkeys(numeric, marks),
-        dtype=dict.fromkeys(others, object),
+        # Any dtype= slows pandas by half, and it leaves a column of words as text anyway.
+        dtype={at: object for at in others if sample[at].notations} or None,
     )
     if not any(frame[at].dtype.kind in "if" for at in proofs):
         proven = None  # The column that showed the decimal mark has turned out to be text.
 
     def is_doubtful(at: int) -> bool:
         values = frame[at]
+        if at not in numeric:
+            return values.dtype != bool or at in as_written
         if values.dtype.kind not in ("if" if proven else "i"):
             return True
         # Whole numbers may be ids, which would lose their zeros or their last digits.
         are_whole = not sample[at].first_marked()
-        return are_whole and (csv.has_leading_zeros or max(values.max(), -values.min()) >= 2**53)
+        return are_whole and (has_zeros or max(values.max(), -values.min()) >= 2**53)
 
-    texts = {at: _TextColumn(frame[at], options) for at in others}
-    return frame, texts | csv.read_text(list(filter(is_doubtful, numeric)), options), proven
+    are_text = [at for at in others if pd.api.types.infer_dtype(frame[at]) == "string"]
+    texts = {at: _TextColumn(frame[at], options) for at in are_text}
+    has_zeros = csv.has_leading_zeros()
+    doubtful = [at for at in frame if at not in texts and is_doubtful(at)]
+    return frame, texts | csv.read_text(doubtful, options), proven
 
 
 class _TextColumn:
     """A column of text, held as its distinct cells so that each is looked at only once."""
 
-    def __init__(self, cells: Any, options: ReadOptions) -> None:
-        self.codes, distinct = pd.factorize(np.asarray(cells))
-        self.cells = [cell.strip() for cell in distinct.tolist()]
-        self.marks = options.na_values
+    def __init__(self, column: pd.Series, options: ReadOptions) -> None:
+        self.column, self.marks = column, options.na_values
+        self.as_read = column.unique().tolist()
+        self.cells = list(map(str.strip, self.as_read))
         marks = set(self.marks or ())
         self.present = [not (table_layout.is_missing(cell) or cell in marks) for cell in self.cells]
         self.values = list(compress(self.cells, self.present))
         #: The notations in which all its values are numbers.
         self.notations = [each for each in options.notations() if all(map(each.fits, self.values))]
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each row's index in ``cells``."""
+        return pd.factorize(self.column)[0]
 
     def is_empty(self) -> bool:
         return self.cells == [""]
@@ -586,6 +605,8 @@ class _TextColumn:
 
     def as_text(self, missing: Collection[str], cells: Cells | None = None) -> pd.Series:
         values = [np.nan if cell in missing else cell for cell in cells or self.cells]
+        if values == self.as_read:
+            return self.column.infer_objects()
         return pd.Series(pd.Series(np.array(values, dtype=object)).array.take(self.codes))
 
     def converted(self, notation: Notation) -> pd.Series:
@@ -676,8 +697,11 @@ def _name_columns(
         names = {at: at - kept[0] for at in range(kept[0], kept[-1] + 1)}
     else:
         names = {at: unicodedata.normalize("NFC", header[at]) or f"column_{at + 1}" for at in kept}
+        if like and like.header:  # The training file's columns may have been renamed with names=.
+            renamed = dict(zip(like.header, like.names, strict=False))
+            names |= {at: name for at in kept if header[at] and (name := renamed.get(header[at]))}
         first = sample[kept[0]]
-        is_unique = len(first.cells) == len(first.codes) and all(first.cells)
+        is_unique = len(first.cells) == len(first.column) and all(first.cells)
         are_words = is_unique and not any(map(table_layout.is_number, first.cells))
         is_index = are_words or all(cell.isdigit() for cell in first.cells)
         if len(kept) > 1 and header[kept[0]] in ("", "Unnamed: 0") and is_index:

@@ -56,7 +56,8 @@ def read_sheet(
         ) from error
     width = max(map(len, rows.values()), default=0)
     texts = [join_cells((cells + [""] * width)[:width], OWN_SEPARATOR) for cells in rows.values()]
-    return Rows(texts, list(rows), OWN_SEPARATOR, name, sheet=title)
+    empty = [number for number in range(skip_rows + 1, max(rows, default=0)) if number not in rows]
+    return Rows(texts, list(rows), OWN_SEPARATOR, name, sheet=title, dropped_lines=empty)
 
 
 def _choose(workbook: "_Xlsx | _Xls", sheet: str | int | None, name: str) -> str:

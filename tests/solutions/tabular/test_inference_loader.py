@@ -24,7 +24,7 @@ RECORDS = [{key: it for key, it in row.items() if it == it} for row in ROWS.to_d
 FILES = {
     "plain": CSV.encode(),
     "title and notes": f"Houses\n\n{CSV}\nSource: made up\n".encode(),
-    "joined": (CSV + CSV).encode(),
+    "total": ("code,city,size\n" + "x1,Oslo,1.5\n" * COUNT + "Total,,600\n* note\n").encode(),
     "semicolons": ROWS.to_csv(sep=";", decimal=",").encode("utf-8-sig"),
     "utf-16": ROWS.to_csv(sep="\t", index=False, lineterminator="\r\n").encode("utf-16"),
     "gbk, late": CSV.encode("gbk"),
@@ -60,6 +60,32 @@ def test_pieces_give_the_same_as_the_whole(preparation, path, form):
     assert torch.equal(positions, torch.arange(len(expected)))
     assert len(loader) == len(batches) == -(-len(expected) // 48)
     assert torch.equal(next(iter(loader))[0], expected[:48])
+
+
+@pytest.mark.parametrize("count", [1, 60], ids=["whole", "in pieces"])
+@pytest.mark.parametrize("sep", [",", "\t"])
+def test_positions_find_the_rows_in_what_pandas_reads(preparation, path, count, sep):
+    part = 'size,code,city\n,,\n{}.5,x1,"Os\nlo"\n\n  \n"","",""\n{}.25,x1,Oslo\n'.replace(",", sep)
+    parts = [part.format(number, number) for number in range(count + 1)]
+    path.write_bytes("".join([*parts, f"{sep * 2}\n" * 900, parts[0]]).encode())
+    features, positions = map(torch.cat, zip(*preparation.loader(path), strict=True))
+    assert len(positions) == 2 * count + 4
+    assert torch.equal(features, preparation(path))
+    assert torch.equal(features, preparation(pd.read_csv(path, sep=sep).iloc[positions.numpy()]))
+
+
+def test_positions_count_the_empty_rows_of_a_workbook(preparation, tmp_path):
+    ROWS[:4].reindex([-1, 0, 1, -1, -1, 2]).to_excel(path := tmp_path / "new.xlsx", index=False)
+    [(features, positions)] = preparation.loader(path)
+    assert positions.tolist() == [1, 2, 5]
+    assert torch.equal(features, preparation(pd.read_excel(path, dtype=str).iloc[[1, 2, 5]]))
+
+
+def test_a_last_row_that_is_not_the_sum_is_asked_about_at_once(preparation, path):
+    path.write_bytes(FILES["total"].replace(b"600", b"500"))
+    with pytest.raises(DataError, match=r"line 402.*looks like a summary"):
+        preparation.loader(path)
+    assert len(preparation.loader(path, skip_footer=2).dataset) == COUNT
 
 
 def test_a_file_without_a_header_keeps_every_row(path):

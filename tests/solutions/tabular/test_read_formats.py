@@ -68,3 +68,10 @@ def test_a_zip_archive_must_hold_one_file_beside_junk(tmp_path):
         archive.writestr("b.csv", "a\n1\n")
     with pytest.raises(DataError, match=r"holds 2 files.*b\.csv"):
         read_table(path)
+
+
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_a_whole_table_of_json_on_one_line_is_not_one_row(tmp_path, orient):
+    tabular.table("penguins").to_json(path := tmp_path / "t.json", orient=orient)
+    with pytest.raises(DataError, match=r"pd\.read_json"):
+        read_table(path)

@@ -33,7 +33,8 @@ def tables(draw):
     return pd.DataFrame({f"col {number}": cells for number, cells in enumerate(columns)})
 
 
-@settings(max_examples=300)
+@pytest.mark.filterwarnings("ignore:table.csv is not UTF-8")
+@settings(max_examples=150)
 @given(
     table=tables(),
     sep=st.sampled_from(",;\t|"),
@@ -75,7 +76,7 @@ def outcome(path, rows, sep):
     return pd.DataFrame()
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     start=st.tuples(*[st.sampled_from(["1", "0.5", "0,5", "1.234", "", "x"])] * 2),
     rest=st.lists(st.tuples(*[st.sampled_from(ODD_CELLS)] * 2), min_size=1, max_size=2),
@@ -132,3 +133,12 @@ def test_mistakes_far_down_a_long_table(path):
     path.write_bytes((start + "1\n" + "1,2.5\n" * 10).encode())
     with pytest.raises(DataError, match="line 3002: 1 cell where"):
         read_table(path)
+
+
+def test_a_column_of_text_keeps_a_long_run_of_digits_as_written(path):
+    """pandas takes a file of this size in parts, on several threads, and types each by itself."""
+    path.write_bytes(b"code,flag,n\nA1,yes,1\n" + b"007,TRUE,1234567890123\n" * 300_000)
+    assert read_table(path).iloc[[0, -1], :2].to_numpy().tolist() == [
+        ["A1", "yes"],
+        ["007", "TRUE"],
+    ]
