@@ -8,11 +8,12 @@ import datetime
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -52,14 +53,16 @@ class Column:
 
     @classmethod
     def of(cls, table: Table, name: str, purpose: str = "") -> "Column":
-        """Find a column. If there is none, the error says for what ``purpose`` it was wanted."""
+        """Find a column, or a named index. An error says for what ``purpose`` it was wanted."""
         found = table.indices.get(name, [])
+        if not found and name in table.frame.index.names:
+            return cls(table, name, pd.Series(table.frame.index.get_level_values(name)))
         if not found:
             by_lower_case = {known.lower(): known for known in table.names}
             close = get_close_matches(name.lower(), by_lower_case, n=1)
             guess = f' Did you mean "{by_lower_case[close[0]]}"?' if close else ""
             raise DataError(
-                f'{table.title}: there is no column "{name}" {purpose}.{guess}\n'
+                f'{table.title}: there is no column "{name}"{purpose and " "}{purpose}.{guess}\n'
                 f"The columns are {quote_names(table.names)}."
             )
         if len(found) > 1:
@@ -224,10 +227,13 @@ class Column:
             )
         return False
 
+    def is_text(self) -> bool:
+        """Whether the cells are stored as text. A pandas ``category`` may hold numbers."""
+        return getattr(self.cells.dtype, "categories", self.cells).dtype.kind == "O"
+
     def has_leading_zeros(self) -> bool:
         """A leading zero marks a code, such as a postcode, and not a quantity."""
-        is_text = self.cells.dtype.kind == "O"
-        return is_text and any(re.fullmatch(r"0\d+", text) for text in self.values)
+        return self.is_text() and any(re.fullmatch(r"0\d+", text) for text in self.values)
 
     def has_units(self) -> bool:
         """Whether most values are like ``12 kg``."""
@@ -275,7 +281,8 @@ def _meaning(text: str, has_case: bool) -> Decimal | str:
     # Decimal, because float would make two long codes equal.
     if np.isfinite(number := _as_number(text)):
         return Decimal(number) if text.lower() in _TRUTH or number == 0 else Decimal(text)
-    return "" if text in MISSING_IN_TEXT else _tidied(text, has_case)
+    # A date has a time of day in a DataFrame, and none in the file that it was saved to.
+    return "" if text in MISSING_IN_TEXT else _tidied(text.removesuffix(" 00:00:00"), has_case)
 
 
 def _by_case(texts: list[str]) -> list[list[str]]:
@@ -287,6 +294,7 @@ def _by_case(texts: list[str]) -> list[list[str]]:
 
 
 def differ_by_case(texts: list[str]) -> list[str]:
+    """Some texts that differ only by case, such as ``Low`` and ``low``, if there are any."""
     return next(iter(_by_case(texts)), [])
 
 
@@ -352,13 +360,7 @@ def choose_columns(
             f"{data.title}: the table is empty ({len(data.frame)} rows, {len(data.names)} columns)."
             "\nCheck the file, or the filter that made it."
         )
-    named: Any = [target] if isinstance(target, tuple) else target  # A tuple is one column's name.
-    targets = _find(data, named, "to use as the target")
-    if not targets:
-        raise DataError(
-            f"{data.title}: which column should be predicted?\n"
-            f"Pass target= with one of {quote_names(data.names)}, or target=-1 for the last."
-        )
+    targets = _find_targets(data, target)
     columns = Columns(
         [Column.of(data, name) for name in targets],
         _find_one(data, groups, "groups"),
@@ -378,6 +380,13 @@ def choose_columns(
             )
 
     used = set(targets).union(*taken.values())
+    for name in data.frame.index.names:  # An index is no feature, but its ids can leak too.
+        if isinstance(name, str) and name not in {*used, *data.names}:
+            index = Column.of(data, name)
+            if name in columns.categorical:
+                columns.features.append(index)
+            elif _ID_NAME.fullmatch(name) and why_no_feature(index) == "repeating id":
+                _check_within_groups(index, columns)
     for column in (Column.of(data, name) for name in data.names if name not in used):
         reason = None if column.name in columns.categorical else why_no_feature(column)
         if reason is None:
@@ -399,6 +408,31 @@ def _find(data: Table, given: Names, purpose: str) -> list[str]:
         if name not in data.indices:
             Column.of(data, name, purpose)  # Raises, with the closest name.
     return names
+
+
+def _find_targets(data: Table, target: Any) -> list[str]:
+    if isinstance(target, str | tuple):  # A tuple is one column's name.
+        target = [target]
+    elif isinstance(target, Sized) and _are_values(target, data):
+        # As in scikit-learn's fit(X, y). Labels 0, 1 and 2 would be taken for three columns.
+        raise TypeError(
+            "target takes the names of columns, not a value for each row. "
+            "Give features and targets as one pair: load((X, y))."
+        )
+    if names := _find(data, target, "to use as the target"):
+        return names
+    raise DataError(
+        f"{data.title}: which column should be predicted?\n"
+        f"Pass target= with one of {quote_names(data.names)}, or target=-1 for the last."
+    )
+
+
+def _are_values(target: Any, data: Table) -> bool:
+    """Whether there is one for each row, and they are not the names of different columns."""
+    if len(target) != len(data.frame):
+        return False
+    names = {*map(data.name_of, islice(target, len(data.names)))}
+    return len(names & {*data.names}) < len(target)
 
 
 def _find_one(data: Table, name: str | int | None, argument: str) -> Column | None:

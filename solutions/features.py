@@ -7,7 +7,7 @@ A ``Preparation`` holds all that was found, and can be saved.
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -23,6 +23,7 @@ from solutions.loaders import stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import Integers
 from solutions.table_layout import Layout, is_missing
+from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
 Task = Literal["classification", "regression"]
@@ -191,9 +192,11 @@ class Target:
 
     def encode(self, column: Column) -> NDArray[Any]:
         """int64 labels 0…C−1, or float32 values in regression: ``[N]``."""
-        _refuse_missing(column)
+        _refuse_missing(column, column.missing)
         if self.classes is None:
-            return column.numbers().astype(np.float32)
+            values = column.numbers()
+            _refuse_missing(column, np.isnan(values))  # Marks such as "NA" and "?".
+            return values.astype(np.float32)
         labels = column.indices_in(self.classes)
         if (labels < 0).any():
             row = int(labels.argmin())
@@ -222,7 +225,7 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
     """
     if task is not None and task not in get_args(Task):
         raise ValueError(f'task={task!r}: give "classification" or "regression", or leave it out.')
-    _refuse_missing(column)
+    _refuse_missing(column, column.missing)
     is_stated = task is not None or categorical
     if task != "regression" and not categorical and column.holds_numbers():
         task = task or infer_task(column)
@@ -282,8 +285,8 @@ def _sorted_classes(column: Column, texts: list[str]) -> list[Label]:
     return [*sorted(sorted(texts), key=int if are_digits else str)]
 
 
-def _refuse_missing(column: Column) -> None:
-    if len(rows := np.flatnonzero(column.missing)):
+def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
+    if len(rows := np.flatnonzero(missing)):
         label = np.asarray(column.cells.name).tolist()  # 13, not "13" or np.int64(13).
         raise column.error(
             f"the target is missing (in {len(rows):,} of {len(column.cells):,} rows), "
@@ -358,11 +361,10 @@ class Preparation(BasePreparation):
         cls, features: list[Feature], targets: Targets, data: Table, na_values: list[str] | None
     ) -> Self:
         """From what was fitted on ``data``, and from how ``data`` was read."""
-        dtypes = dict(zip(data.names, data.frame.dtypes, strict=True))
         text_columns = [
             feature.name
             for feature in features
-            if isinstance(feature, CategoryFeature) and dtypes[feature.name].kind == "O"
+            if isinstance(feature, CategoryFeature) and Column.of(data, feature.name).is_text()
         ]
         return cls(features, targets, data.names, na_values, data.layout, text_columns)
 
@@ -389,7 +391,8 @@ class Preparation(BasePreparation):
 
         Args:
             source: A file, a DataFrame, an array ``[N, F]``, or one row as a dict. Columns are
-                found by name, and any others are ignored.
+                found by name, and any others are ignored. Without a header, they must be the
+                training table's, in order; a target at the end may be left out.
             **read_options: Those of ``read_table``. Where a file leaves something in doubt,
                 such as what ``1,100`` means, it is read as the training file was.
 
@@ -408,22 +411,23 @@ class Preparation(BasePreparation):
         """Convert new rows a batch at a time, in order. A large file is read piece by piece.
 
         Args:
-            source: What a call of the preparation takes. It needs no target column.
+            source: What a call of the preparation takes. It needs no target column. A text,
+                JSON Lines or Parquet file may be of any size, with rows of up to a million
+                characters. A workbook is read whole.
             batch_size: Rows in a batch.
             device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
             **read_options: Those of ``read_table``.
 
         Returns:
             Batches of float32 features ``[B, F]``, and int64 ``[B]``: each row's position in
-            ``source``, from 0.
+            ``source``, for ``frame.iloc``. In a file, rows are counted as ``pd.read_csv`` and
+            ``pd.read_excel`` count them: an empty row such as ``,,,`` is left out, but counts.
 
         >>> from solutions.tabular import load, table
         >>> loader = load("iris").preparation.loader(table("iris").head(3), batch_size=2)
         >>> [(list(features.shape), positions.tolist()) for features, positions in loader]
         [([2, 4], [0, 1]), ([1, 4], [2])]
         """
-        from solutions.table_pieces import RowDataset, TablePieces  # `load` needs neither.
-
         pieces = TablePieces(source, self.read_options(read_options))
         return stream_loader(RowDataset(pieces, self.features_of), batch_size, device)
 
@@ -437,6 +441,11 @@ class Preparation(BasePreparation):
     def features_of(self, data: Table) -> Tensor:
         """The features of a table that has been read: float32 ``[N, F]``."""
         self._check_numbering(data)
+        if self._layout and not self._layout.header and not data.has_header:
+            # The training file had no header either, but names= may have named its columns.
+            width = len(data.names)
+            if len(self._columns) >= width and {*self._columns[width:]} <= {*self._targets.names}:
+                data = replace(data, frame=data.frame.set_axis(self._columns[:width], axis=1))
         columns = [
             Column.of(data, feature.name, "but the training table had one")
             for feature in self._features
@@ -503,9 +512,10 @@ class Preparation(BasePreparation):
         """
         values, each = torch.as_tensor(predictions), self._targets.each
         if not self._targets.is_list:
-            if each[0].classes is None:
+            if each[0].classes is not None:
+                return decode_labels(values, each[0].classes)
+            if values.shape[1:] in ((), (1,)):
                 return (values.squeeze(1) if values.ndim == 2 else values).tolist()
-            return decode_labels(values, each[0].classes)
         if values.shape[1:] != (len(each),):
             raise ValueError(f"decode takes [N, {len(each)}] here, not {list(values.shape)}.")
         columns = [

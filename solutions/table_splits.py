@@ -86,13 +86,15 @@ def _ranks(columns: list[Column]) -> list[Integers]:
 
 
 def _are_dates_out_of_order(numbers: NDArray[np.float64]) -> bool:
-    """Whether these are dates such as 12.2021, 2021.9 before 2021.10, or 12152021."""
+    """Whether these are dates such as 12.2021, 2021.9 before 2021.10, 150121 or 12152021."""
     whole, decimals = numbers // 1, np.round(numbers % 1 * 10_000, 3)
 
     def are_years(values: NDArray[np.float64]) -> bool:
         return bool(np.isin(values, np.arange(1900, 2101)).all())
 
     if not decimals.any():
+        if 10_100 < whole.min() < 100_000 < whole.max() < 311_300:  # 010121 has lost its zero.
+            return bool(np.isin(whole // 100 % 100, np.arange(1, 32)).all())
         before_year = whole // 10_000  # 20 is also the start of 202109, which does sort well.
         is_day_or_month = (
             (before_year >= 1) & (before_year <= 3112) & ~np.isin(before_year, [19, 20])
@@ -202,7 +204,7 @@ def _check_other_rows(own: Table, other: Table, split: str, argument: str) -> No
     ours, theirs = (_fingerprints(table, names) for table in (own, other))
     shared = ours.isin(theirs)
     by_chance = theirs.duplicated(keep=False).mean()
-    if sorted(ours) == sorted(theirs):
+    if np.array_equal(np.sort(ours), np.sort(theirs)):
         problem = f"{split}= and {argument}= are the same table"
     elif shared.sum() >= 5 and shared.mean() > 2 * by_chance + 0.1:
         problem = f"{shared.sum():,} of its {len(shared):,} rows are in {argument}= too"

@@ -12,8 +12,7 @@ On a first reading, follow ``load`` as if it were called with ``fast=False``, an
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,7 +33,9 @@ from solutions.features import (
     fit_feature,
 )
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
-from solutions.splits import Integers, Split, check_folds, check_fractions, split_rows
+from solutions.splits import Integers, Split, SplitPlan
+from solutions.table_formats import join_arrays
+from solutions.table_splits import open_own_splits, split_by_time
 from solutions.tables import ReadOptions, Table, open_table, quote_names, read_table
 
 __all__ = ["Preparation", "TableLoaders", "load", "read_table", "table"]
@@ -79,28 +80,37 @@ def load(
     in training. Ids and free text are left out, and listed in ``.left_out``.
 
     Args:
-        source: A file, a DataFrame, arrays ``(X, y)``, or a name that :func:`table` knows.
-        target: The column to predict (-1 is the last), or a list of K. A named set has its own.
+        source: A file, a DataFrame (it is never changed), arrays ``(X, y)``, or a name that
+            :func:`table` knows. A ``Path`` is always a file.
+        target: The column to predict, or a list of K. A named set has its own. Without a header,
+            columns are numbered from 0. In every argument, -1 is the last column (of ``X``).
         batch_size: Rows in a batch.
-        valid: The fraction of the rows for validation, or a table of your own.
-        test: The fraction for testing, or a table of your own.
+        valid: The fraction of the rows for validation, or a table of your own, which is read with
+            the same ``read_options``.
+        test: Likewise, for testing.
         seed: Fixes the splits and the order of each epoch.
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
         num_workers: Processes that prepare batches. They start only with ``fast=False``.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
         fast: ``False`` gives the same batches from the plain code, a row at a time.
-        task: ``"classification"`` or ``"regression"``. It is inferred if you leave it out.
-        standardize: Scale numbers by the training mean and standard deviation.
-        categorical: Columns that hold categories, whatever they look like.
+        task: ``"classification"`` or ``"regression"``. Left out, it is classification for text,
+            true/false, and whole numbers that repeat: up to 20 values, or any number under a name
+            such as ``label``. If more than 20 could be numbered classes, ``load`` asks.
+        standardize: Scale numbers by the training mean and standard deviation (dividing by N).
+            A constant column becomes 0. Categories and targets are never scaled.
+        categorical: Columns that hold categories, whatever they look like, such as postcodes.
+            Every spelling in them is a category of its own.
         drop: Columns to leave out.
         groups: A column that says whose row this is, such as ``"patient_id"``. No group is then in
-            two splits, and the column is not a feature.
+            two splits, the fractions count groups, and the column is not a feature. This and
+            ``time`` may also name a DataFrame's index.
         time: A column of dates or numbers. The earliest rows then train and the latest test, and
             the column is not a feature.
         folds: For cross-validation: cut the rows that ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
-        **read_options: For a file, the options of :func:`read_table`.
+        **read_options: For a file, the options of :func:`read_table`. ``na_values`` and ``dtype``
+            hold for a DataFrame too.
 
     Returns:
         ``.train``, ``.valid`` and ``.test`` give float32 features ``[B, F]``, and targets ``[B]``
@@ -114,7 +124,9 @@ def load(
     """
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     check_switch("standardize", standardize)
-    plan = _SplitPlan.of(valid, test, seed, folds, fold, groups=groups, time=time)
+    plan = SplitPlan(valid, test, seed, folds, fold)
+    if time is not None:
+        _check_time(plan, groups)
 
     # 1. Read the table, and decide which columns are the features.
     reading = ReadOptions.of(read_options, fast=fast)
@@ -153,8 +165,6 @@ def load(
         for split, part in rows._asdict().items()
     }
     if plan.own:
-        from solutions.table_splits import open_own_splits
-
         like_training = preparation.read_options(read_options, fast=fast)
         for split, own in open_own_splits(plan.own, like_training, columns, rows.train).items():
             datasets[split] = TableDataset(
@@ -171,51 +181,29 @@ def load(
     return TableLoaders(*loaders, preparation, rows, columns.left_out)
 
 
-@dataclass(frozen=True)
-class _SplitPlan:
-    """What the arguments of ``load`` ask for, checked before any data is read."""
-
-    valid: float
-    test: float
-    seed: int
-    folds: int | None
-    fold: int | None
-    own: dict[str, Source]  # The splits that the user gave as tables. Their fractions are 0.
-
-    @classmethod
-    def of(
-        cls, valid: Any, test: Any, seed: int, folds: Any, fold: Any, *, groups: Any, time: Any
-    ) -> "_SplitPlan":
-        given = {"valid": valid, "test": test}
-        own = {name: it for name, it in given.items() if not isinstance(it, Real | None)}
-        valid, test = (0 if name in own else it for name, it in given.items())
-        check_folds(folds, fold)
-        check_fractions(0 if folds else valid, test)
-        if folds and "valid" in own:
-            raise ValueError("With folds=, one fold is the validation split. Leave out valid=.")
-        if time is not None and folds:
-            raise ValueError(
-                "With folds=, a model would train on rows later than its validation rows, which "
-                "time= forbids. Leave out folds=, or give each period as valid=frame[…] in turn."
-            )
-        if time is not None and groups is not None:
-            raise ValueError(
-                "A group may have both early and late rows, so time= and groups= cannot both hold. "
-                "To predict the future of the same groups, keep time=. To predict other groups, "
-                "keep groups=. Name the other column in drop=."
-            )
-        return cls(valid, test, seed, folds, fold, own)
+def _check_time(plan: SplitPlan, groups: str | int | None) -> None:
+    """Refuse beside ``time=`` what would mix early and late rows."""
+    if plan.folds:
+        raise ValueError(
+            "With folds=, a model would train on rows later than its validation rows, which "
+            "time= forbids. Leave out folds=, or give each period as valid=frame[…] in turn."
+        )
+    if groups is not None:
+        raise ValueError(
+            "A group may have both early and late rows, so time= and groups= cannot both hold. "
+            "To predict the future of the same groups, keep time=. To predict other groups, "
+            "keep groups=. Name the other column in drop=."
+        )
 
 
 def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, Names]:
     """The table and its target. A ``str`` is a set's name before it is a file's."""
     if isinstance(source, tuple):
-        from solutions.table_formats import join_arrays
-
         if target is not None:
             raise TypeError("With (X, y), the target is y. Leave out target=.")
-        frame, target = join_arrays(source)
-        return open_table(frame, reading, "(X, y)"), target
+        frame, names = join_arrays(source)
+        joined = open_table(frame, reading, "(X, y)")
+        return replace(joined, y_columns=1 if isinstance(names, str) else len(names)), names
     if isinstance(source, str) and source in _NAMED_TARGETS:
         target = _NAMED_TARGETS[source] if target is None else target
         return open_table(table(source), reading, source), target
@@ -227,24 +215,14 @@ def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, N
     return open_table(source, reading), target
 
 
-def _split(plan: _SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
+def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
     """The rows of each split: at random, or in order of time."""
     has_classes = targets.dtype == np.int64
     if columns.time:
-        from solutions.table_splits import split_by_time
-
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     else:
-        rows = split_rows(
-            len(targets),
-            valid=plan.valid,
-            test=plan.test,
-            seed=plan.seed,
-            labels=_rarest_class(targets) if has_classes else None,
-            groups=columns.group_numbers,
-            folds=plan.folds,
-            fold=plan.fold,
-        )
+        classes = _rarest_class(targets) if has_classes else None
+        rows = plan.split_rows(len(targets), labels=classes, groups=columns.group_numbers)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):
             if (unseen := ~np.isin(labels, labels[rows.train])).any():
@@ -277,7 +255,7 @@ class TableLoaders(Loaders["Preparation"]):
     """What :func:`load` returns."""
 
     #: ``rows.train``, ``rows.valid`` and ``rows.test``: each dataset's rows, for ``frame.iloc``.
-    #: A split of your own has all the rows of its own table.
+    #: For a file, ``frame`` is ``read_table``'s. A split of your own has all of its own table.
     rows: Split
     #: The columns that were left out unasked, each with the reason: ``"id"`` or ``"free text"``.
     left_out: dict[str, str]
@@ -306,7 +284,11 @@ def table(name: str) -> pd.DataFrame:
     """Get one of the named sets.
 
     Args:
-        name: ``"boston"``, ``"diabetes"``, ``"iris"``, ``"penguins"`` or ``"wine"``.
+        name: For classification, ``"iris"``, ``"penguins"`` (with missing values and categories)
+            or ``"wine"`` (scikit-learn's cultivars, not wine quality). For regression,
+            ``"diabetes"`` or ``"boston"``. Boston's column ``B`` is a formula of each town's share
+            of Black residents, for which scikit-learn removed the set. ``drop="B"`` leaves it out,
+            but other columns can stand in for it.
 
     Returns:
         A DataFrame with the features and the target, as they were published.

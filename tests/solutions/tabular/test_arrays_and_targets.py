@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import torch
 from sklearn.datasets import load_iris
@@ -19,6 +20,7 @@ X, Y = load_iris(return_X_y=True)
         [(torch.tensor(X, requires_grad=True), torch.tensor(Y))],
         [(pd.DataFrame(X, index=range(5, 155), columns=[*"abcd"]), pd.Series(Y, name="kind"))],
         [np.c_[X, Y], -1],
+        [pyarrow.table([*X.T, Y], names=[*"abcdy"]), "y"],
     ],
 )
 def test_arrays_give_the_batches_of_the_named_set(arguments):
@@ -44,12 +46,41 @@ def test_own_splits_and_new_rows_may_be_arrays_too():
         ((X, Y[1:]), r"X has 150 rows, but y has the shape \[149\]"),
         ((X[:, 0], Y), r"shape \[150\], but a table is \[rows, columns\]"),
         (([[1, 2], [3]], [0, 1]), "differ in length"),
+        (([(1, 2), (3,)], [0, 1]), "differ in length"),
+        ([X, Y], r"round brackets: \(X, y\)"),
+        ((pd.DataFrame(X)[::-1], pd.Series(Y)), "same index in different orders"),
         ((pd.DataFrame({"x": 1, "y": Y}), pd.Series(Y, name="y")), '2 columns are called "y"'),
     ],
 )
 def test_arrays_that_do_not_fit(pair, words):
     with pytest.raises(DataError, match=words):
         tabular.load(pair)
+
+
+@pytest.mark.parametrize("targets", [Y, Y.tolist(), torch.tensor(Y), pd.Series(X[:, 0])])
+def test_y_as_the_second_argument_is_not_taken_for_names_of_columns(targets):
+    with pytest.raises(TypeError, match=r"load\(\(X, y\)\)"):
+        tabular.load(X, targets)
+
+
+def test_the_last_column_of_a_pair_is_the_last_of_x():
+    loaders = tabular.load((np.c_[X[:, 1:], Y], X[:, 0]), categorical=-1, drop=-2)
+    assert (loaders.task, loaders.feature_names) == ("regression", ["0", "1", "3=0", "3=1", "3=2"])
+
+
+def test_x_may_be_one_series_and_each_y_may_have_its_own_name():
+    x, y = pd.Series(X[:, 0], name="length"), pd.Series(Y, name="kind")
+    loaders = tabular.load((x[::2], y[::2]), test=(x[1::2], y[1::2].rename("label")))
+    assert loaders.feature_names == ["length"]
+    assert loaders.test.dataset.tensors[1].tolist() == Y[1::2].tolist()
+
+
+def test_a_mark_for_a_missing_target_does_not_become_nan():
+    frame = pd.DataFrame({"x": X[:, 0], "y": [*map(str, X[:-1, 1]), "NA"]})
+    with pytest.raises(DataError, match=r"row 149.*the target is missing"):
+        tabular.load(frame, "y", task="regression")
+    with pytest.raises(DataError, match=r"test=, row 9.*the target is missing"):
+        tabular.load(frame[:100], "y", test=frame[140:])
 
 
 def test_one_row_may_be_a_dict():
@@ -85,6 +116,8 @@ def test_several_labels_keep_their_shares_and_survive_saving(tmp_path):
     assert torch.equal(restored.encode(restored.decode(labels)), labels)
     with pytest.raises(ValueError, match=r"\[N, 2\]"):
         restored.decode([0, 1])
+    with pytest.raises(ValueError, match=r"\[N, 1\]"):
+        tabular.load(frame, "x").preparation.decode(torch.zeros(4, 3))
 
 
 def test_targets_of_two_kinds_ask_for_the_task():

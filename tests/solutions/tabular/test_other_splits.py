@@ -60,6 +60,34 @@ def test_an_own_split_that_cannot_be_scored_or_leaks_is_refused(visits, change, 
         tabular.load(visits[:30], "y", test=change(visits[45:]), **options)
 
 
+def test_a_named_index_can_be_the_groups_or_the_time_and_its_ids_do_not_leak(visits):
+    indexed = visits.set_index("patient")
+    for argument in ("groups", "time"):
+        found, expected = (
+            tabular.load(it, "y", **{argument: "patient"}) for it in (indexed, visits)
+        )
+        assert found.rows.test.tolist() == expected.rows.test.tolist()
+    with pytest.raises(DataError, match='groups="patient"'):
+        tabular.load(indexed, "y")
+    assert tabular.load(indexed, "y", drop="patient").feature_names == ["x"]
+    assert (
+        len(tabular.load(indexed, "y", categorical="patient", valid=0, test=0).feature_names) == 21
+    )
+
+
+def test_a_day_is_the_same_group_in_a_dataframe_and_in_a_file(tmp_path):
+    frame = pd.DataFrame({"day": DAYS, "x": range(40), "y": 0.5})
+    frame[29:].assign(x=-1).to_csv(path := tmp_path / "test.csv", index=False)
+    with pytest.raises(DataError, match='"2024-01-01" is in the DataFrame too'):
+        tabular.load(frame[:30], "y", groups="day", test=path)
+
+
+def test_days_that_lost_their_leading_zero_are_refused():
+    frame = pd.DataFrame({"day": DAYS.strftime("%d%m%y").astype(int), "x": 1, "y": 0.5})
+    with pytest.raises(DataError, match="looks like a date"):
+        tabular.load(frame, "y", time="day")
+
+
 def test_one_table_cannot_be_two_splits(visits):
     with pytest.raises(DataError, match="test= and source= are the same table"):
         tabular.load(visits, "y", drop="patient", test=visits.copy())

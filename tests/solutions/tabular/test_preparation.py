@@ -188,3 +188,20 @@ def test_what_the_releases_saved_gives_the_tensors_that_they_gave():
     assert loaders.preparation(path).tolist() == expected["features"]
     assert loaders.rows.valid.tolist() == expected["valid_rows"]
     assert loaders.rows.test.tolist() == expected["test_rows"]
+
+
+@pytest.mark.parametrize("header", ["", "a,b,c\n"])
+def test_names_of_your_own_hold_for_a_new_file_without_the_target(tmp_path, header):
+    (train := tmp_path / "train.csv").write_text(header + "1,2,0.5\n3,4,1.5\n" * 5)
+    (new := tmp_path / "new.csv").write_text(header.replace(",c", "") + "5,6\n7,8\n")
+    preparation = tabular.load(train, "y", names=["u", "v", "y"]).preparation
+    assert preparation(new).tolist() == [[5, 6], [7, 8]]
+
+
+def test_categories_of_numbers_and_of_dates_are_recognised_in_a_file(tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "size;day;y\n" + "1,5;2024-01-31;0\n2,5;2024-02-01;1\n" * 5
+    )
+    frame = tabular.read_table(path).astype({"size": "category", "day": "datetime64[s]"})
+    preparation = tabular.load(frame, "y", categorical="day").preparation
+    assert preparation(path)[:2].tolist() == [[1, 0, 1, 0], [0, 1, 0, 1]]
