@@ -19,8 +19,8 @@ from autograde.notebooks import notebook_bytes, read_notebook
 Change = Callable[[str, str], str]
 
 _LINE = re.compile(r"\S.*")
-# A row of a table, or a paragraph.
-_BLOCK = re.compile(r"^\|.*|^[^|\n].*(\n[^|\n].*)*", re.MULTILINE)
+# Fenced code, a row of a table, or a paragraph.
+_BLOCK = re.compile(r"^```(?s:.*?)^```|^\|.*|^[^|\n].*(\n[^|\n].*)*", re.MULTILINE)
 _SVG_TEXT = re.compile(r"(?<=>)[^<>]*[A-Za-z][^<>]*(?=</text|</?tspan|</title)")
 
 

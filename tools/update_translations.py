@@ -54,8 +54,8 @@ def must_translate(key: str, english: str) -> bool:
     """Most lines of code, and names in diagrams, stay as they are unless a translator adds them."""
     if " line " in key:
         return bool(_WORDS_IN_CODE.search(english))
-    if " block " in key:  # But not the line under a table's header, or a slot that is filled in.
-        return not re.fullmatch(r"[-|: ]+|\{\w+\}", english)
+    if " block " in key:  # But not the line under a table's header, a slot to fill in, or code.
+        return not re.fullmatch(r"[-|: ]+|\{\w+\}|```(?s:.*)", english)
     return " label " not in key or bool(re.search("[a-z]{2} [a-z]{2}", english))
 
 

@@ -22,29 +22,9 @@ def sources(path, cell_type, language="en"):
     return [cell.source for cell in edition(path, language).cells if cell.cell_type == cell_type]
 
 
-@pytest.mark.parametrize(
-    ("path", "language"),
-    [
-        pytest.param(
-            path,
-            language,
-            id=f"{path.stem}-{language}",
-            marks=[pytest.mark.thorough] * (language == "zh" or path.stem.endswith("_further")),
-        )
-        for path in LESSONS
-        for language in ("en", "zh")
-    ],
-)
-def test_lesson_runs_offline_without_errors_or_warnings(path, language, tmp_path, run_watched):
-    (tmp_path / path.name).write_bytes(edition_bytes(path, language))
-    run = run_watched(edition(path, language))
-
-    assert run.attempts == []
-    # matplotlib warns of each character that it draws as an empty box.
-    assert [output.text for output in run.outputs if output.get("name") == "stderr"] == []
-    assert any("image/png" in output.get("data", {}) for output in run.outputs)
-    # TensorBoard's logs are the one thing that a lesson leaves for its reader.
-    assert {left.name for left in tmp_path.iterdir()} <= {path.name, "runs"}
+@every_chapter
+def test_lesson_runs_offline_without_errors_or_warnings(chapter, check_lesson):
+    check_lesson(chapter.lesson, "en")  # test_book.py runs the further and the Chinese notebooks.
 
 
 @every_notebook

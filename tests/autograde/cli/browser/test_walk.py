@@ -95,7 +95,8 @@ def open_the_course(page, lab):
     expect(page).to_have_title(re.compile("Loaderlab"))
     files = page.locator(".jp-DirListing-itemText")
     folders = (chapter.name for chapter in CHAPTERS)
-    expect(files).to_have_text([*folders, "00_start_here.ipynb", "glossary.md", "recipes.md"])
+    pages = ["00_start_here.ipynb", "cheat_sheet.md", "glossary.md", "recipes.md"]
+    expect(files).to_have_text([*folders, *pages])
 
 
 def read_the_glossary(page):
