@@ -539,11 +539,11 @@ def not_empty(rows: Rows) -> Rows:
     return rows
 
 
-def without_repeats(body: Rows, header: str) -> Rows:
+def without_repeats(body: Rows, top: Rows, header: Cells | None) -> Rows:
     """Files joined end to end repeat their header. In one column, that may as well be a value."""
-    if header not in body.texts or len(split_cells(header, body.sep)) < 2:
+    if not header or (again := top.texts[-1]) not in body.texts or len(top.cells(-1)) < 2:
         return body
-    kept = {line: text for line, text in zip(body.lines, body.texts, strict=True) if text != header}
+    kept = {line: text for line, text in zip(body.lines, body.texts, strict=True) if text != again}
     dropped = sorted({*body.dropped_lines, *body.lines} - kept.keys())
     return replace(body, texts=list(kept.values()), lines=list(kept), dropped_lines=dropped)
 

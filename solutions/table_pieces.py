@@ -155,6 +155,7 @@ class TablePieces:
                 top, header, rows = tables.split_at_header(rows, options)
                 if guess_decimal:
                     options = replace(options, like=_with_a_decimal_mark(options.like, rows.sep))
+            rows = table_layout.without_repeats(rows, top, header)
             if is_last:
                 rows, self.total = tables.split_at_total(rows, options)
             first_row, end = end, end + len(rows) + len(rows.dropped_lines)

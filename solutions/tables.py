@@ -290,6 +290,7 @@ def scan_table(path: str | Path, options: ReadOptions) -> Table:
 
     # 2. Find the table among the rows: titles may stand above it, and a total and notes below.
     top, header, body = split_at_header(without_notes(rows, options), options)
+    body = table_layout.without_repeats(body, top, header)
     body, total = split_at_total(body, options)
 
     # 3. Let pandas parse it.
@@ -419,8 +420,6 @@ def check_total(total: Rows, pieces: Iterable[Table]) -> None:
 
 def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions) -> Table:
     """Tidy and parse the ``body``. ``top`` is the header and the rows above it."""
-    if header:
-        body = table_layout.without_repeats(body, top.texts[-1])
     body = table_layout.even_out(table_layout.not_empty(body), header)
     data = "\n".join([*body.texts, ""]).encode()
     csv = Csv(data, body, lambda: has_leading_zeros(data, body.sep))
