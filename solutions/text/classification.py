@@ -7,7 +7,7 @@ built-in tokenizers, 2 and 3 mark the start and the end, so "Good" has three ids
 each text to T, the longest length in its batch. A Language is a tokenizer and a vocabulary.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -24,11 +24,11 @@ from torch.utils.data import DataLoader
 from solutions.columns import Column, mostly_unique
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
-from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
+from solutions.loaders import BatchDataset, LoaderOptions, Loaders, NumberedStream, make_loaders
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import SplitPlan
 from solutions.table_layout import Layout
-from solutions.table_pieces import TablePieces
+from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table
 from solutions.text import corpus
 from solutions.text.vocab import Language, Vocab, as_sentences, pad, padding_mask
@@ -293,12 +293,16 @@ class ClassificationPreparation(BasePreparation):
 
         Returns:
             A DataLoader of (the dict that calling the preparation gives, int64 row indices
-            ``[B]``), in order. A row with a missing text is served as an empty text.
+            ``[B]``), in order. A missing text is served as an empty one. A row that is all empty
+            is skipped, but counted, so the indices suit ``pd.read_csv(source).iloc``.
         """
-        if not isinstance(source, str | Path | pd.DataFrame):
-            return corpus.inference_loader(as_sentences(source), self, batch_size, device)
-        pieces = TablePieces(source, _read_options(read_options, self.text, self.layout))
-        return corpus.inference_loader(_StreamedTexts(pieces, self.text), self, batch_size, device)
+        texts: NumberedStream[str]
+        if isinstance(source, str | Path | pd.DataFrame):
+            pieces = TablePieces(source, _read_options(read_options, self.text, self.layout))
+            texts = RowDataset(pieces, partial(_texts_in, text=self.text, may_be_empty=True))
+        else:
+            texts = NumberedStream(as_sentences(source))
+        return corpus.inference_loader(texts, self, batch_size, device)
 
     def decode(self, labels: ArrayLike | Tensor) -> list[Label]:
         """Turn labels back into classes.
@@ -335,18 +339,3 @@ class ClassificationPreparation(BasePreparation):
         language = corpus.language_from_state(state["language"])
         layout = Layout(**state["layout"]) if state["layout"] else None
         return cls(language, state["classes"], state["text"], layout)
-
-
-class _StreamedTexts:
-    """The texts of a table that is read piece by piece."""
-
-    def __init__(self, pieces: TablePieces, text: str | int) -> None:
-        self.pieces, self.text = pieces, text
-        next(iter(self), None)  # A missing column is reported now, and not in the user's loop.
-
-    def __len__(self) -> int:
-        return self.pieces.row_count
-
-    def __iter__(self) -> Iterator[str]:
-        for piece in self.pieces:
-            yield from _texts_in(piece, self.text, may_be_empty=True)

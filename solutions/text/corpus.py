@@ -1,7 +1,7 @@
 """What the two text loaders share: choosing a language, splitting texts, and serving new ones."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -130,8 +130,8 @@ def group_translations(pairs: list[Sample]) -> Integers:
     >>> group_translations([("I'm home.", "我在家。"), ("Go.", "走。"), ("I am home.", "我在家。")])
     array([1, 0, 1])
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import coo_array  # type: ignore[import-untyped]
+    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
     # In a graph of all sentences, each pair links its source to its target.
     count = len(pairs)
@@ -148,13 +148,10 @@ def group_translations(pairs: list[Sample]) -> Integers:
 
 
 def inference_loader(
-    texts: Iterable[str], prepare: Callable[[list[str]], Any], batch_size: int, device: Any
+    texts: NumberedStream[str], prepare: Callable[[list[str]], Any], batch_size: int, device: Any
 ) -> DataLoader[Any]:
-    """Batches of ``prepare(texts)``, with those texts' int64 indices ``[B]``, in order.
-
-    ``texts`` has a length, and gives its texts each time that it is looped over.
-    """
-    return stream_loader(NumberedStream(texts), batch_size, device, partial(_collate, prepare))
+    """Batches of ``prepare(texts)``, with those texts' int64 indices ``[B]``, in order."""
+    return stream_loader(texts, batch_size, device, partial(_collate, prepare))
 
 
 def _collate(

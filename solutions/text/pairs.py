@@ -23,7 +23,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from solutions.errors import check_switch
-from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
+from solutions.loaders import BatchDataset, LoaderOptions, Loaders, NumberedStream, make_loaders
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
 from solutions.splits import SplitPlan
@@ -420,7 +420,8 @@ class Preparation(BasePreparation):
         """
         if isinstance(source, str | Path):
             source = read_sources(source, encoding=encoding, header=header, quoted=quoted)
-        return corpus.inference_loader(as_sentences(source), self._sources, batch_size, device)
+        sentences: NumberedStream[str] = NumberedStream(as_sentences(source))
+        return corpus.inference_loader(sentences, self._sources, batch_size, device)
 
     def _sources(self, sentences: list[str]) -> Sources:
         return Sources(*self(sentences))

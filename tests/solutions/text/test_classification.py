@@ -147,11 +147,13 @@ def test_a_file_without_the_column_of_texts_names_the_option(tmp_path):
 def test_a_saved_preparation_serves_new_rows_in_order(tmp_path):
     loaders = text.load_classification(FEW, max_length=4, lower=True, **WHOLE)
     loaders.preparation.save(tmp_path / "saved.json")
-    (tmp_path / "new.csv").write_text("id,text\n7,A very bad film\n8,\n9,good\n", encoding="utf-8")
+    (tmp_path / "new.csv").write_text(
+        "id,text\n7,A very bad film\n8,\n,\n9,good\n", encoding="utf-8"
+    )
     preparation = load_preparation(tmp_path / "saved.json")
     (first, rows), (second, last) = preparation.loader(tmp_path / "new.csv", batch_size=2)
 
-    assert (rows.tolist(), last.tolist(), preparation.classes) == ([0, 1], [2], ["down", "up"])
+    assert (rows.tolist(), last.tolist(), preparation.classes) == ([0, 1], [3], ["down", "up"])
     assert first["input_ids"].tolist() == [loaders.train.dataset[1]["input_ids"], [2, 3, 1, 1]]
     assert second["input_ids"].tolist() == [loaders.train.dataset[0]["input_ids"]]
     with pytest.raises(DataError, match="whole DataFrame"):
