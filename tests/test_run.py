@@ -28,6 +28,7 @@ version = "1"
 dependencies = ["torch>=1", "torchvision"]
 
 [project.optional-dependencies]
+book = []
 dev = ["pytest"]
 peers = ["peer"]
 """
@@ -86,6 +87,7 @@ class Project:
         (self.root / "backend.py").write_text(BACKEND, encoding="utf-8")
         metadata = (
             "Requires-Dist: torch\nRequires-Dist: torchvision\n"
+            "Provides-Extra: book\nRequires-Dist: sphinx; extra == 'book'\n"
             "Provides-Extra: dev\nRequires-Dist: pytest; extra == 'dev'\n"
             "Provides-Extra: peers\nRequires-Dist: peer; extra == 'peers'\n"
         )
@@ -93,9 +95,11 @@ class Project:
         write_wheel(self.root, "loaderlab", REPORTER, metadata, script)
         for build in ("large", "small"):
             for name in ("torch", "torchvision"):
-                self.publish(build, name, f"BUILD = {build!r}")
+                self.publish(build, name, f"BUILD = {build!r}", "Requires-Dist: typing-extensions")
+            self.publish(build, "typing_extensions")
         self.publish("large", "pytest", REPORTER)
-        self.publish("large", "peer", "")
+        self.publish("large", "peer")
+        self.publish("large", "sphinx")
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("PIP_")},
             "PIP_CONFIG_FILE": os.devnull,
@@ -104,10 +108,15 @@ class Project:
             "LOADERLAB_CPU_INDEX": (folder / "small").as_uri(),
         }
 
-    def publish(self, index, name, source):
-        write_wheel(self.folder / index / name, name, source)
-        link = f'<!DOCTYPE html><a href="{name}-1-py3-none-any.whl">{name}</a>'
-        (self.folder / index / name / "index.html").write_text(link, encoding="utf-8")
+    def publish(self, index, name, source="", metadata=""):
+        folder, file = self.folder / index / name.replace("_", "-"), f"{name}-1-py3-none-any.whl"
+        write_wheel(folder, name, source, metadata)
+        with zipfile.ZipFile(folder / file) as wheel:
+            (folder / f"{file}.metadata").write_bytes(wheel.read(f"{name}-1.dist-info/METADATA"))
+        # PyTorch's index offers the metadata apart, under the name that old pips understand.
+        offer = 'data-dist-info-metadata="true"' if index == "small" else ""
+        link = f'<!DOCTYPE html><a href="{file}" {offer}>{name}</a>'
+        (folder / "index.html").write_text(link, encoding="utf-8")
 
     @property
     def site(self):
@@ -177,7 +186,7 @@ def test_test_installs_the_extras_and_runs_pytest_in_the_project(project):
     report, _ = project.run("test", "-k", "fail", code=7)
     assert (report["module"], report["cwd"]) == ("__main__", str(project.root))
     assert report["arguments"] == ["-n", "2", "--dist", "loadfile", "-k", "fail"]
-    assert (project.site / "peer.py").exists()
+    assert (project.site / "peer.py").exists() and (project.site / "sphinx.py").exists()
     report, said = project.run("test", "--pdb")
     assert report["arguments"] == ["--pdb"]
     assert "Installing" not in said
@@ -232,7 +241,7 @@ def test_the_stamp_of_an_earlier_release_or_none_keeps_the_venv(project):
         "packages": ["loaderlab", "peer", "pip", "pytest", "torch", "torchvision"],
     }
     stamp.write_text(json.dumps(released), encoding="utf-8")
-    assert project.run("test")[1] == "run.py: Running the tests.\n"
+    assert project.run()[1] == "run.py: Opening the course.\n"
     stamp.unlink()
     assert "Requirement already satisfied: torch" in project.run()[1]
     assert kept.exists()
@@ -244,7 +253,12 @@ def test_a_broken_venv_is_made_again_and_cpu_is_remembered_after_a_move(tmp_path
     (project.root / ".venv" / "bin").mkdir(parents=True)
     (project.root / ".venv" / "pyvenv.cfg").touch()
     (project.root / ".venv" / "bin" / "python").symlink_to(tmp_path / "uninstalled")
-    assert project.run("--cpu")[0]["torch"] == "small"
+    # On Debian 12 this Python brings pip 23.0.1, which fails on the index of small builds.
+    trial = "import ensurepip, tomllib"
+    debians = subprocess.run(f"/usr/bin/python3 -c '{trial}'", shell=True).returncode == 0
+    report, _ = project.run("--cpu", python="/usr/bin/python3" if debians else sys.executable)
+    assert report["torch"] == "small"
+    assert (project.site / "typing_extensions.py").exists()
     project.root = project.root.rename(tmp_path / "moved")
     report, said = project.run(python=project.root / ".venv" / "bin" / "python")
     assert "has moved" in said
@@ -259,10 +273,37 @@ def test_a_python_without_ensurepip_is_told_the_debian_package(tmp_path):
     assert f"apt install python3.{sys.version_info.minor}-venv" in said
 
 
-def test_a_damaged_pyproject_is_named(tmp_path):
+@pytest.mark.parametrize(
+    ("system", "machine", "build", "words"),
+    [
+        ("Darwin", "x86_64", "macosx-10.15-universal2", "Intel Macs"),
+        ("Windows", "ARM64", "win-arm64", "Windows on Arm"),
+        ("Windows", "AMD64", "win32", "32-bit Windows"),
+        ("Windows", "ARM64", "win-amd64", "Visual C++"),  # Which no POSIX system has.
+    ],
+)
+def test_a_computer_that_cannot_run_torch_is_told_so_first(system, machine, build, words, tmp_path):
     project = Project(tmp_path)
-    (project.root / "pyproject.toml").write_text("[project", encoding="utf-8")
-    assert "pyproject.toml cannot be read" in project.run(code=1)[1]
+    (tmp_path / "sitecustomize.py").write_text(
+        "import platform, sysconfig\n"
+        f"platform.system = lambda: {system!r}\n"
+        f"platform.machine = lambda: {machine!r}\n"
+        f"sysconfig.get_platform = lambda: {build!r}\n",
+        encoding="utf-8",
+    )
+    project.environment["PYTHONPATH"] = str(tmp_path)
+    assert words in project.run(code=1)[1]
+    assert not (project.root / ".venv").exists()
+
+
+def test_a_folder_too_deep_for_the_libraries_is_told_so_first(tmp_path):
+    folder = tmp_path  # Windows' limit is 260 characters. This system has one too.
+    while len(str(folder)) < os.pathconf(tmp_path, "PC_PATH_MAX") - 160:
+        folder /= "x" * 20
+    project = Project(folder)
+    before = set(project.root.iterdir())
+    assert "too long" in project.run(code=1)[1]
+    assert set(project.root.iterdir()) == before
 
 
 def test_an_old_python_is_told_what_to_do(tmp_path):

@@ -3,17 +3,18 @@
 A stamp file in .venv records the last finished install, so later runs start at once.
 """
 
+import ctypes
 import hashlib
 import json
 import os
-import re
+import platform
 import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+import sysconfig
 import tempfile
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NoReturn
@@ -26,13 +27,14 @@ PYTHON = VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/pytho
 LOADERLAB = PYTHON.with_stem("loaderlab")
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+DEEPEST_FILE = 160  # Characters below .venv. JupyterLab has it, at about 155.
 
 
 def main(arguments: list[str]) -> NoReturn:
     cpu = "--cpu" in arguments
     arguments = [argument for argument in arguments if argument != "--cpu"]
     testing = arguments[:1] == ["test"]
-    extras = ["dev", "peers"] if testing else []
+    extras = ["book", "dev", "peers"] if testing else []
 
     # What activating .venv would do.
     os.environ["PATH"] = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", os.defpath)])
@@ -40,6 +42,8 @@ def main(arguments: list[str]) -> NoReturn:
     os.environ.pop("PYTHONHOME", None)
 
     if reason_to_install(extras):
+        if problem := problem_with_this_computer():
+            fail(problem)
         with closing(wait_for_other_installs()):
             if reason := reason_to_install(extras):  # Another run may have done it by now.
                 say(reason)
@@ -75,13 +79,45 @@ def reason_to_install(extras: list[str]) -> str | None:
     return None
 
 
+def problem_with_this_computer() -> str | None:
+    """What would make the install fail, or torch fail to start, after a long download."""
+    if platform.system() == "Darwin" and platform.machine() == "x86_64":
+        return (
+            "This Python is for Intel Macs, and PyTorch no longer supports them.\n"
+            "On a Mac with an Apple chip (M1 or later), install Python from python.org instead.\n"
+            "On an Intel Mac, use another computer, or Colab: see docs/installing.md."
+        )
+    # Not platform.machine(), which on Windows names the processor, whatever Python was built for.
+    unsupported = {"win-arm64": "Windows on Arm", "win32": "32-bit Windows"}
+    if kind := unsupported.get(sysconfig.get_platform()):
+        return (
+            f"This Python is for {kind}, for which pip finds no PyTorch.\n"
+            'Install Python with "Windows installer (64-bit)" from python.org, and use that one.\n'
+            "If it does not run here, use another computer, or Colab: see docs/installing.md."
+        )
+    if platform.system() == "Windows":
+        try:
+            ctypes.CDLL("msvcp140.dll")
+        except OSError:
+            return (
+                "PyTorch needs Microsoft's Visual C++ Redistributable, which is not installed.\n"
+                "Install https://aka.ms/vs/17/release/vc_redist.x64.exe and run this again."
+            )
+    with tempfile.TemporaryDirectory(dir=ROOT) as folder:
+        deepest = Path(f"{folder}/{'x' * 70}/".ljust(len(str(VENV)) + DEEPEST_FILE, "x"))
+        try:
+            deepest.parent.mkdir()
+            deepest.touch()
+        except OSError:
+            return (
+                "The path of this folder is too long for the files that pip will put in it:\n"
+                f"  {ROOT}\nMove it to a short path, such as C:\\loaderlab, and run this again."
+            )
+    return None
+
+
 def install(extras: list[str], cpu: bool) -> None:
     pyproject, stamp = PYPROJECT.read_bytes(), read_stamp()
-    try:
-        dependencies = tomllib.loads(pyproject.decode())["project"]["dependencies"]
-    except (ValueError, KeyError) as error:
-        fail(f"{PYPROJECT} cannot be read ({error}). Correct it, or restore the original.")
-
     no_venv = (
         "Python could not make .venv. On Debian and Ubuntu it lacks ensurepip until you run:\n"
         f"  sudo apt install python{VERSION}-venv\n"
@@ -104,18 +140,24 @@ def install(extras: list[str], cpu: bool) -> None:
     write_stamp(stamp, cpu=cpu, pyproject="")
     if cpu:
         say("Installing torch's small build from PyTorch's own index.")
-        torch = [line for line in dependencies if re.match(r"torch(vision)?\b", line)]
-        pip_install("--index-url", os.environ.get("LOADERLAB_CPU_INDEX", CPU_INDEX), *torch)
+        # What they need comes with the rest, below. On that index, Debian 12's pip cannot match
+        # the name typing-extensions with typing_extensions.
+        index = os.environ.get("LOADERLAB_CPU_INDEX", CPU_INDEX)
+        pip_install("--no-deps", "--index-url", index, "torch", "torchvision")
     say("Installing with pip. The first time takes some minutes and, on Linux, up to 6 GB.")
     extras = sorted({*stamp["extras"], *extras})
     pip_install("--editable", f".[{','.join(extras)}]" if extras else ".")
     write_stamp(stamp, cpu=cpu, pyproject=digest(pyproject), extras=extras, packages=[*packages()])
     say("Installed.")
+    if platform.system() == "Windows" and shutil.which("nvidia-smi") and not stamp["packages"]:
+        say("This torch does not use your GPU, and the course needs none. See docs/installing.md.")
 
 
 def pip_install(*arguments: str) -> None:
+    # An older wheel beats compiling the newest release, as OpenCV's would need on macOS 14.
+    options = ["--prefer-binary", "--disable-pip-version-check", "--no-user"]
     run(
-        [PYTHON, "-m", "pip", "install", "--disable-pip-version-check", "--no-user", *arguments],
+        [PYTHON, "-m", "pip", "install", *options, *arguments],
         "The install failed; pip gives the cause above. Run this again to carry on.\n"
         "  No connection, or a slow one: set PIP_INDEX_URL to a mirror near you.\n"
         "  No space left: python run.py --cpu takes a far smaller torch.\n"
