@@ -1,6 +1,10 @@
 """Every dataset that has a name, and how to recognise a true copy of each.
 
-Adding a dataset takes one entry in ``CATALOGUE``.
+Adding a dataset takes one ``DataSet`` below. Its contents are ``Files``, each known by its checksum
+or else by its size and how it starts, or ``ClassFolders``, known by the number of images in each.
+A starter also needs a maker in ``tools/make_starter_data.py``, and a credit in
+``starter/CREDITS.md``. All the starter data together stays within 10 MB. The starter's sentence
+pairs have no maker: after editing them, update their checksum here.
 """
 
 import difflib
@@ -10,11 +14,13 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from solutions.data.archives import copy_decompressed
 from solutions.errors import DataError
+
+STARTER_FOLDER = Path(__file__).parent / "starter"
 
 
 def md5_of(path: Path) -> str:
@@ -109,12 +115,12 @@ class Files:
 
 @dataclass(frozen=True)
 class ClassFolders:
-    """Images in one folder a class, which lie in ``folder`` below the set's root."""
+    """Images in a folder for each class, straight below the set's root."""
 
-    folder: str
     counts: Mapping[str, int]
     or_more: bool = False
     credits: str | None = None  # A file beside the class folders, which is copied with them.
+    folder = ""
     pinned = False
 
     def wants(self, path: Path) -> bool:
@@ -124,8 +130,7 @@ class ClassFolders:
         return is_image and path.parent.name in self.counts and not path.name.startswith(".")
 
     def located(self, root: Path) -> Path:
-        """What a reader opens: the folder that holds the class folders."""
-        return root / self.folder
+        return root
 
     def images_in(self, folder: Path) -> list[Path]:
         """The images in the class folders of ``folder``."""
@@ -133,7 +138,7 @@ class ClassFolders:
         return list(filter(self.wants, paths))
 
     def is_at(self, root: Path) -> bool:
-        return not self._problem(self.images_in(root / self.folder))
+        return not self._problem(self.images_in(root))
 
     def assemble(self, sources: Sequence[Path], root: Path) -> None:
         """Copy the right files of ``sources`` into ``root``, or raise a DataError."""
@@ -144,9 +149,9 @@ class ClassFolders:
         if problem := self._problem(copies):
             raise DataError(problem)
         for name in self.counts:
-            (root / self.folder / name).mkdir(parents=True)
+            (root / name).mkdir(parents=True)
         for target, source in copies.items():
-            shutil.copyfile(source, root / self.folder / target)
+            shutil.copyfile(source, root / target)
 
     def _problem(self, images: Iterable[Path]) -> str | None:
         found = Counter(path.parent.name for path in images)
@@ -155,18 +160,6 @@ class ClassFolders:
                 expected = f"{wanted:,} or more" if self.or_more else f"{wanted:,}"
                 return f'class "{name}" has {found[name]:,} images, expected {expected}'
         return None
-
-
-STARTER_FOLDER = Path(__file__).parent / "starter"
-
-
-@dataclass(frozen=True)
-class Download:
-    """A published file, on the first of ``sites`` that has it."""
-
-    name: str
-    sites: tuple[str, ...]
-    checksum: str | None  # "md5:…" or "sha256:…"; None if the file changes with each release.
 
 
 @dataclass(frozen=True)
@@ -180,7 +173,9 @@ class DataSet:
     summary: str
     contents: Files | ClassFolders
     bundled: str | None = None
-    downloads: tuple[Download, ...] = ()
+    # Each published file's "md5:…" or "sha256:…", or None if it changes with each release.
+    downloads: Mapping[str, str | None] = field(default_factory=dict)
+    sites: tuple[str, ...] = ()  # Each has all the downloads. They are tried in order.
     starter: str | None = None
     sample: str | None = None
     folder_names: tuple[str, ...] = ()  # What else than ``name`` a copy's folder may be called.
@@ -188,9 +183,6 @@ class DataSet:
     @property
     def is_sample(self) -> bool:
         return not self.bundled and not self.downloads
-
-    def is_published_as(self, file_name: str) -> bool:
-        return any(download.name == file_name for download in self.downloads)
 
 
 # MNIST and its two successors share these names and their format. Checksums follow this order.
@@ -212,6 +204,7 @@ _MNIST_MD5S = (
     "2646ac647ad5339dbf082846283269ea",
     "27ae3e4e09519cfbb04c329615203637",
 )
+_PADDLE = "https://dataset.bj.bcebos.com"  # Paddle's copies, on a server in China.
 _FLOWER_COUNTS = {"daisy": 633, "dandelion": 898, "roses": 641, "sunflowers": 699, "tulips": 799}
 # A hundred lines of English, a tab, and text with a Chinese character, as UTF-8 spells one.
 _ENGLISH_CHINESE = rb"(?:[^\t\n]+\t(?=[^\t\n]*[\xe4-\xe9][\x80-\xbf]{2})[^\n]+\n){100}"
@@ -229,35 +222,32 @@ def _idx_files(
     return Files(f"{torchvision_class}/raw", tuple(files))
 
 
-def _idx_downloads(sites: tuple[str, ...], md5s: Sequence[str]) -> tuple[Download, ...]:
-    pairs = zip(_IDX_NAMES, md5s, strict=True)
-    return tuple(Download(f"{name}.gz", sites, f"md5:{md5}") for name, md5 in pairs)
+def _idx_downloads(*md5s: str) -> dict[str, str]:
+    return {f"{name}.gz": f"md5:{md5}" for name, md5 in zip(_IDX_NAMES, md5s, strict=True)}
+
+
+def _bundled_file(file: str, summary: str, md5: str) -> DataSet:
+    return DataSet(Path(file).stem, summary, Files("", (File(file, md5=md5),)), bundled=file)
 
 
 _DATASETS = (
-    DataSet(
-        "boston",
+    _bundled_file(
+        "boston.csv",
         "506 Boston districts and their house prices",
-        Files("", (File("boston.csv", md5="6454dba73c425c66b50d5206ed45f1a0"),)),
-        bundled="boston.csv",
+        "6454dba73c425c66b50d5206ed45f1a0",
     ),
-    DataSet(
-        "penguins",
-        "344 penguins of three species",
-        Files("", (File("penguins.csv", md5="a06a0210251465a86fb970018292304d"),)),
-        bundled="penguins.csv",
+    _bundled_file(
+        "penguins.csv", "344 penguins of three species", "a06a0210251465a86fb970018292304d"
     ),
-    DataSet(
-        "reviews",
+    _bundled_file(
+        "reviews.csv",
         "2,559 Chinese reviews of hotels and laptops, positive or negative",
-        Files("", (File("reviews.csv", md5="377b8b686556121939cdb91444c3106f"),)),
-        bundled="reviews.csv",
+        "377b8b686556121939cdb91444c3106f",
     ),
-    DataSet(
-        "weather",
+    _bundled_file(
+        "weather.csv",
         "1,461 days of weather in Seattle, from 2012 to 2015",
-        Files("", (File("weather.csv", md5="0c53271f5864c528f9898eedaa82245b"),)),
-        bundled="weather.csv",
+        "0c53271f5864c528f9898eedaa82245b",
     ),
     DataSet(
         "fashion-mnist-starter",
@@ -280,13 +270,15 @@ _DATASETS = (
         "60,000 + 10,000 images of clothes",
         _idx_files("FashionMNIST", _FASHION_MNIST_MD5S),
         downloads=_idx_downloads(
-            ("http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",),
-            (
-                "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
-                "25c81989df183df01b3e8a0aad5dffbe",
-                "bef4ecab320f06d8554ea6380940ec79",
-                "bb300cfdad3c16e7a12a480ee83cd310",
-            ),
+            "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+            "25c81989df183df01b3e8a0aad5dffbe",
+            "bef4ecab320f06d8554ea6380940ec79",
+            "bb300cfdad3c16e7a12a480ee83cd310",
+        ),
+        sites=(
+            "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+            f"{_PADDLE}/fashion_mnist/",
+            "https://storage.googleapis.com/tensorflow/tf-keras-datasets/",
         ),
         starter="fashion-mnist-starter",
     ),
@@ -295,13 +287,15 @@ _DATASETS = (
         "60,000 + 10,000 handwritten digits",
         _idx_files("MNIST", _MNIST_MD5S),
         downloads=_idx_downloads(
-            ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/"),
-            (
-                "f68b3c2dcbeaaa9fbdd348bbdeb94873",
-                "d53e105ee54ea40749a09fcbcd1e9432",
-                "9fb629c4189551a2d022fa330f9573f3",
-                "ec29112dd5afa0611ce80d1b7f02629c",
-            ),
+            "f68b3c2dcbeaaa9fbdd348bbdeb94873",
+            "d53e105ee54ea40749a09fcbcd1e9432",
+            "9fb629c4189551a2d022fa330f9573f3",
+            "ec29112dd5afa0611ce80d1b7f02629c",
+        ),
+        sites=(
+            "https://ossci-datasets.s3.amazonaws.com/mnist/",
+            f"{_PADDLE}/mnist/",
+            "https://storage.googleapis.com/cvdf-datasets/mnist/",
         ),
     ),
     DataSet(
@@ -309,13 +303,16 @@ _DATASETS = (
         "60,000 + 10,000 cursive Japanese characters",
         _idx_files("KMNIST", None),  # torchvision gives checksums of the .gz files alone.
         downloads=_idx_downloads(
-            ("http://codh.rois.ac.jp/kmnist/dataset/kmnist/",),
-            (
-                "bdb82020997e1d708af4cf47b453dcf7",
-                "e144d726b3acfaa3e44228e80efcd344",
-                "5c965bf0a639b31b8f53240b1b52f4d7",
-                "7320c461ea6c1c855c0b718fb2a4b134",
-            ),
+            "bdb82020997e1d708af4cf47b453dcf7",
+            "e144d726b3acfaa3e44228e80efcd344",
+            "5c965bf0a639b31b8f53240b1b52f4d7",
+            "7320c461ea6c1c855c0b718fb2a4b134",
+        ),
+        # One host, with no known mirror. Users report that HTTP times out, and that some Pythons do
+        # not trust its certificate.
+        sites=(
+            "https://codh.rois.ac.jp/kmnist/dataset/kmnist/",
+            "http://codh.rois.ac.jp/kmnist/dataset/kmnist/",
         ),
     ),
     DataSet(
@@ -333,53 +330,50 @@ _DATASETS = (
                 File("batches.meta", md5="5ff9c542aee3614f3951f8cda6e48888"),
             ),
         ),
-        downloads=(
-            Download(
-                "cifar-10-python.tar.gz",
-                ("https://www.cs.toronto.edu/~kriz/",),
-                "md5:c58f30108f718f92721af3b95e74349a",
-            ),
-        ),
+        downloads={"cifar-10-python.tar.gz": "md5:c58f30108f718f92721af3b95e74349a"},
+        sites=("https://www.cs.toronto.edu/~kriz/", f"{_PADDLE}/cifar/"),
     ),
     DataSet(
         "flowers-starter",
         "150 crops of five photos, none of a flower",
-        ClassFolders("", {"astronaut": 26, "cat": 36, "coffee": 26, "galaxies": 30, "rocket": 32}),
+        ClassFolders({"astronaut": 26, "cat": 36, "coffee": 26, "galaxies": 30, "rocket": 32}),
         bundled="flowers-starter.tar.gz",
     ),
     DataSet(
         "flowers-sample",
         'a part of "flowers" that you supply',
-        ClassFolders("", dict.fromkeys(_FLOWER_COUNTS, 20), or_more=True, credits="LICENSE.txt"),
+        ClassFolders(dict.fromkeys(_FLOWER_COUNTS, 20), or_more=True, credits="LICENSE.txt"),
         starter="flowers-starter",
         folder_names=("flowers", "flower_photos"),
     ),
     DataSet(
         "flowers",
         "3,670 images of five kinds of flower",
-        ClassFolders("", _FLOWER_COUNTS, credits="LICENSE.txt"),
-        downloads=(
-            Download(
-                "flower_photos.tgz",
-                ("https://storage.googleapis.com/download.tensorflow.org/example_images/",),
-                "sha256:4c54ace7911aaffe13a365c34f650e71dd5bf1be0a58b464e5a7183e3e595d9c",
-            ),
+        ClassFolders(_FLOWER_COUNTS, credits="LICENSE.txt"),
+        downloads={  # The checksum is TensorFlow Datasets'.
+            "flower_photos.tgz": (
+                "sha256:4c54ace7911aaffe13a365c34f650e71dd5bf1be0a58b464e5a7183e3e595d9c"
+            )
+        },
+        sites=(
+            "https://storage.googleapis.com/download.tensorflow.org/example_images/",
+            "http://download.tensorflow.org/example_images/",
         ),
         starter="flowers-starter",
         sample="flowers-sample",
         folder_names=("flower_photos",),
     ),
-    DataSet(
-        "tatoeba-starter",
+    _bundled_file(
+        "tatoeba-starter.txt",
         "705 model-written English and Chinese sentence pairs",
-        Files("", (File("tatoeba-starter.txt", md5="c05ea89196792069393f7339802aa8fc"),)),
-        bundled="tatoeba-starter.txt",
+        "c05ea89196792069393f7339802aa8fc",
     ),
     DataSet(
         "tatoeba",
         "English and Chinese sentence pairs from tatoeba.org",
         Files("", (File("cmn.txt", starts_with=_ENGLISH_CHINESE, min_size=1_000_000),)),
-        downloads=(Download("cmn-eng.zip", ("https://www.manythings.org/anki/",), None),),
+        downloads={"cmn-eng.zip": None},
+        sites=("https://www.manythings.org/anki/",),
         starter="tatoeba-starter",
         folder_names=("cmn-eng",),
     ),

@@ -4,14 +4,12 @@ A dataset appears in the cache whole or not at all, however many processes ask a
 """
 
 import functools
-import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
@@ -20,8 +18,6 @@ from solutions.data.catalogue import STARTER_FOLDER, ClassFolders, DataSet, look
 from solutions.errors import DataError
 
 LAYOUT_VERSION = "v1"
-TIMEOUT_SECONDS = (5.0, 15.0)  # Without a connection, and without a byte.
-RETRIES = 2
 _MAX_DEPTH = 5
 
 
@@ -93,6 +89,10 @@ def choose(name: str) -> str:
 def fetch(name: str) -> Path:
     """Download a dataset into the cache, unless it is on this computer already.
 
+    Each of its sites is tried three times, and then the next. A try ends after 5 seconds without
+    a connection, or 15 of silence. ``HTTP_PROXY`` and ``HTTPS_PROXY`` are honoured. If
+    ``LOADERLAB_MIRROR`` is set, files come from ``MIRROR/NAME/FILE`` and nowhere else.
+
     Args:
         name: As in :func:`locate`.
 
@@ -105,10 +105,12 @@ def fetch(name: str) -> Path:
     dataset = look_up(name)
     if available(name) or dataset.is_sample:
         return locate(name)
+    from solutions.data.downloads import download  # Slow to import.
+
     try:
-        root = _store(dataset, lambda scratch: _download(dataset, scratch), cache_folder())
+        root = _store(dataset, lambda scratch: download(dataset, scratch), cache_folder())
     except DataError as error:
-        addresses = "".join(f"\n  {file.sites[0]}{file.name}" for file in dataset.downloads)
+        addresses = "".join(f"\n  {dataset.sites[0]}{file}" for file in dataset.downloads)
         raise DataError(
             f'Could not download "{name}": {error}.\nIt is published at:{addresses}\n'
             f"Try again later, or set LOADERLAB_MIRROR.\n{_other_ways(dataset)}"
@@ -123,7 +125,9 @@ def add(name: str, path: str | Path) -> Path:
 
     Args:
         name: As in :func:`locate`.
-        path: A zip or tar archive, or a folder with the files, gzipped or not, in any layout.
+        path: A zip or tar archive, or a folder with the files, gzipped or not, in any layout down
+            to five folders deep. An archive is refused if it holds a link, a device, a path
+            outside its folder, more than 200,000 files or more than 4 GiB.
 
     Returns:
         The path of the cache's copy.
@@ -159,7 +163,9 @@ def cache_folder() -> Path:
     """Where downloaded and unpacked datasets are kept.
 
     Returns:
-        ``LOADERLAB_CACHE``, or this user's cache folder for Loaderlab. It may not exist yet.
+        ``LOADERLAB_CACHE``, or else ``~/.cache/loaderlab`` (``~/Library/Caches/loaderlab`` on
+        macOS, ``%LOCALAPPDATA%/loaderlab/Cache`` on Windows). It may not exist yet. If it cannot
+        be written, datasets are unpacked into a temporary folder until Python exits.
 
     >>> cache_folder().is_absolute()
     True
@@ -172,8 +178,13 @@ def cache_folder() -> Path:
 def search_folders() -> list[Path]:
     """Where :func:`locate` looks.
 
+    A torchvision root, or someone else's cache, is used where it lies. Published files, loose or
+    in a subfolder with the dataset's name (or ``flower_photos``, ``cmn-eng``), are unpacked into
+    the cache on first use.
+
     Returns:
-        In order: the folders in ``LOADERLAB_DATA``, the cache, and the system's datasets.
+        In order: the folders in ``LOADERLAB_DATA``, divided as in ``PATH``; the cache; and
+        ``LOADERLAB_SYSTEM_DATA``, which is by default Debian's ``/usr/share/datasets``.
 
     >>> cache_folder() in search_folders()
     True
@@ -230,7 +241,7 @@ def _parts_in(folder: Path, dataset: DataSet, depth: int = _MAX_DEPTH) -> list[P
             if path.is_dir():
                 if depth and not path.name.startswith("."):
                     parts += _parts_in(path, dataset, depth - 1)
-            elif dataset.contents.wants(path) or dataset.is_published_as(path.name):
+            elif dataset.contents.wants(path) or path.name in dataset.downloads:
                 parts.append(path)
     return parts
 
@@ -303,68 +314,9 @@ def _assemble(dataset: DataSet, sources: Sequence[Path], scratch: Path, root: Pa
             unpacked = unpack(source, scratch / f"unpacked-{index}")
             files += unpacked
             for inner in unpacked:  # Download sites wrap the published archive in a zip.
-                if dataset.is_published_as(inner.name) and not wants(inner):
+                if inner.name in dataset.downloads and not wants(inner):
                     files += unpack(inner, inner.with_name(f"{inner.name}.unpacked"))
     dataset.contents.assemble(files, root)
-
-
-# Downloading.
-
-
-def _download(dataset: DataSet, folder: Path) -> list[Path]:
-    """Download each published file into ``folder``, from the first site that has it."""
-    import pooch  # Slow to import.
-    import requests
-    from tqdm import tqdm
-
-    def downloader(*arguments: Any) -> None:
-        # Some sites refuse the user agent that requests sends by default.
-        headers = {
-            "User-Agent": "Mozilla/5.0 (compatible; Loaderlab)",
-            "Accept-Encoding": "identity",
-        }
-        # A bar of text, because pooch's own needs ipywidgets in a notebook.
-        with tqdm(total=1, ncols=79, unit="B", unit_scale=True) as bar:
-            pooch.HTTPDownloader(bar, 2**14, timeout=TIMEOUT_SECONDS, headers=headers)(*arguments)
-
-    pooch.get_logger().setLevel(logging.WARNING)  # Its notes name our scratch folder.
-    mirror = os.environ.get("LOADERLAB_MIRROR")
-    for file in dataset.downloads:
-        # A mirror may hold files that were compressed again, as Debian's are. That is safe where
-        # each unpacked file has a checksum of its own.
-        checksum = None if mirror and dataset.contents.pinned else file.checksum
-        failures = []
-        for site in [f"{mirror.rstrip('/')}/{dataset.name}/"] if mirror else file.sites:
-            source = pooch.Pooch(folder, site, {file.name: checksum}, retry_if_failed=RETRIES)
-            try:
-                source.fetch(file.name, downloader=downloader)
-                break
-            except (requests.RequestException, ValueError) as error:
-                failures.append(f"{site}{file.name} {_cause(error)}")
-        else:
-            raise DataError("; ".join(failures))
-    return [folder / file.name for file in dataset.downloads]
-
-
-def _cause(error: Exception) -> str:
-    """Put a failed download in words that follow the file's address."""
-    import requests
-
-    match error:
-        case requests.HTTPError(response=response) if response is not None:
-            return f"answered {response.status_code} {response.reason}"
-        case requests.exceptions.SSLError():
-            return "has a certificate that this computer does not trust"
-        case requests.exceptions.ChunkedEncodingError():
-            return "broke off before the end"
-        # Silence in the middle of a file comes as a ConnectionError.
-        case requests.Timeout() | requests.ConnectionError() if "timed out" in str(error):
-            return "stopped answering"
-        case requests.ConnectionError():
-            return "cannot be reached: you may be offline"
-        case requests.RequestException():
-            return f"cannot be read ({error})"
-    return "sent a file with the wrong checksum: it is damaged, or the network wants a login"
 
 
 # Remedies.
@@ -382,7 +334,7 @@ def _what_to_add(dataset: DataSet) -> str:
     if dataset.is_sample and isinstance(dataset.contents, ClassFolders):
         wanted = f"the folders {', '.join(dataset.contents.counts)}"
     else:
-        wanted = ", ".join(file.name for file in dataset.downloads)
+        wanted = ", ".join(dataset.downloads)
     remedy = f"Give a folder or an archive that holds, packed or unpacked: {wanted}."
     if dataset.sample:
         remedy += f"\nFor a part of the dataset: loaderlab data add {dataset.sample} PATH"

@@ -30,6 +30,7 @@ def test_fetch_shows_the_path_on_one_line(run):
     assert line.endswith(data.locate("fashion-mnist-starter").name)
 
 
-def test_a_mirror_that_is_no_address_is_named(run):
+def test_a_mirror_that_is_no_address_is_named(run, monkeypatch):
+    monkeypatch.setattr("solutions.data.downloads.RETRIES", 0)  # Each one waits for a second.
     with pytest.raises(DataError, match=r"no-address/mnist/.* cannot be read"):
         run("fetch", "mnist")

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from solutions.data import storage
-from solutions.data.catalogue import CATALOGUE, DataSet, Download, File, Files
+from solutions.data import downloads
+from solutions.data.catalogue import CATALOGUE, DataSet, File, Files
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -59,7 +59,7 @@ def cache(tmp_path, monkeypatch, server):
     monkeypatch.setenv("LOADERLAB_SYSTEM_DATA", str(tmp_path / "system"))
     monkeypatch.setenv("LOADERLAB_MIRROR", server.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(storage, "RETRIES", 0)  # Each one waits for a second or more.
+    monkeypatch.setattr(downloads, "RETRIES", 0)  # Each one waits for a second or more.
     return tmp_path / "cache"
 
 
@@ -67,14 +67,14 @@ def cache(tmp_path, monkeypatch, server):
 def tiny(monkeypatch, server):
     """The files of a set called "tiny", which the server publishes under /site/."""
     files = {"train-images": b"images" * 5000, "train-labels": b"labels" * 50}
-    downloads = []
+    checksums = {}
     for name, content in files.items():
         packed = server.files[f"/site/{name}.gz"] = gzip.compress(content)
-        sites = (f"{server.url}/site/", f"{server.url}/spare/")
-        downloads.append(Download(f"{name}.gz", sites, f"md5:{hashlib.md5(packed).hexdigest()}"))
+        checksums[f"{name}.gz"] = f"md5:{hashlib.md5(packed).hexdigest()}"
+    sites = (f"{server.url}/site/", f"{server.url}/spare/")
     known = [File(name, len(data), hashlib.md5(data).hexdigest()) for name, data in files.items()]
     contents = Files("Tiny/raw", tuple(known))
-    entry = DataSet("tiny", "", contents, None, tuple(downloads), "fashion-mnist-starter")
+    entry = DataSet("tiny", "", contents, None, checksums, sites, "fashion-mnist-starter")
     monkeypatch.setitem(CATALOGUE, "tiny", entry)
     return files
 

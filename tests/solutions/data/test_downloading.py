@@ -5,8 +5,8 @@ import requests
 from torchvision import datasets
 
 from solutions import DataError, data
-from solutions.data import storage
-from solutions.data.catalogue import CATALOGUE, ClassFolders, DataSet, Download, File, Files
+from solutions.data import downloads
+from solutions.data.catalogue import CATALOGUE, ClassFolders, DataSet, File, Files
 
 LABELS = "/site/train-labels.gz"  # The second file, so that a failure comes half-way.
 
@@ -45,7 +45,7 @@ def test_a_failure_is_named_and_leaves_nothing(
     good = server.files[LABELS]
     with monkeypatch.context() as patch:
         if cause == "stopped answering":
-            patch.setattr(storage, "TIMEOUT_SECONDS", 0.5)
+            patch.setattr(downloads, "TIMEOUT_SECONDS", 0.5)
         patch.setitem(server.faults, LABELS, None if fault == "corrupt" else fault)
         patch.setitem(
             server.files, LABELS, {"corrupt": b"Log in", "missing": None}.get(fault, good)
@@ -75,7 +75,7 @@ def test_ctrl_c_leaves_nothing(published, cache, files_in, monkeypatch):
 
 
 def test_a_broken_download_is_tried_again(published, server, files_in, monkeypatch):
-    monkeypatch.setattr(storage, "RETRIES", 1)
+    monkeypatch.setattr(downloads, "RETRIES", 1)
     server.faults[LABELS] = "cut off once"
     assert files_in(data.fetch("tiny") / "Tiny/raw") == published
     assert server.asked.count(LABELS) == 2
@@ -84,6 +84,16 @@ def test_a_broken_download_is_tried_again(published, server, files_in, monkeypat
 def test_the_next_site_is_tried(published, server, files_in):
     server.files["/spare/train-labels.gz"] = server.files.pop(LABELS)
     assert files_in(data.fetch("tiny") / "Tiny/raw") == published
+    assert "/spare/train-images.gz" not in server.asked
+
+
+@pytest.mark.parametrize("first", [None, b"Log in"], ids=["gone", "wrong"])
+def test_a_site_that_failed_is_not_waited_for_again(first, published, server, files_in):
+    for name in published:
+        server.files[f"/spare/{name}.gz"] = server.files[f"/site/{name}.gz"]
+    server.files["/site/train-images.gz"] = first
+    assert files_in(data.fetch("tiny") / "Tiny/raw") == published
+    assert LABELS not in server.asked
 
 
 def test_a_mirror_may_hold_debians_files_but_not_another_set(server, debian_fashion_mnist):
@@ -105,29 +115,42 @@ def test_a_mirror_may_hold_debians_files_but_not_another_set(server, debian_fash
     ],
 )
 def test_addresses_and_checksums_are_torchvisions(name, peer):
-    downloads = CATALOGUE[name].downloads
-    assert [(file.name, file.checksum[4:]) for file in downloads] == peer.resources
-    assert all(set(file.sites) & set(peer.mirrors) for file in downloads)
-    assert CATALOGUE[name].contents.folder == f"{peer.__name__}/raw"
+    entry = CATALOGUE[name]
+    assert entry.downloads == {file: f"md5:{md5}" for file, md5 in peer.resources}
+    assert set(entry.sites) & set(peer.mirrors)
+    assert entry.contents.folder == f"{peer.__name__}/raw"
+
+
+@pytest.mark.filterwarnings("ignore:No ccache")
+def test_paddles_sites_have_the_same_files(peer):
+    theirs = peer("paddle").vision.datasets
+    for name, url, md5 in [
+        ("mnist", theirs.MNIST.TRAIN_IMAGE_URL, theirs.MNIST.TRAIN_IMAGE_MD5),
+        ("fashion-mnist", theirs.FashionMNIST.TEST_LABEL_URL, theirs.FashionMNIST.TEST_LABEL_MD5),
+        ("cifar-10", theirs.cifar.CIFAR10_URL, theirs.cifar.CIFAR10_MD5),
+    ]:
+        site, _, file = url.rpartition("/")
+        assert f"{site}/" in CATALOGUE[name].sites
+        assert CATALOGUE[name].downloads[file] == f"md5:{md5}"
 
 
 def test_cifar_10_is_torchvisions():
     entry, peer = CATALOGUE["cifar-10"], datasets.CIFAR10
-    (archive,) = entry.downloads
-    assert (archive.sites[0] + archive.name, archive.checksum[4:]) == (peer.url, peer.tgz_md5)
+    assert entry.downloads == {peer.filename: f"md5:{peer.tgz_md5}"}
+    assert entry.sites[0] + peer.filename == peer.url
     files = [*peer.train_list, *peer.test_list, [peer.meta["filename"], peer.meta["md5"]]]
     assert [[file.name, file.md5] for file in entry.contents.files] == files
     assert entry.contents.folder == peer.base_folder
 
 
 def catalogue(monkeypatch, server, contents, archive):
-    downloads = (Download(archive.name, (f"{server.url}/new/",), None),)
-    monkeypatch.setitem(CATALOGUE, "new", DataSet("new", "", contents, downloads=downloads))
+    entry = DataSet("new", "", contents, None, {archive.name: None}, (f"{server.url}/new/",))
+    monkeypatch.setitem(CATALOGUE, "new", entry)
     server.files[f"/new/{archive.name}"] = archive.read_bytes()
 
 
 def test_class_folders_take_one_entry(server, tmp_path, write, files_in, monkeypatch):
-    contents = ClassFolders("photos", {"rose": 2, "iris": 1})
+    contents = ClassFolders({"rose": 2, "iris": 1})
     images = {"rose/1.jpg": b"a", "rose/2.jpg": b"b", "iris/1.jpg": b"c"}
     junk = {"LICENSE.txt": b"", "__MACOSX/rose/._1.jpg": b""}
     archive = write(tmp_path / "photos.tgz", images | junk)
