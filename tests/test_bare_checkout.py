@@ -1,4 +1,4 @@
-"""A machine with a card may have torch, the table and image libraries, and nothing else of ours."""
+"""A machine with a GPU may have torch, the table and image libraries, and nothing else of ours."""
 
 import os
 import subprocess

@@ -1,5 +1,6 @@
 """The wheel, installed by pip under an awkward path, and used by someone who is not root.
 
+A git address gives the same wheel, so all that is shown here holds for it too.
 The libraries that it declares are linked in from this environment, to spare installing 6 GB.
 """
 
@@ -31,7 +32,7 @@ LIBRARIES = Path(sysconfig.get_path("purelib"))
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-LITTER = re.compile(r"(^|/)(__pycache__|runs|\.ipynb_checkpoints|\.\w+_cache|\.venv)/|\.pyc$")
+JUNK = re.compile(r"(^|/)(__pycache__|runs|\.ipynb_checkpoints|\.\w+_cache|\.venv)/|\.pyc$")
 C_HEADERS = (".h", ".hpp", ".cuh")  # Thousands of files that nothing reads.
 # As pip begins a command whose Python has a space in its path.
 STARTS_OWN_PYTHON = """#!/bin/sh\n'''exec' "{}" "$0" "$@"\n' '''\n"""
@@ -187,18 +188,39 @@ def files_in(top, folder="."):
     return {path.relative_to(top).as_posix() for path in paths}
 
 
-def test_the_archives_hold_the_whole_course_and_no_litter(built):
+def test_the_archives_hold_the_whole_course_and_no_junk(built):
     source, wheel = built
-    assert [name for name in files_in(source) if LITTER.search(name)] == []
+    assert [name for name in files_in(source) if JUNK.search(name)] == []
     assert {"run.py", "tools/launch.py", "docs/installing.md"} <= files_in(source)
     wanted = {
         re.sub("^lessons/", "autograde/lessons/", name)
         for folder in ("solutions", "autograde", "lessons")
         for name in files_in(ROOT, folder)
-        if not LITTER.search(name) and "/." not in name
+        if not JUNK.search(name) and "/." not in name
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_a_git_address_gives_the_same_wheel(built, tmp_path, monkeypatch):
+    source, wheel = built
+    # As Git for Windows is set up. A starter file whose line ends changed would fail its checksum.
+    settings = "[core]\nautocrlf = true\n[user]\nname = test\nemail = test@example.com\n"
+    (tmp_path / "gitconfig").write_text(settings, encoding="utf-8")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    repository = shutil.copytree(source, tmp_path / "repository")
+    for command in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        subprocess.run(["git", *command], cwd=repository, check=True, capture_output=True)
+    pip = [sys.executable, "-m", "pip", "wheel", "--no-cache-dir", "--no-index", "--no-deps"]
+    address = f"git+{repository.as_uri()}"
+    subprocess.run([*pip, "--no-build-isolation", address], cwd=tmp_path, check=True)
+
+    def checksums(path):
+        with zipfile.ZipFile(path) as archive:
+            return {member.filename: member.CRC for member in archive.infolist()}
+
+    assert checksums(tmp_path / wheel.name) == checksums(wheel)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="root is POSIX's")
