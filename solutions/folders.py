@@ -268,7 +268,10 @@ class _Folder(NamedTuple):
 
 def _read_own_split(split: str, folder: Any) -> _Folder:
     if not isinstance(folder, str | os.PathLike):
-        raise TypeError(f"{split}= is a table, so the training images need one too: pass labels=.")
+        raise TypeError(
+            f"{split}= takes a fraction or a folder, not a {type(folder).__name__}. "
+            "For a table, the training images need one too: pass labels=."
+        )
     return _read_folder(Path(os.path.expanduser(folder)).absolute())
 
 

@@ -3,8 +3,8 @@
     training:    image → augment → transform → resize → normalize
     evaluation:  image →           transform → resize → normalize
 
-Each of those rows is a ``Pipeline``. ``default_pipelines`` makes both from a loader's own steps.
-If the user passes transforms, ``image_recipes.py`` makes them instead.
+Each of those rows is a ``Pipeline``. ``make_pipelines`` makes both from a loader's own steps.
+If the user passes transforms, it leaves that to ``image_recipes.py``.
 The order can differ: ``paddle_style`` resizes first by default.
 """
 
@@ -24,8 +24,7 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from solutions.batch_transforms.base import BatchTransform
-from solutions.errors import is_integer
-from solutions.image_files import read_image
+from solutions.image_files import height_and_width, read_image
 from solutions.loaders import BatchDataset
 from solutions.samplers import SeededIndex, seeded_by
 
@@ -43,7 +42,8 @@ class ImageDataset(BatchDataset[tuple[Any, Any]]):
     """The Dataset behind all three image loaders: read one image, and transform it.
 
     Args:
-        samples: A ``(path, label)`` for each image.
+        samples: A ``(path, label)`` for each image. To change the dataset, change ``.samples``:
+            ``.paths`` and ``.targets`` are only copies of its two columns.
         transform: Turns an image into the model's input.
         read: Turns a path into an image.
 
@@ -200,32 +200,38 @@ class Pipeline:
         return pixels.sub_(statistics[0]).div_(statistics[1]) if statistics else pixels
 
 
-def default_pipelines(
+def make_pipelines(
     defaults: Defaults,
     size: int | Sequence[int] | None,
-    augment: bool | None,
+    augment: Transform | bool | None,
+    transform: Transform | None,
     normalize: NormalizeOption,
     *,
     crop: bool = True,
 ) -> tuple[Pipeline, Pipeline]:
-    """The pipelines of a loader whose user passed no transforms.
+    """Interpret ``size``, ``augment``, ``transform`` and ``normalize``, for every image loader.
 
     Args:
-        defaults: The loader's own steps, size and statistics.
+        defaults: The loader's own steps, size and statistics, for arguments that are ``None``.
         size: The side of a square, or ``(height, width)``.
-        augment: Whether training gets the random steps.
-        normalize: ``"imagenet"``, ``(mean, std)``, or ``None`` for the loader's own. ``False``
-            leaves Normalize out. So does ``True``: the loader then measures the statistics.
+        augment: For training only: a transform, ``True`` for the loader's own, or ``False``.
+        transform: For every split. It must not be random.
+        normalize: ``"imagenet"`` or ``(mean, std)``. ``False`` leaves Normalize out. So does
+            ``True``: the loader then measures the statistics.
         crop: Whether evaluation may use a centre crop to reach the size.
 
     Returns:
         The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
 
     >>> from solutions.image_folder import DEFAULTS
-    >>> training, evaluation = default_pipelines(DEFAULTS, 32, True, None)
+    >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None, None)
     >>> evaluation.steps[0].function
     ResizeToSize(size=(32, 32), crop=True)
     """
+    if transform is not None or not isinstance(augment, bool | None):
+        from solutions.image_recipes import pipelines_with_transforms  # It builds on this file.
+
+        return pipelines_with_transforms(defaults, size, augment, transform, normalize, crop)
     size = height_and_width(defaults.shape[1:] if size is None else size)
     statistics = defaults.statistics if normalize is None else check_normalize(normalize)
     evaluation_steps = defaults.evaluation_steps(size, crop)
@@ -256,7 +262,7 @@ class ResizeToSize:
         (height, width), functional = self.size, v2.functional
         if not self.crop:
             return functional.resize(image, [height, width])
-        image = trim_thin(image)
+        image = trim_thin(image, math.ceil(max(self.size) / min(self.size)))
         scale = max(height / image.shape[1], width / image.shape[2]) / CROP_SHARE
         larger = [round(scale * side) for side in image.shape[1:]]
         image = functional.resize(
@@ -297,13 +303,13 @@ class RandomCropAndFlip:
         return [top, left, rows, columns], source.random() < 0.5
 
 
-def trim_thin(image: Any) -> Any:
-    """Cut the ends off an image that is over 32 times as long as it is wide.
+def trim_thin(image: Any, crop_ratio: int = 1) -> Any:
+    """Cut the ends off an image that is over 32 times as oblong as the crop that follows.
 
     A centre crop would drop them anyway, but only after 20,000 × 1 pixels had become gigabytes.
     """
     sides = v2.functional.get_size(image)
-    most = _MOST_ASPECT_RATIO * min(sides)
+    most = _MOST_ASPECT_RATIO * crop_ratio * min(sides)
     if max(sides) <= most:
         return image
     # As much off one end as off the other, so that the centre stays where it is.
@@ -351,17 +357,7 @@ def with_channels_for(statistics: Sequence[Tensor], images: Tensor) -> Tensor:
     return images
 
 
-# Checks of size= and normalize=.
-
-
-def height_and_width(size: Any) -> Size:
-    """Check ``size=``. One number means a square."""
-    sides = size if np.shape(size) == (2,) else (size, size)
-    if not all(is_integer(side) and side > 0 for side in sides):
-        raise ValueError(
-            f"size={size!r}: give the side of the square, such as 224, or (height, width)."
-        )
-    return int(sides[0]), int(sides[1])
+# Checks of normalize=.
 
 
 def check_normalize(normalize: Any) -> ChannelStatistics | None:

@@ -23,7 +23,7 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from torch import Tensor
 
 from solutions.errors import DataError, is_integer, warn
-from solutions.splits import check_folds, check_fractions, split_rows
+from solutions.splits import SplitPlan
 from solutions.summaries import summarize
 
 EXTENSIONS = (".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -36,10 +36,16 @@ Map = Callable[[Any, Any], Iterable[Any]]  # Python's `map`, or one that uses th
 def read_image(path: str | Path, *, bits: int | None = None) -> Tensor:
     """Read a JPEG, PNG, WebP, BMP, TIFF or GIF file. Its content decides, not its extension.
 
-    HEIC, which phones write, is read too if the package pillow-heif is installed.
+    HEIC, which phones write, is read too if the package pillow-heif is installed. Of an animation
+    or several pages, it is the first. Colour profiles are ignored. Only PNG has checksums: in the
+    other formats, changed bytes that still decode go unnoticed.
+
+    While it reads, it overrides Pillow's global ``LOAD_TRUNCATED_IMAGES`` and ``MAX_IMAGE_PIXELS``.
+    Threads may call it at once, but one that uses Pillow directly in that moment sees the change.
 
     Args:
-        path: The file. One that is missing, cut short or no image raises ``DataError``.
+        path: The file. ``DataError`` is raised if it is missing, cut short or no image, or has
+            over 250 million pixels, or float, signed or 32-bit ones.
         bits: For a 16-bit file, how many bits its camera used. See :func:`from_pil`.
 
     Returns:
@@ -73,38 +79,21 @@ def check_channels(channels: int) -> None:
         raise ValueError(f"channels={channels!r}: give 3 for RGB, or 1 for grey.")
 
 
+def height_and_width(size: Any) -> tuple[int, int]:
+    """Check ``size=``. One number means a square."""
+    sides = size if np.shape(size) == (2,) else (size, size)
+    if not all(is_integer(side) and side > 0 for side in sides):
+        raise ValueError(
+            f"size={size!r}: give (height, width) or one number, in whole pixels above 0."
+        )
+    return int(sides[0]), int(sides[1])
+
+
 # Splitting.
 
 
-def sort_out_splits(
-    valid: Any, test: Any, folds: int | None, fold: int | None
-) -> tuple[dict[str, float], dict[str, Any]]:
-    """Check ``valid=`` and ``test=``, each of which is a fraction or the user's own data.
-
-    Returns:
-        The fraction to hold out for each split, and the path or DataFrame of those that have one.
-
-    >>> sort_out_splits("photos/val", 0.2, None, None)
-    ({'valid': 0, 'test': 0.2}, {'valid': 'photos/val'})
-    """
-    fractions, own = {"valid": valid, "test": test}, {}
-    for split, value in fractions.items():
-        if isinstance(value, str | os.PathLike) or hasattr(value, "columns"):
-            fractions[split], own[split] = 0, value
-    check_folds(folds, fold)
-    check_fractions(0 if folds else fractions["valid"], fractions["test"])
-    return fractions, own
-
-
 def split_samples(
-    samples: SplitSamples,
-    *,
-    valid: float,
-    test: float,
-    seed: int,
-    folds: int | None = None,
-    fold: int | None = None,
-    map: Map = map,
+    samples: SplitSamples, plan: SplitPlan, map: Map = map
 ) -> tuple[SplitSamples, dict[Path, str]]:
     """Make the three splits, so that no image is in two of them.
 
@@ -113,11 +102,7 @@ def split_samples(
 
     Args:
         samples: The ``(path, label)`` of ``"train"``, and of any split that is already made.
-        valid: The fraction of ``"train"`` to hold out, if there is no ``"valid"`` yet.
-        test: Likewise for ``"test"``.
-        seed: The same seed gives the same splits.
-        folds: For cross-validation: cut what ``test`` leaves into this many parts.
-        fold: Which of those parts, from 0, is the validation split.
+        plan: What to hold out of ``"train"``, for each split that is not made yet.
         map: Python's ``map``, or one that uses threads.
 
     Returns:
@@ -125,19 +110,19 @@ def split_samples(
 
     >>> from solutions import data
     >>> cats = [(path, 0) for path in sorted(data.locate("flowers-starter").glob("cat/*"))]
-    >>> splits, copies = split_samples({"train": cats}, valid=0.25, test=0, seed=0)
+    >>> splits, copies = split_samples({"train": cats}, SplitPlan(valid=0.25, test=0, seed=0))
     >>> [len(part) for part in splits.values()]
     [27, 9, 0]
     """
-    if folds and "valid" in samples:
+    if plan.folds and "valid" in samples:
         raise ValueError(
-            f"folds={folds} takes the validation split from the training images, but there is "
-            "one already. Pass valid=0 to leave that one out."
+            f"folds={plan.folds} takes the validation split from the training images, but there "
+            "is one already. Pass valid=0 to leave that one out."
         )
     splits = {name: samples.get(name, []) for name in ("train", "valid", "test")}
-    valid = 0 if "valid" in samples else valid
-    test = 0 if "test" in samples else test
-    if not (valid or test or folds or splits["valid"] or splits["test"]):
+    valid = 0 if "valid" in samples else plan.valid
+    test = 0 if "test" in samples else plan.test
+    if not (valid or test or plan.folds or splits["valid"] or splits["test"]):
         return splits, {}
     paths = [path for part in splits.values() for path, _ in part]
     keys = dict(zip(paths, map(image_key, paths), strict=True))
@@ -145,16 +130,11 @@ def split_samples(
 
     pool = splits["train"]
     labels = np.array([label for _, label in pool]).reshape(len(pool), -1)
-    rows = split_rows(
+    rows = SplitPlan(valid, test, plan.seed, plan.folds, plan.fold).split_rows(
         len(pool),
-        valid=valid,
-        test=test,
-        seed=seed,
         labels=labels[:, 0] if labels.shape[1] == 1 else None,  # A list file may have several.
         groups=[keys[path] for path, _ in pool],
         by_hash=True,
-        folds=folds,
-        fold=fold,
     )
     for name, chosen in rows._asdict().items():
         if len(chosen):
@@ -231,7 +211,8 @@ def from_pil(image: Image.Image, *, bits: int | None = None) -> Tensor:
     """Convert a PIL image of any mode. Grey is repeated, and transparent parts lie on white.
 
     Args:
-        image: It is turned upright, if its EXIF tag says so.
+        image: It is turned upright, if its EXIF tag says so. ``Image.rotate`` keeps that tag, so
+            set an image upright yourself only with ``ImageOps.exif_transpose``.
         bits: For a 16-bit image, how many bits its camera used: ``2**bits - 1`` becomes 255.
             Without it that is 16, but an image whose values all fit in 12 raises ``DataError``.
 

@@ -37,7 +37,7 @@ from solutions.image_dataset import (
     Size,
     Step,
     Transform,
-    default_pipelines,
+    make_pipelines,
 )
 from solutions.image_files import (
     FileReader,
@@ -45,14 +45,13 @@ from solutions.image_files import (
     check_bits,
     check_channels,
     fit_bits,
-    sort_out_splits,
     split_samples,
 )
 from solutions.image_preparation import ImagePreparation
-from solutions.image_recipes import pipelines_with_transforms
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.samplers import BalancedSampler
+from solutions.splits import SplitPlan
 
 __all__ = ["Preparation", "load"]
 
@@ -122,23 +121,28 @@ def load(
         size: The side of a square, or ``(height, width)``. By default, the size that your
             transforms give, or else 224.
         labels: A table file or DataFrame with file names, with or without extension, and classes.
-        channels: 3 for RGB, or 1 to read every image as grey.
+            A column of ``train``, ``valid`` and ``test`` sets the splits.
+        channels: 3 for RGB, or 1 to read every image as grey. The default ``normalize`` is then
+            ImageNet's averages: mean 0.449 and std 0.226.
         batch_size: Images in a batch.
         valid: The fraction held out for validation, or a folder of its own, or with ``labels``
-            a table of its own. If ``root`` has split folders, no fraction is taken unasked.
+            a table of its own. If the data comes in splits, no fraction is taken unasked, and 0
+            leaves that split out.
         test: Likewise, for testing.
         folds: For cross-validation: cut what ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
-        num_workers: Processes that run your own transforms.
+        num_workers: Processes that run your own transforms, side by side and with no cache.
         augment: For training only: ``True`` (a random crop and flip), ``False``, or a transform.
         transform: A transform for every split, with nothing random in it.
         normalize: ``"imagenet"``, ``(mean, std)``, ``True`` to measure the training split, or
             ``False``. By default, the Normalize in your transforms, or else ``"imagenet"``.
-        balance: In training, draw every class equally often.
+        balance: In training, draw every class equally often, with replacement. An epoch keeps
+            its length.
         skip_bad: Leave out the files that cannot be used, instead of raising ``DataError``.
         verify: Decode every image now, so that a damaged one does not stop an epoch later.
+            With ``False`` it raises ``DataError`` then, even with ``skip_bad``.
         bits: Only for 16-bit PNG or TIFF, of which a camera may fill only 12 bits, for example.
             By default it is fitted on the training split.
         encoding: Of the ``labels`` file.
@@ -146,13 +150,16 @@ def load(
         drop_last: Leave out the short last batch, in training only.
         fast: Decode on threads, and keep the decoded images for later epochs. The samples and
             their order stay the same, but a large image's training crop may differ a little.
-        threads: How many of those threads. By default, one for each core.
-        cache_megabytes: The most memory for the kept images.
+        threads: How many of those threads. By default, one for each core, up to eight. With
+            several processes on a machine, share the cores out.
+        cache_megabytes: The most memory for the kept images, of all splits together.
         cache_dir: A folder in which to keep them instead, for later runs too.
 
     Returns:
         ``.train``, ``.valid`` and ``.test``: DataLoaders of normalised float32 ``[B, C, H, W]``
-        with int64 labels ``[B]``. Also ``.classes``, ``.counts``, ``.skipped``, ``.preparation``.
+        with int64 labels ``[B]``. Each ``.dataset`` has ``.paths`` and ``.targets``. Also
+        ``.classes``, ``.preparation``, ``.counts`` as ``{split: {class: images}}``, and
+        ``.skipped`` as ``{path: reason}``.
 
     >>> from solutions import data
     >>> loaders = load(data.locate("flowers-starter"), size=64)
@@ -162,7 +169,7 @@ def load(
     # Check the arguments.
     root = Path(os.path.expanduser(root)).absolute()
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
-    fractions, own_splits = sort_out_splits(valid, test, folds, fold)
+    plan = SplitPlan(valid, test, seed, folds, fold)
     check_bits(bits)
     check_channels(channels)
     for name, switch in (("balance", balance), ("skip_bad", skip_bad), ("verify", verify)):
@@ -170,12 +177,7 @@ def load(
 
     # A pipeline is a function from one image to the model's input.
     defaults = _GREY if channels == 1 else DEFAULTS
-    if transform is None and isinstance(augment, bool | None):
-        training, evaluation = default_pipelines(defaults, size, augment, normalize)
-    else:
-        training, evaluation = pipelines_with_transforms(
-            defaults, size, augment, transform, normalize
-        )
+    training, evaluation = make_pipelines(defaults, size, augment, transform, normalize)
     _check_statistics_fit(channels, evaluation.statistics)
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
@@ -186,7 +188,7 @@ def load(
         map_files, check = speedup.map, partial(speedup.find_unreadable, pipeline=training)
 
     # 1. Read: list a (path, label) for each image, and check that it can be decoded.
-    scan = _scan(root, labels, valid, test, own_splits, encoding)
+    scan = _scan(root, labels, plan, encoding)
     read = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
     samples, skipped = usable_samples(
         scan, skip_bad=skip_bad, verify=verify, check=partial(check, read=read)
@@ -195,10 +197,8 @@ def load(
     # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
     # first keeps it, and `copies` lists the files that were left out.
     if scan.has_splits:
-        fractions = _fractions_beside_folders(fractions, samples)
-    splits, copies = split_samples(
-        samples, **fractions, seed=seed, folds=folds, fold=fold, map=map_files
-    )
+        _drop_default_fractions(plan, samples)
+    splits, copies = split_samples(samples, plan, map_files)
     if distributed:
         options.check_processes_agree("the names of the images", _checksums(splits, root))
 
@@ -298,34 +298,28 @@ def _check_cache_is_outside(root: Path, cache_dir: str | Path | None) -> None:
             )
 
 
-def _scan(
-    root: Path, labels: Any, valid: Any, test: Any, own: dict[str, Any], encoding: str | None
-) -> FolderScan:
+def _scan(root: Path, labels: Any, plan: SplitPlan, encoding: str | None) -> FolderScan:
     """List and label the images. A fraction of 0 leaves out that split's folder, if it has one."""
     if labels is None:
-        scan = scan_folder(root, own=own)
+        scan = scan_folder(root, own=plan.own)
     else:
         from solutions.label_tables import scan_labelled  # It needs pandas, a slow import.
 
-        scan = scan_labelled(root, labels, own, encoding)
-    for split, wanted in (("valid", valid), ("test", test)):
-        if split not in own and wanted == 0:
+        scan = scan_labelled(root, labels, plan.own, encoding)
+    for split, fraction in (("valid", plan.valid), ("test", plan.test)):
+        if split not in plan.own and fraction == 0:
             scan = scan.without(split)
     return scan
 
 
-def _fractions_beside_folders(
-    fractions: dict[str, float], samples: SplitSamples
-) -> dict[str, float]:
-    """Where the splits are folders, only a fraction that the user gave is taken from training."""
-    given = {
-        split: 0 if isinstance(fraction, _DefaultFraction) else fraction
-        for split, fraction in fractions.items()
-    }
-    for split, fraction in given.items():
-        if fraction and split in samples:
-            warn(f"{split}={fraction} is not used, because that split has a folder of its own.")
-    return given
+def _drop_default_fractions(plan: SplitPlan, samples: SplitSamples) -> None:
+    """Where the data comes in splits, only a fraction that the user gave is taken from training."""
+    for split in ("valid", "test"):
+        fraction = getattr(plan, split)
+        if isinstance(fraction, _DefaultFraction):
+            setattr(plan, split, 0)
+        elif fraction and split in samples:
+            warn(f"{split}={fraction} is not used, because the data has that split already.")
 
 
 def _count(splits: SplitSamples, classes: list[str]) -> dict[str, dict[str, int]]:

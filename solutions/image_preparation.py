@@ -23,11 +23,17 @@ from solutions.image_dataset import (
     Pipeline,
     Step,
     Transform,
-    default_pipelines,
-    height_and_width,
+    make_pipelines,
 )
-from solutions.image_files import FileReader, check_bits, check_channels, from_pil, to_grey
-from solutions.image_recipes import ends_at_size, pipelines_with_transforms
+from solutions.image_files import (
+    FileReader,
+    check_bits,
+    check_channels,
+    from_pil,
+    height_and_width,
+    to_grey,
+)
+from solutions.image_recipes import ends_at_size
 from solutions.images import check_image
 from solutions.loaders import LoaderOptions, make_loader
 from solutions.preparation import BasePreparation, decode_labels
@@ -139,14 +145,10 @@ class ImagePreparation(BasePreparation):
     def pipeline(self) -> Pipeline:
         """What one image goes through, as in the test split."""
         self.check()
-        defaults, transform, crop = self.defaults, self.transform, self.crop
+        defaults, transform = self.defaults, self.transform
         runs_whole = self.is_version_1 or isinstance(transform, UnsavedTransform)
-        if transform is None or runs_whole:
-            _, pipeline = default_pipelines(defaults, self.size, False, False, crop=crop)
-        else:
-            _, pipeline = pipelines_with_transforms(
-                defaults, self.size, False, transform, False, crop=crop
-            )
+        recipe = None if runs_whole else transform
+        _, pipeline = make_pipelines(defaults, self.size, False, recipe, False, crop=self.crop)
         if runs_whole and transform:
             steps = [Step(partial(_to_float, pipeline), "uint8"), Step(transform, "float")]
             is_sized = ends_at_size(steps, pipeline.size, defaults)
@@ -235,6 +237,8 @@ class UnsavedTransform:
 
 def _as_list(images: Any) -> list[Any]:
     """One image or path, a batch, or any collection of them, such as a column of a table."""
+    if hasattr(images, "columns"):
+        raise TypeError('Got a whole table. Give its column of paths, as in table["path"].')
     if isinstance(images, Tensor | np.ndarray):
         is_one = images.ndim not in (1, 4)  # With one dimension, it is an array of paths.
     else:

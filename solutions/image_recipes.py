@@ -36,10 +36,10 @@ from solutions.image_dataset import (
     Transform,
     check_normalize,
     convert,
-    height_and_width,
     trim_thin,
     with_channels_for,
 )
+from solutions.image_files import height_and_width
 from solutions.samplers import seeded
 from solutions.summaries import summarize
 
@@ -50,22 +50,11 @@ def pipelines_with_transforms(
     augment: Transform | bool | None,
     transform: Transform | None,
     normalize: NormalizeOption,
-    *,
     crop: bool = True,
 ) -> tuple[Pipeline, Pipeline]:
-    """Like ``default_pipelines``, where ``augment`` or ``transform`` is the user's own.
+    """``make_pipelines``, where ``augment`` or ``transform`` is the user's own.
 
-    Args:
-        defaults: What the loader does where an argument is ``None``.
-        size: The side of a square, or ``(height, width)``. ``None`` takes the transforms' size.
-        augment: For training only: a transform, ``True`` for the loader's own, or ``False``.
-        transform: For every split. It must not be random.
-        normalize: ``"imagenet"``, ``(mean, std)`` or ``False``. ``None`` takes the Normalize of
-            the transforms. ``True`` leaves it out, for the caller to measure and set.
-        crop: Whether evaluation may use a centre crop to reach the size.
-
-    Returns:
-        The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
+    Without ``size`` or ``normalize``, the size and the Normalize of the transforms count.
 
     >>> from solutions.image_folder import DEFAULTS
     >>> recipe = v2.Compose([v2.RandomResizedCrop(32), v2.Normalize([0.5], [0.25])])
@@ -304,6 +293,8 @@ def _flatten(argument: str, recipe: Any) -> Iterator[Transform]:
             f"{argument}={recipe!r}: give one transform, such as v2.CenterCrop(24). "
             "Join several with v2.Compose([...])."
         )
+    if isinstance(recipe, partial) and _name(recipe.func) == "ImageClassification":
+        raise TypeError(f"{argument}=weights.transforms needs its brackets: weights.transforms().")
     if _name(recipe) in ("Compose", "Sequential") and getattr(recipe, "p", 1) == 1:
         is_torch = isinstance(recipe, torch.nn.Sequential)
         for function in recipe if is_torch else getattr(recipe, "transforms", []):

@@ -18,7 +18,7 @@ from PIL import Image
 from torch import Tensor
 from torchvision.transforms import v2
 
-from solutions.errors import DataError, is_integer
+from solutions.errors import DataError, check_count
 from solutions.image_dataset import (
     CROP_SHARE,
     IMAGENET,
@@ -63,8 +63,8 @@ def train_transform(
     >>> train_transform(64)(Image.new("RGB", (320, 240))).shape
     torch.Size([3, 64, 64])
     """
-    size = _checked_size(size)
-    augment = [v2.RandomResizedCrop(size), v2.RandomHorizontalFlip()]
+    check_count("size", size)
+    augment = [v2.RandomResizedCrop(int(size)), v2.RandomHorizontalFlip()]
     return v2.Compose([ToPicture(), *augment, *_scale_and_normalize(mean, std)])
 
 
@@ -84,8 +84,8 @@ def eval_transform(
     >>> eval_transform(64, mean=[0.5], std=[0.5])(Image.new("RGB", (320, 240))).unique()
     tensor([-1.])
     """
-    size = _checked_size(size)
-    crop = [Resize(round(size / CROP_SHARE)), v2.CenterCrop(size)]
+    check_count("size", size)
+    crop = [Resize(round(size / CROP_SHARE)), v2.CenterCrop(int(size))]
     return v2.Compose([ToPicture(), *crop, *_scale_and_normalize(mean, std)])
 
 
@@ -136,12 +136,6 @@ def undo_normalize(images: Tensor, mean: Any, std: Any) -> Tensor:
 
 def _scale_and_normalize(mean: Sequence[float], std: Sequence[float]) -> list[v2.Transform]:
     return [v2.ToDtype(torch.float32, scale=True), v2.Normalize(*checked_statistics(mean, std))]
-
-
-def _checked_size(size: int) -> int:
-    if not is_integer(size) or size < 1:
-        raise ValueError(f"size={size!r}: give the side of the square in pixels, such as 224.")
-    return int(size)
 
 
 # Converting between libraries.

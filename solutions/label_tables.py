@@ -8,7 +8,8 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,13 +28,15 @@ from solutions.folders import (
 from solutions.image_files import EXTENSIONS
 from solutions.tables import ReadOptions, Table, scan_table
 
-_CLASS_HEADING = re.compile(
-    r"label(?!l?e[rd])|class(?!ifie[rd])|category|target|species|breed|标签|类别", re.IGNORECASE
-)
+_CLASS_WORD = r"(label(?!l?e[rd])|class(?!ifie[rd])|category|target|species|breed|标签|类别)"
+_CLASS_HEADING = re.compile(rf"({_CLASS_WORD}(e?s)?[-_ ]?)+(id|idx|name)?", re.IGNORECASE)
+_SPLIT_HEADING = re.compile(r"(?i)split|partition|is[-_ ]?(train(ing)?|val(id)?|test)")
 # What stands above row numbers.
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|(?i:index|idx|no\.?|#)|序号|序號")
 _SPLIT_FOLDER = re.compile(rf"({'|'.join(SPLIT_NAMED)})[-_ ]?(images?|imgs?|data|set|\d*)")
 _NO_CLASS = re.compile(r"|NA|(?i:nan|#?n/a)")
+
+Parts = tuple[str, ...]  # Of a path.
 
 
 class Row(NamedTuple):
@@ -44,6 +47,7 @@ class Row(NamedTuple):
     name: str
     images: list[Path]  # Those that fit the name. There should be exactly one.
     label: str | None
+    split: str = ""  # As the table spells it, if it has a column of splits.
 
 
 class MatchedTable(NamedTuple):
@@ -62,6 +66,7 @@ def scan_labelled(
     Args:
         root: Holds the images, at any depth. Those in a folder such as ``val`` are of that split.
         labels: A file or DataFrame with file names, with or without extension, and classes.
+            It may have a column of splits.
         own: For ``"valid"`` or ``"test"``: a table of its own, or a folder that ``labels`` covers.
         encoding: Of the tables.
 
@@ -77,11 +82,11 @@ def scan_labelled(
     split_of = {image: split_by_folder(image, root) for image in list_images(root)}
     tables = {"train": labels}
     for split, source in own.items():
-        if isinstance(source, pd.DataFrame) or Path(os.path.expanduser(source)).is_file():
-            tables[split] = source
-        else:
-            folder = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100 (keeps links)
+        if isinstance(source, str | os.PathLike) and Path(os.path.expanduser(source)).is_dir():
+            folder = _as_spelt_in(split_of, Path(os.path.expanduser(source)).absolute())
             split_of |= dict.fromkeys(list_images(folder), split)
+        else:
+            tables[split] = source
 
     named: set[Path] = set()
     found: dict[str, dict[Path, Row]] = {split: {} for split in ["train", *own]}
@@ -93,7 +98,9 @@ def scan_labelled(
                 problems.append(problem)
                 continue
             [image] = row.images
-            split = (split_of[image] or "train") if table_split == "train" else table_split
+            split = table_split
+            if split == "train":
+                split = SPLIT_NAMED.get(row.split.lower()) or split_of[image] or "train"
             first = found.setdefault(split, {}).setdefault(image, row)
             if first.label != row.label:
                 raise DataError(
@@ -130,6 +137,16 @@ def split_by_folder(image: Path, root: Path) -> str | None:
     return None
 
 
+def _as_spelt_in(images: Iterable[Path], folder: Path) -> Path:
+    """``../data/val`` and ``/home/ann/data/val`` are one folder, whose images must count once."""
+    known = {
+        above
+        for parent in {image.parent for image in images}
+        for above in (parent, *parent.parents)
+    }
+    return next(filter(folder.samefile, sorted(known)), folder)
+
+
 def _labelled_rows(
     source: Any, split_of: dict[Path, str | None], split: str, encoding: str | None, root: Path
 ) -> list[Row]:
@@ -147,11 +164,26 @@ def _labelled_rows(
             f"{title}: it is unclear which column holds the classes.{maybe}\nPass a DataFrame "
             'with only the names and the classes, as in labels=table[["id", "breed"]].'
         )
+    labels = {row.label for row in rows}
     for row in rows:
-        if re.fullmatch(r"-?\d*[.,]\d+", row.label or ""):
+        label = row.label or ""
+        if re.fullmatch(r"-?\d*[.,]\d+|-?[\d.]+e-\d+", label):
             raise DataError(
-                f"{row.place}: {row.label} looks like a measurement, not a class.\n"
+                f"{row.place}: {label} looks like a measurement, not a class.\n"
                 "Give classes as names or whole numbers."
+            )
+        words = re.split(r"[\s,;|]+", label)
+        is_several = len(words) > 1 and (labels.issuperset(words) or all(map(str.isdigit, words)))
+        if is_several or re.fullmatch(r"\[.*[ ,].*\]", label):
+            raise DataError(
+                f'{row.place}: "{label}" looks like several classes, but an image can have only '
+                'one.\nIf it is one, join its words with "_". For several, write a list file with '
+                "a 0 or a 1 for each class, and use solutions.paddle_style.load."
+            )
+        if row.split and row.split.lower() not in SPLIT_NAMED:
+            raise DataError(
+                f'{row.place}: a column seems to give the splits, but "{row.split}" is not '
+                '"train", "valid" or "test".\nWrite those, or leave that column out.'
             )
     return rows
 
@@ -227,19 +259,18 @@ def match_table(
     if table.layout:  # Below any title, a file has headings or data. The file name will tell which.
         top = next((i for i, row in enumerate(cells) if 2 * sum(map(bool, row)) > len(used)), 0)
         headings = list(cells[top])
-    used = [i for i in used if not _INDEX_HEADING.fullmatch(headings[i]) or len(used) == 2]
+    values = {i: set(columns[i][top + bool(table.layout) :]) - {"", headings[i]} for i in used}
+    indices = [i for i in used if _INDEX_HEADING.fullmatch(headings[i]) and len(used) > 2]
+    used = [i for i in used if i not in indices or not all(map(str.isdigit, values[i]))]
 
-    by_name = defaultdict(list)
-    for image in split_of:
-        for name in {image.stem, image.name}:
-            by_name[normalized_name(name)].append(image)
-    matches = {i: _find_images(set(columns[i]), by_name, split_of, split) for i in used}
+    by_ending = cache(partial(_by_ending, split_of))
+    matches = {i: _find_images(set(columns[i]), by_ending, split_of, split) for i in used}
     # A row counter also fits images called 1.jpg, 2.jpg…, so longer names win a tie.
     names = max(used, key=lambda i: sum(map(len, matches[i])), default=None)
     if names is None or not _is_column_of_names(columns[names], matches[names], split_of):
         return MatchedTable(table.title, [], [])
 
-    others = [i for i in used if i != names]
+    others = [i for i in used if i != names and i not in indices]
     for other in others:
         fits_too = matches[other].keys() == matches[names].keys()
         if fits_too and columns[other][top + 1 :] != columns[names][top + 1 :]:
@@ -247,7 +278,8 @@ def match_table(
                 f'{table.title}: "{headings[names]}" and "{headings[other]}" could each hold the '
                 "file names.\nDelete the one that does not."
             )
-    classes = [i for i in others if _CLASS_HEADING.search(headings[i]) or len(others) == 1]
+    splits = [i for i in others if len(others) > 1 and _holds_splits(headings[i], values[i])]
+    classes = _class_columns({i: headings[i] for i in others if i not in splits})
     kept = [row for row in range(len(cells)) if row >= top or cells[row][names] in matches[names]]
     if table.layout and _starts_with_headings(cells[top:], names, matches[names]):
         kept = [row for row in kept if cells[row] != cells[top]]  # Joined files repeat them.
@@ -256,17 +288,36 @@ def match_table(
         name, label = cells[row][names], cells[row][classes[0]] if classes else ""
         line = table.lines[row] if table.layout else row
         known = None if _NO_CLASS.fullmatch(label) else label
-        rows.append(Row(table.place(row), line, name, matches[names].get(name, []), known))
+        images, own_split = matches[names].get(name, []), cells[row][splits[0]] if splits else ""
+        rows.append(Row(table.place(row), line, name, images, known, own_split))
     return MatchedTable(table.title, rows, [headings[i] for i in classes])
+
+
+def _holds_splits(heading: str, values: set[str]) -> bool:
+    are_split_names = all(value.lower() in SPLIT_NAMED for value in values)
+    return len(values) > 1 and (are_split_names or bool(_SPLIT_HEADING.fullmatch(heading)))
+
+
+def _class_columns(headings: dict[int, str]) -> list[int]:
+    """Those that may hold the classes, the likeliest first. ``label_source`` settles nothing."""
+    likely = [i for i, heading in headings.items() if re.search(_CLASS_WORD, heading.lower())]
+    if len(likely) == 1 and not _CLASS_HEADING.fullmatch(headings[likely[0]]):
+        return list(dict.fromkeys([*likely, *headings]))
+    return list(headings) if len(headings) == 1 else likely
 
 
 def _read(source: Any, encoding: str | None) -> Table:
     if isinstance(source, pd.DataFrame):
-        return Table(source.reset_index() if source.index.name else source, "the labels table")
+        index = source.index  # It may hold the file names.
+        if index.name not in source.columns and (index.name or index.dtype.kind == "O"):
+            source = source.reset_index(allow_duplicates=True)
+        return Table(source, "the labels table")
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"labels= takes a file or a DataFrame, not a {type(source).__name__}.")
+        raise TypeError(f"Labels come from a file or a DataFrame, not a {type(source).__name__}.")
     try:
         return scan_table(Path(source), ReadOptions(header=False, dtype=str, encoding=encoding))
+    except TypeError:  # Parquet and JSON Lines name their columns, so they take no header=.
+        return scan_table(Path(source), ReadOptions(encoding=encoding))
     except DataError as error:
         if not re.search(r"\b(sep|sheet|skip_\w+)=", str(error)):
             raise
@@ -280,23 +331,45 @@ def _text(cell: Any) -> str:
     return whole[1] if (whole := re.fullmatch(r"(-?\d+)\.0+", text)) else text
 
 
+def _by_ending(images: Iterable[Path], length: int) -> dict[Parts, list[Path]]:
+    """The images by the last ``length`` parts of their paths, with and without the extension."""
+    found = defaultdict(list)
+    for image in images:
+        for name in {image.stem, image.name}:
+            found[tuple(map(normalized_name, (*image.parts[-length:-1], name)))].append(image)
+    return found
+
+
+def _longest_ending(parts: Parts, by_ending: Callable[[int], dict[Parts, list[Path]]]) -> Parts:
+    """As much of a row's path as some image's ends in. Its start may be another machine's."""
+    length = 0
+    while length < len(parts) and parts[-length - 1 :] in by_ending(length + 1):
+        length += 1
+    return parts[-length:] if length >= min(len(parts), 2) else ()
+
+
 def _find_images(
     cells: Collection[str],
-    by_name: Mapping[str, list[Path]],
+    by_ending: Callable[[int], dict[Parts, list[Path]]],
     split_of: Mapping[Path, str | None],
     split: str,
 ) -> dict[str, list[Path]]:
     """The images that each cell can mean. Those of the table's own split come first."""
+    paths = {cell: tuple(cell.replace("\\", "/").removeprefix("./").split("/")) for cell in cells}
+    endings = {cell: _longest_ending(parts, by_ending) for cell, parts in paths.items()}
+    # If ann/scan/1.jpg is lost, its row must not mean bo/scan/1.jpg, which another row fits better.
+    taken = {ending[start:] for ending in endings.values() for start in range(1, len(ending))}
     found: dict[str, list[Path]] = {}
     elsewhere: dict[str | None, dict[str, list[Path]]] = defaultdict(dict)
-    for cell in cells:
-        *folders, name = cell.replace("\\", "/").removeprefix("./").split("/")
-        images = _in_folders(by_name.get(name, []), folders)
+    for cell, ending in endings.items():
+        if not ending or (ending in taken and ending != paths[cell]):
+            continue
+        images = by_ending(len(ending))[ending]
         own = [image for image in images if split_of[image] == split]
-        own = own or [image for image in images if split_of[image] is None or folders]
+        own = own or [image for image in images if split_of[image] is None or len(ending) > 1]
         if own:
             found[cell] = own
-        elif images:
+        else:
             elsewhere[split_of[images[0]]][cell] = images
     # If train/7.jpg is lost, its row must not label test/7.jpg. But a table may cover both splits.
     sizes = Counter(split_of.values()) if elsewhere else {}
@@ -304,16 +377,6 @@ def _find_images(
         if 2 * len(here) > min(sizes[other], len(cells)):
             found |= here
     return found
-
-
-def _in_folders(images: list[Path], folders: Sequence[str]) -> list[Path]:
-    """Those whose path ends in most of these folders. The first may be another machine's."""
-    best = [] if folders else images
-    for depth, folder in enumerate(reversed(folders), 2):
-        images = [one for one in images if len(one.parts) >= depth]
-        images = [one for one in images if normalized_name(one.parts[-depth]) == folder]
-        best = images or best
-    return best
 
 
 def _is_column_of_names(

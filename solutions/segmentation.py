@@ -3,9 +3,10 @@
 A line of a segmentation list file has two paths, as in ``images/1.jpg masks/1.png``.
 """
 
+import math
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -20,8 +21,8 @@ from torchvision.transforms import v2
 
 from solutions import vision
 from solutions.errors import DataError, check_count, check_seed
-from solutions.image_dataset import check_normalize, errors_name_file, height_and_width
-from solutions.image_files import opened, read_image, sort_out_splits, split_samples
+from solutions.image_dataset import check_normalize, errors_name_file
+from solutions.image_files import height_and_width, opened, read_image, split_samples
 from solutions.image_folder import Preparation
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.paddle_style.list_files import (
@@ -29,13 +30,18 @@ from solutions.paddle_style.list_files import (
     after_image,
     find_file,
     is_image_name,
+    lists_by_split,
     missing_image,
     quote,
     read_lines,
 )
 from solutions.samplers import seeded_by
+from solutions.splits import SplitPlan
 
 __all__ = ["SCENE_CLASSES", "load", "read_list", "read_mask", "scenes"]
+
+_PAIRS_TO_CHECK = 8  # For swapped columns.
+_MANY_VALUES = 32  # Few masks have more classes than this, and few images have fewer greys.
 
 
 def load(
@@ -45,6 +51,8 @@ def load(
     batch_size: int = 64,
     valid: float | str | Path = 0.1,
     test: float | str | Path = 0.1,
+    folds: int | None = None,
+    fold: int | None = None,
     seed: int = 0,
     device: str | torch.device = "cpu",
     num_workers: int = 0,
@@ -59,15 +67,19 @@ def load(
 
     Args:
         list_file: Has ``image mask`` on each line.
-        size: ``(height, width)``, or the side of a square. The whole image is resized to it.
+        size: ``(height, width)``, or the side of a square. The whole image is resized to it, and
+            its mask with nearest interpolation.
         batch_size: Images in a batch.
         valid: The fraction held out for validation, or a list file of its own.
         test: Likewise, for testing.
+        folds: For cross-validation: cut what ``test`` leaves into this many parts.
+        fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
-        num_workers: Processes that read and transform the files.
+        num_workers: Processes that read and transform the files. Nothing is cached.
         augment: For training only, before resizing: ``True`` (a left-right flip), ``False``, or a
-            v2 transform, which is called once as ``augment(image, mask)``.
+            v2 transform, which is called once as ``augment(image, mask)`` and must leave the image
+            uint8. New borders get class 0, unless it has ``fill={Mask: 255, "others": 0}``.
         normalize: ``(mean, std)`` or ``"imagenet"``. By default, images stay in 0…1.
         root: The folder that the paths count from. By default, the list file's.
         encoding: Of the list files.
@@ -76,7 +88,8 @@ def load(
 
     Returns:
         ``.train``, ``.valid`` and ``.test``: DataLoaders of RGB float32 ``[B, 3, H, W]``, with
-        int64 masks ``[B, H, W]`` of the files' own numbers. Also ``.skipped`` and ``.preparation``.
+        int64 masks ``[B, H, W]`` of the files' own numbers. But if all masks hold only 0 and 255,
+        those are two classes, 0 and 1. Also ``.skipped`` and ``.preparation``.
 
     >>> import tempfile
     >>> from PIL import Image
@@ -90,7 +103,7 @@ def load(
     """
     # Check the arguments.
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last)
-    fractions, own_lists = sort_out_splits(valid, test, None, None)
+    plan = SplitPlan(valid, test, seed, folds, fold)
     size = height_and_width(size)
     if normalize is True:
         raise ValueError('normalize=True is not offered here. Give (mean, std) or "imagenet".')
@@ -98,14 +111,15 @@ def load(
     random_steps = _random_steps(augment)
 
     # 1. Read: an (image, mask) pair of paths for each line.
-    files = {"train": list_file} | own_lists
+    files = lists_by_split(list_file, plan.own)
     lists = {split: read_list(file, root=root, encoding=encoding) for split, file in files.items()}
+    for split, listed in lists.items():
+        _check_column_order(files[split], listed)
+    white_is_one = _are_black_and_white(mask for listed in lists.values() for _, mask in listed)
 
     # 2. Split, by the image of each pair. Copies of an image stay in one split.
-    samples = {split: [(pair[0], pair) for pair in pairs] for split, pairs in lists.items()}
-    splits, copies = split_samples(
-        samples, valid=fractions["valid"], test=fractions["test"], seed=seed
-    )
+    samples = {split: [(pair[0], pair) for pair in listed] for split, listed in lists.items()}
+    splits, copies = split_samples(samples, plan)
     pairs = {split: [pair for _, pair in part] for split, part in splits.items()}
 
     # 3. There is nothing to fit. These steps resize a Mask too, but never scale or normalize it.
@@ -116,9 +130,9 @@ def load(
 
     # 4. Datasets. Only the first one augments.
     datasets = [
-        SegmentationDataset(pairs["train"], v2.Compose([*random_steps, *steps])),
-        SegmentationDataset(pairs["valid"], v2.Compose(steps)),
-        SegmentationDataset(pairs["test"], v2.Compose(steps)),
+        SegmentationDataset(pairs["train"], v2.Compose([*random_steps, *steps]), white_is_one),
+        SegmentationDataset(pairs["valid"], v2.Compose(steps), white_is_one),
+        SegmentationDataset(pairs["test"], v2.Compose(steps), white_is_one),
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
@@ -128,9 +142,15 @@ def load(
 class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
     """Reads an image and its mask, and gives both to ``transform`` in one call."""
 
-    def __init__(self, pairs: Sequence[tuple[Path, Path]], transform: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        pairs: Sequence[tuple[Path, Path]],
+        transform: Callable[..., Any],
+        white_is_one: bool = False,
+    ) -> None:
         self.pairs = pairs
         self.transform = transform
+        self.white_is_one = white_is_one
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -138,6 +158,8 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         image_path, mask_path = self.pairs[index]
         image, mask = read_image(image_path), read_mask(mask_path)
+        if self.white_is_one:  # Before the transform, which may fill new borders with 255.
+            mask[mask == 255] = 1
         if image.shape[1:] != mask.shape:
             raise DataError(
                 f"{mask_path}: the mask's height and width are {list(mask.shape)}, but those of "
@@ -238,6 +260,10 @@ def read_mask(path: str | Path) -> Tensor:
     ...     read_mask(f"{folder}/mask.png")
     tensor([[255, 255]])
     """
+    return torch.from_numpy(_mask_values(path).astype(np.int64))
+
+
+def _mask_values(path: str | Path) -> np.ndarray:
     remedy = "Save each mask as a grey or palette PNG of class numbers, and list it second."
     with opened(path) as file:
         if file.format in ("JPEG", "MPO"):
@@ -247,7 +273,36 @@ def read_mask(path: str | Path) -> Tensor:
         channels = numbers[..., :-1] if file.mode.endswith("A") else numbers
         if file.mode == "F" or (channels != numbers[..., :1]).any():
             raise DataError(f"this mask holds colours or floats, not class numbers.\n{remedy}")
-    return torch.from_numpy(numbers[..., 0].astype(np.int64))
+    return numbers[..., 0]
+
+
+def _are_black_and_white(masks: Iterable[Path]) -> bool:
+    """Then 255 is the second class. With only one class, it could not be the mark for "ignore"."""
+    return all(
+        values.dtype == bool or ((values == 0) | (values == 255)).all()
+        for values in map(_mask_values, masks)
+    )
+
+
+def _check_column_order(list_file: Path, pairs: list[tuple[Path, Path]]) -> None:
+    """A grey PNG passes as a mask. But a mask has few values and large flat areas."""
+
+    def is_swapped(pair: tuple[Path, Path]) -> bool:
+        second = _mask_values(pair[1])
+        if (count := len(np.unique(second))) <= _MANY_VALUES:
+            return False
+        with opened(pair[0]) as file:
+            first = np.asarray(file)
+        is_flatter = 2 * np.mean(np.diff(first, axis=1) != 0) < np.mean(np.diff(second) != 0)
+        return bool(is_flatter) and 2 * len(np.unique(first)) < count
+
+    sample = pairs[:: math.ceil(len(pairs) / _PAIRS_TO_CHECK)]
+    if 2 * len(swapped := list(filter(is_swapped, sample))) > len(sample):
+        first, second = (path.name for path in swapped[0])
+        raise DataError(
+            f'{list_file.name}: the columns seem swapped: "{first}" looks like a mask, and '
+            f'"{second}" like an image.\nWrite the image first on each line, and then its mask.'
+        )
 
 
 # Made-up data for chapter 10.

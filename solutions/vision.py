@@ -30,15 +30,14 @@ from solutions.image_dataset import (
     Step,
     Transform,
     check_normalize,
-    default_pipelines,
+    make_pipelines,
 )
 from solutions.image_files import opened
 from solutions.image_preparation import ImagePreparation
-from solutions.image_recipes import pipelines_with_transforms
 from solutions.image_statistics import channel_statistics, measure
 from solutions.loaders import LoaderOptions, Loaders, make_loader, make_loaders
 from solutions.samplers import OrderedSampler
-from solutions.splits import check_folds, check_fractions, split_rows
+from solutions.splits import SplitPlan, check_fractions
 from solutions.summaries import summarize
 
 __all__ = ["Preparation", "channel_statistics", "load", "tensors"]
@@ -106,7 +105,8 @@ def load(
         seed: Fixes the split, the order and the augmentation.
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
         num_workers: Processes that run your own transforms.
-        augment: For training only: a transform, or ``True`` for a small random shift.
+        augment: For training only: a transform, or ``True`` for a random shift of up to an
+            eighth of the side. If it changes the size, evaluation is resized to match.
         transform: A transform for every split, with nothing random in it.
         normalize: ``True`` to measure the training split, ``(mean, std)``, ``"imagenet"`` or
             ``False``. By default, the Normalize in your transforms, or else none.
@@ -128,7 +128,7 @@ def load(
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     check_fractions(valid=valid, test=0)
     check_fractions(valid=0, test=test)
-    check_folds(folds, fold)
+    plan = SplitPlan(valid, 0, seed, folds, fold)
     check_normalize(normalize)
 
     # Whole batches at once. To follow this code, pass fast=False: `speedup` is then None.
@@ -139,9 +139,7 @@ def load(
     options.check_processes_agree("the labels", labels.numpy())  # Only for several GPUs.
 
     # 2. Split. The test images are the official ones, all of them.
-    rows = split_rows(
-        len(labels), valid=valid, test=0, seed=seed, labels=labels.numpy(), folds=folds, fold=fold
-    )
+    rows = plan.split_rows(len(labels), labels=labels.numpy())
     train_samples = StoredSamples(images[rows.train], labels[rows.train])
     valid_samples = StoredSamples(images[rows.valid], labels[rows.valid])
     test_samples: Sequence[Any] = []
@@ -151,12 +149,7 @@ def load(
 
     # 3. Fit, on the training split only. A pipeline turns one image into the model's input.
     defaults = _defaults(tuple(images.shape[1:]))
-    if transform is None and isinstance(augment, bool | None):
-        training, evaluation = default_pipelines(defaults, None, augment, normalize)
-    else:
-        training, evaluation = pipelines_with_transforms(
-            defaults, None, augment, transform, normalize
-        )
+    training, evaluation = make_pipelines(defaults, None, augment, transform, normalize)
     if normalize is True:
         unaugmented = ImageDataset(train_samples, evaluation, read=torch.clone)
         training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)
@@ -190,7 +183,7 @@ def tensors(
 
     Args:
         name: As in :func:`load`.
-        split: ``"train"`` or ``"test"``.
+        split: ``"test"``, or ``"train"``, which includes the validation images.
         preparation: The loaders' ``.preparation``, if you trained with transforms or normalising.
         download: Fetch the dataset if it is missing.
 
@@ -250,6 +243,9 @@ class StoredSamples(Sequence[tuple[Tensor, int]]):
 @dataclass(frozen=True)
 class Preparation(ImagePreparation):
     """Prepares new images as the test split was prepared. ``load`` makes it.
+
+    It takes paths, PIL images, and uint8 tensors or arrays with their channels first, last or (if
+    grey) absent. Floats, another size, and 16-bit or partly transparent images raise ``DataError``.
 
     Args:
         classes: The name of each label.

@@ -2,6 +2,11 @@
 
 A torchvision transform that is given a batch treats all its images alike. These do not.
 They take uint8, or floats in 0…1, as ``[B, C, H, W]``, and never change what they are given.
+Gradients flow back to float images.
+
+Seeds and parameters stay on the CPU, and pixel values are not checked, so the CPU never waits for
+a GPU. There, the resized crop is two matrix products: it ignores autocast, but follows
+``torch.set_float32_matmul_precision``, and one NaN spreads over its whole channel.
 
 >>> import torch
 >>> recipe = Compose([RandomResizedCrop(24), RandomHorizontalFlip(), Normalize(0.5, 0.5)])

@@ -65,15 +65,6 @@ def per_image(name: str, values: Any, dtype: str, shape: tuple[int, ...]) -> NDA
     return array.astype(dtype)
 
 
-def height_and_width(size: Any) -> tuple[int, int]:
-    sides = list(size) if isinstance(size, Sequence) else [size, size]
-    if len(sides) != 2 or not all(is_integer(side) and side > 0 for side in sides):
-        raise ValueError(
-            f"size={size!r}: give (height, width) or one number, in whole pixels above 0."
-        )
-    return int(sides[0]), int(sides[1])
-
-
 def check_padding(padding: Any) -> None:
     if not is_integer(padding) or padding < 0:
         raise ValueError(f"padding={padding!r}: give one whole number of pixels, 0 or more.")

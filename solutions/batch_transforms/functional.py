@@ -13,6 +13,7 @@ from torch import Tensor
 from solutions.batch_transforms import checks, kernels
 from solutions.batch_transforms.base import Floats, Integers
 from solutions.batch_transforms.checks import PerChannel, PerImage, Size, check_images, per_image
+from solutions.image_files import height_and_width
 
 __all__ = [
     "adjust_brightness",
@@ -42,7 +43,7 @@ def resized_crop(images: Tensor, boxes: PerImage, size: Size) -> Tensor:
     check_images(images)
     checked = per_image("boxes", boxes, "int64", (len(images), 4))
     _check_inside(checked[:, :2], checked[:, 2:], images.shape[2:])
-    return kernels.resized_crop(images, checked, checks.height_and_width(size))
+    return kernels.resized_crop(images, checked, height_and_width(size))
 
 
 def crop(images: Tensor, corners: PerImage, size: Size, *, padding: int = 0) -> Tensor:
@@ -62,7 +63,7 @@ def crop(images: Tensor, corners: PerImage, size: Size, *, padding: int = 0) -> 
     """
     check_images(images)
     checks.check_padding(padding)
-    sides = checks.height_and_width(size)
+    sides = height_and_width(size)
     checked = per_image("corners", corners, "int64", (len(images), 2))
     padded = [side + 2 * padding for side in images.shape[2:]]
     _check_inside(checked, np.full_like(checked, sides), padded)

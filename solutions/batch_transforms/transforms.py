@@ -22,6 +22,7 @@ from solutions.batch_transforms.base import (
     up_to,
 )
 from solutions.batch_transforms.checks import Numbers, PerChannel, Size
+from solutions.image_files import height_and_width
 
 _ATTEMPTS = 10
 
@@ -47,7 +48,7 @@ class RandomResizedCrop(BatchTransform[Tensor]):
     ratio: tuple[float, float] = (3 / 4, 4 / 3)
 
     def __post_init__(self) -> None:
-        checks.height_and_width(self.size)
+        height_and_width(self.size)
         checks.interval("scale", self.scale, least=0)
         if checks.interval("ratio", self.ratio, least=0)[0] == 0:
             raise ValueError(f"ratio={self.ratio!r}: a width over a height must be above 0.")
@@ -77,7 +78,7 @@ class RandomResizedCrop(BatchTransform[Tensor]):
         return np.hstack([(sizes - sides) // 2, sides])
 
     def _sizes_after(self, sizes: Integers) -> Integers:
-        return np.full_like(sizes, checks.height_and_width(self.size))
+        return np.full_like(sizes, height_and_width(self.size))
 
 
 @dataclass
@@ -99,14 +100,14 @@ class RandomCrop(BatchTransform[Tensor]):
     padding: int = 0
 
     def __post_init__(self) -> None:
-        checks.height_and_width(self.size)
+        height_and_width(self.size)
         checks.check_padding(self.padding)
 
     def apply(self, images: Tensor, parameters: Tensor) -> Tensor:
         return functional.crop(images, parameters, self.size, padding=self.padding)
 
     def _draw(self, seeds: Integers, sizes: Integers) -> Tensor:
-        room = sizes + 2 * self.padding - checks.height_and_width(self.size)
+        room = sizes + 2 * self.padding - height_and_width(self.size)
         if (room < 0).any():
             height, width = sizes[room.min(axis=1).argmin()]
             raise ValueError(
@@ -116,7 +117,7 @@ class RandomCrop(BatchTransform[Tensor]):
         return torch.from_numpy(up_to(uniform(seeds, "crop", 2).T, room))
 
     def _sizes_after(self, sizes: Integers) -> Integers:
-        return np.full_like(sizes, checks.height_and_width(self.size))
+        return np.full_like(sizes, height_and_width(self.size))
 
 
 @dataclass

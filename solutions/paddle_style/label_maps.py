@@ -20,6 +20,7 @@ def read_label_map(path: str | Path, *, encoding: str | None = None) -> dict[int
 
     Args:
         path: A file with lines such as ``0 cat``, or with names alone, which count from 0.
+            A space, tab, comma or colon follows the number.
         encoding: As in :func:`read_list`.
 
     Returns:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from solutions.image_dataset import ImageDataset, height_and_width
-from solutions.image_files import check_bits
+from solutions.image_dataset import ImageDataset
+from solutions.image_files import check_bits, height_and_width
 from solutions.paddle_style import transforms
 from solutions.paddle_style.list_files import read_entries
 from solutions.paddle_style.loading import RANDOM_STEPS, SIZE, ListReader, samples_of

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path, PureWindowsPath
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from solutions.errors import DataError
 from solutions.files import read_text
@@ -51,8 +51,17 @@ def read_list(
 ) -> list[tuple[Path, list[int]]]:
     r"""Read a list file. Every image must exist, and every line must have as many labels.
 
+    A path may be relative or absolute, quoted or not, with either kind of slash, and may hold
+    spaces and commas. So labels are taken from the right, and in ``scan 2 1`` the file that exists
+    decides. Labels are whole numbers, such as ``3``, ``-1``, ``0002`` and ``3.0``, and are never
+    renumbered. Blank lines are skipped. A heading or a comment raises ``DataError``.
+
+    So does a list that seems to hold OCR texts of digits, after a tab: very long ones, ones with
+    uneven leading zeros, or a long one of its own for nearly every image. If they are class
+    numbers, put a space in place of the tab.
+
     Args:
-        path: The list file. Spaces, tabs or commas stand between a path and its labels.
+        path: The list file. Spaces, tabs, commas or semicolons stand before each label.
         root: The folder from which its paths start. By default, the list file's folder.
         encoding: Needed unless the file is in UTF-8, UTF-16, GBK or Windows-1252.
 
@@ -70,29 +79,22 @@ def read_list(
 
 
 def read_entries(path: str | Path, root: str | Path | None, encoding: str | None) -> list[Entry]:
-    """Read a list file for a loader, which needs the line numbers for its error messages.
-
-    Args:
-        path: The list file. Its first problem raises ``DataError``.
-        root: As in :func:`read_list`.
-        encoding: As in :func:`read_list`.
-
-    Returns:
-        For each line, ``.path``, ``.labels`` and ``.line``.
-
-    >>> import tempfile
-    >>> from solutions import data
-    >>> from solutions.paddle_style import write_lists
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     lists = write_lists(data.locate("flowers-starter"), folder)
-    ...     read_entries(lists.train, None, None)[0][1:]
-    ([0], 1)
-    """
+    """``read_list`` for a loader, which needs the line numbers for its error messages."""
     scan = scan_list(path, root=root, encoding=encoding, max_problems=100)
     if scan.problems:
         first = scan.problems[0]
         raise DataError(f"{Path(path).name}, line {first.line}: {first.message}")
     return scan.samples
+
+
+def lists_by_split(train: str | Path, own: dict[str, Any]) -> dict[str, Path]:
+    """The list file of training, and that of each split in a ``SplitPlan.own``."""
+    for split, file in own.items():
+        if not isinstance(file, str | os.PathLike):
+            raise TypeError(
+                f"{split}= takes a fraction or a list file, not a {type(file).__name__}."
+            )
+    return {split: Path(file) for split, file in ({"train": train} | own).items()}
 
 
 def read_paths(file: Path) -> list[Path]:

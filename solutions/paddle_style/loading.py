@@ -26,17 +26,16 @@ from solutions.image_dataset import (
     Step,
     Transform,
     convert,
-    default_pipelines,
-    height_and_width,
+    make_pipelines,
 )
-from solutions.image_files import FileReader, check_bits, fit_bits, sort_out_splits, split_samples
+from solutions.image_files import FileReader, check_bits, fit_bits, height_and_width, split_samples
 from solutions.image_preparation import ImagePreparation
-from solutions.image_recipes import pipelines_with_transforms
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.paddle_style import transforms
 from solutions.paddle_style.label_maps import read_label_map
-from solutions.paddle_style.list_files import Entry, read_entries, read_paths
+from solutions.paddle_style.list_files import Entry, lists_by_split, read_entries, read_paths
+from solutions.splits import SplitPlan
 
 SIZE = (128, 64)
 # solutions/fast/list_files.py does these four steps to a whole batch at once.
@@ -102,28 +101,32 @@ def load(
     Args:
         list_file: Has ``path label [label…]`` on each line.
         batch_size: Images in a batch.
-        valid: The fraction held out for validation, or a list file of its own.
+        valid: The fraction held out for validation, or a list file of its own. A fraction is
+            stratified if each line has one label.
         test: Likewise, for testing.
         folds: For cross-validation: cut what ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
-        num_workers: Processes that run your own transforms.
+        num_workers: Processes that run your own transforms, side by side and with no cache.
         size: ``(height, width)``, or the side of a square. By default, the size that your
-            transforms give, or else ``(128, 64)``.
+            transforms give, or else ``(128, 64)``. The whole image is resized, with "nearest", and
+            before your steps unless they change the size.
         augment: For training only: ``True`` (the recipe's random steps), ``False``, or a transform.
         transform: A transform for every split, with nothing random in it.
         normalize: ``(mean, std)``, ``"imagenet"``, ``True`` to measure the training split, or
             ``False``. By default, the Normalize in your transforms, or else to −1…1.
         bits: Only for 16-bit PNG or TIFF, of which a camera may fill only 12 bits, for example.
             By default it is fitted on the training split.
-        label_map: A file that names the classes.
+        label_map: A file that names the classes, numbered from 0. Without it, ``.classes`` is
+            ``None``.
         root: The folder that the paths count from. By default, the list file's.
         encoding: Of the list files and the label map.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
-        fast: Decode on threads, and keep the resized images for later epochs.
-        threads: How many of those threads. By default, one for each core.
+        fast: Decode on threads, and keep the resized images for later epochs. With
+            ``augment=True``, under 2 pixels in 1,000 then round the other way.
+        threads: How many of those threads. By default, one for each core, up to eight.
         cache_megabytes: The most memory for the kept images.
         cache_dir: A folder in which to keep them instead, for later runs too.
 
@@ -142,16 +145,11 @@ def load(
     """
     # Check the arguments.
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
-    fractions, own_lists = sort_out_splits(valid, test, folds, fold)
+    plan = SplitPlan(valid, test, seed, folds, fold)
     check_bits(bits)
 
     # A pipeline is a function from one image to the model's input.
-    if transform is None and isinstance(augment, bool | None):
-        training, evaluation = default_pipelines(DEFAULTS, size, augment, normalize)
-    else:
-        training, evaluation = pipelines_with_transforms(
-            DEFAULTS, size, augment, transform, normalize
-        )
+    training, evaluation = make_pipelines(DEFAULTS, size, augment, transform, normalize)
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
     speedup = None
@@ -160,7 +158,7 @@ def load(
     map_files = speedup.map if speedup else map
 
     # 1. Read: a (path, labels) for each line.
-    files = {"train": Path(list_file)} | {split: Path(file) for split, file in own_lists.items()}
+    files = lists_by_split(list_file, plan.own)
     lists = {split: read_entries(file, root, encoding) for split, file in files.items()}
     _check_lists_go_together(files, lists)
     classes = None if label_map is None else _read_classes(Path(label_map), encoding, files, lists)
@@ -168,9 +166,7 @@ def load(
 
     # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
     # first keeps it, and `copies` lists the files that were left out.
-    splits, copies = split_samples(
-        samples, **fractions, seed=seed, folds=folds, fold=fold, map=map_files
-    )
+    splits, copies = split_samples(samples, plan, map_files)
 
     # 3. Fit, on the training split only. `fit_bits` gets the others only to check them.
     read = ListReader(bits or fit_bits(splits, map_files))
@@ -211,6 +207,8 @@ class ListReader(FileReader):
         try:
             return convert(super().__call__(path), "array")
         except DataError as error:
+            if path not in self.lines:  # The user has added it to the dataset's samples.
+                raise
             name, line = self.lines[path]
             raise DataError(f"{name}, line {line}: {error}") from error
 

@@ -7,12 +7,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from solutions.errors import DataError, check_seed, check_switch
+from solutions.errors import DataError, check_switch
 from solutions.files import write_whole
 from solutions.folders import scan_folder
 from solutions.image_files import split_samples
 from solutions.paddle_style.list_files import SEPARATOR, is_image_name
-from solutions.splits import check_fractions
+from solutions.splits import SplitPlan, check_fractions
 
 _FILE_NAMES = ("train_list.txt", "valid_list.txt", "test_list.txt", "label_list.txt")
 
@@ -39,7 +39,8 @@ def write_lists(
 
     Args:
         folder: Holds one subfolder of images for each class.
-        destination: The folder for the files. By default, ``folder`` itself.
+        destination: The folder for the files. By default, ``folder`` itself. Paths count from
+            it, or are absolute if the two share no folder.
         valid: The fraction of each class for validation.
         test: The fraction of each class for testing.
         seed: The same seed gives the same splits. Identical images stay in one split, and adding
@@ -48,7 +49,8 @@ def write_lists(
             Otherwise, if any of the files exists, nothing is written.
 
     Returns:
-        The paths ``.train``, ``.valid``, ``.test`` and ``.label_map``.
+        The paths ``.train``, ``.valid``, ``.test`` and ``.label_map``, of UTF-8 files. A split that
+        is left out is ``None``.
 
     >>> import tempfile
     >>> from solutions import data
@@ -72,8 +74,7 @@ def write_lists(
         if problem.kind != "doubt":
             raise DataError(f"{problem.path}: {problem.message}")
     check_fractions(valid, test)
-    check_seed(seed)
-    splits, _ = split_samples(scan.samples, valid=valid, test=test, seed=seed)
+    splits, _ = split_samples(scan.samples, SplitPlan(valid, test, seed))
 
     # Where the two share a folder, paths are relative, so that both can be moved together.
     is_near = destination.parts[:2] == folder.parts[:2]

@@ -7,6 +7,7 @@ import pytest
 import torch
 from PIL import Image
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from solutions import DataError, load_preparation, paddle_style, segmentation
@@ -54,6 +55,35 @@ def test_resizing_and_normalizing_leave_the_classes_alone(listed, tmp_path):
     images = whole(loaders.test)[0]
     assert images.min() < -1
     torch.testing.assert_close(load_preparation(tmp_path / "saved.json")(paths), images)
+
+
+def test_masks_of_only_black_and_white_are_two_classes(listed):
+    for i in range(20):
+        mask = Image.new("L" if i else "1", (16, 12))
+        mask.paste(255, (0, 0, 16, i % 7 + 1))
+        mask.save(listed.with_name(f"m{i}.png"))
+    pad = v2.Pad([0, 0, 0, 4], fill={tv_tensors.Mask: 255, "others": 0})
+    loaders = segmentation.load(listed, (16, 16), augment=pad)
+    masks = whole(loaders.train)[1]
+    assert (masks[:, :12].unique().tolist(), masks[:, 12:].unique().tolist()) == ([0, 1], [255])
+    assert whole(loaders.test)[1].unique().tolist() == [0, 1]
+
+
+def test_swapped_columns_are_found_among_grey_images(listed, tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(20, 12, 16), dtype=np.uint8)
+    for i, pixels in enumerate(noise):
+        Image.fromarray(pixels).save(tmp_path / f"{i}.png")
+    assert whole(segmentation.load(listed, 8).train)[1].unique().tolist() == CLASSES.tolist()
+    listed.write_text("".join(f"m{i}.png {i}.png\n" for i in range(20)))
+    with pytest.raises(DataError, match=r'swapped: "m0\.png" looks like a mask'):
+        segmentation.load(listed)
+
+
+def test_each_pair_is_in_one_fold(listed):
+    folds = [segmentation.load(listed, test=0, folds=4, fold=fold) for fold in range(4)]
+    held_out = [pair for each in folds for pair in each.valid.dataset.pairs]
+    assert sorted(held_out) == sorted(segmentation.read_list(listed))
+    assert not {*folds[0].train.dataset.pairs} & {*folds[0].valid.dataset.pairs}
 
 
 def test_workers_give_the_same_batches(listed):

@@ -2,6 +2,10 @@
 
 After the same ``random.seed`` they give what ``paddle.vision.transforms`` gives, bit for bit.
 The one exception is ``to_rgb=True``, which here swaps blue and red in either layout.
+They take one NumPy array, and raise an error where Paddle would misread it: on floats for
+brightness, and on ``[C, H, W]`` for a resize, flip or rotation.
+
+A random transform also has ``.draw()``, for its parameter, and ``.apply(image, parameter)``.
 
 >>> import numpy as np
 >>> recipe = Compose([Resize((128, 64), "nearest"), Transpose(), Normalize(127.5, 127.5)])
@@ -15,12 +19,14 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import InitVar, dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Generic, TypeVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from solutions.image_files import height_and_width
 
 __all__ = [
     "BrightnessTransform",
@@ -58,7 +64,10 @@ CONTRAST_PIVOT = 74  # Paddle turns about this fixed grey, not about the image's
 
 @dataclass
 class Compose:
-    """Apply ``transforms`` in order.
+    """Several transforms as one.
+
+    Args:
+        transforms: A list of them, in the order in which to apply them.
 
     >>> Compose([Resize((4, 2)), Transpose()])(np.zeros((9, 9, 3), np.uint8)).shape
     (3, 4, 2)
@@ -83,7 +92,12 @@ class Compose:
 
 @dataclass
 class Resize:
-    """Resize ``[H, W, C]`` to ``(height, width)``. One number sets the shorter side.
+    """Resize ``[H, W, C]``.
+
+    Args:
+        size: ``(height, width)``. One number sets the shorter side.
+        interpolation: As in :func:`resize`.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> Resize((128, 64), "nearest")(np.zeros((9, 9, 3), np.uint8)).shape
     (128, 64, 3)
@@ -94,7 +108,7 @@ class Resize:
     keys: InitVar[Sequence[str] | None] = None
 
     def __post_init__(self, keys: Sequence[str] | None) -> None:
-        _check_size(self.size)
+        height_and_width(self.size)
         _check_interpolation(self.interpolation)
         _check_keys(keys)
 
@@ -104,7 +118,11 @@ class Resize:
 
 @dataclass
 class Transpose:
-    """Reorder the axes, by default from ``[H, W, C]`` to ``[C, H, W]``. Grey gains a channel.
+    """Reorder the axes. Grey gains a channel.
+
+    Args:
+        order: By default, from ``[H, W, C]`` to ``[C, H, W]``.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> Transpose()(np.zeros((4, 2), np.uint8)).shape
     (1, 4, 2)
@@ -125,9 +143,13 @@ class Transpose:
 
 @dataclass
 class Normalize:
-    """``(value − mean) / std``, with no division by 255. ``to_rgb`` first turns BGR into RGB.
+    """``(value − mean) / std``, with no division by 255.
 
     As in Paddle, a single number stands for three, so a grey image comes out with 3 channels.
+
+    Args:
+        mean, std, data_format, to_rgb: As in :func:`normalize`.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> Normalize(127.5, 127.5)(np.zeros((3, 1, 1), np.uint8)).ravel().tolist()
     [-1.0, -1.0, -1.0]
@@ -192,7 +214,11 @@ class _RandomFactor(_RandomTransform[float]):
 
 
 class BrightnessTransform(_RandomFactor):
-    """Multiply uint8 by a factor from ``1 − value`` to ``1 + value``, or from ``(low, high)``.
+    """Multiply uint8 by a random factor.
+
+    Args:
+        value: The factor's ``(low, high)``, or one number for ``(1 − value, 1 + value)``.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> 0.8 <= BrightnessTransform(0.2).draw() <= 1.2
     True
@@ -203,7 +229,10 @@ class BrightnessTransform(_RandomFactor):
 
 
 class ContrastTransform(_RandomFactor):
-    """Stretch uint8 about the grey 74, by a factor drawn as in :class:`BrightnessTransform`.
+    """Stretch uint8 about the grey 74, by a random factor.
+
+    Args:
+        value, keys: As in :class:`BrightnessTransform`.
 
     >>> ContrastTransform(0.2).apply(np.array([[74, 174]], np.uint8), 1.125).tolist()
     [[74, 186]]
@@ -215,7 +244,11 @@ class ContrastTransform(_RandomFactor):
 
 @dataclass
 class RandomHorizontalFlip(_RandomTransform[bool]):
-    """Mirror ``[H, W, C]`` left to right, with probability ``prob``.
+    """Mirror ``[H, W, C]`` left to right, at random.
+
+    Args:
+        prob: The probability that an image is mirrored.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> RandomHorizontalFlip(1)(np.array([[1, 2]], np.uint8)).tolist()
     [[2, 1]]
@@ -239,9 +272,12 @@ class RandomHorizontalFlip(_RandomTransform[bool]):
 
 @dataclass
 class RandomRotation(_RandomTransform[float]):
-    """Turn ``[H, W, C]`` by an angle from ``−degrees`` to ``degrees``, or from ``(low, high)``.
+    """Turn ``[H, W, C]`` by a random angle.
 
-    The other arguments are those of :func:`rotate`.
+    Args:
+        degrees: ``(low, high)``, or one number for ``(−degrees, degrees)``.
+        interpolation, expand, center, fill: As in :func:`rotate`.
+        keys: Paddle's. Only ``None`` and ``("image",)`` are taken.
 
     >>> -15 <= RandomRotation(15).draw() <= 15
     True
@@ -294,7 +330,7 @@ def resize(img: Array, size: Size, interpolation: str = "bilinear") -> Array:
     (10, 20, 3)
     """
     _check_channels_last(img)
-    _check_size(size)
+    height_and_width(size)
     _check_interpolation(interpolation)
     if np.ndim(size) == 0:
         size = [int(np.asarray(size)) * side // min(img.shape[:2]) for side in img.shape[:2]]
@@ -504,14 +540,6 @@ def _check_keys(keys: Sequence[str] | None) -> None:
         raise ValueError(
             f"keys={keys!r}: these transforms change one image, and no boxes or masks. "
             "Leave keys out."
-        )
-
-
-def _check_size(size: Any) -> None:
-    sides = size if np.shape(size) == (2,) else [size]
-    if not all(isinstance(side, Integral) and int(side) > 0 for side in sides):
-        raise ValueError(
-            f"size={size!r}: give (height, width) or one number, in whole pixels above 0."
         )
 
 

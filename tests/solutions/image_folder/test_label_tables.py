@@ -109,6 +109,11 @@ def test_a_held_out_split_as_a_table_or_a_folder(root, tree):
         (FRAME[["id"]], "unclear which column"),
         (FRAME.assign(age=3), "unclear which column"),
         (FRAME.assign(kind=["cat", "Cat."] * 3), "Spell them alike"),
+        (FRAME.assign(label_source=["web", "lab"] * 3), "unclear which column"),
+        (FRAME.assign(kind=["1 2", "3"] * 3), "several classes"),
+        (FRAME.assign(kind=["cat", "dog", "cat dog"] * 2), "several classes"),
+        (FRAME.assign(kind=[["cat", "dog"], ["cat"]] * 3), "several classes"),
+        (FRAME.assign(is_valid=[False, True] * 3), "seems to give the splits"),
         (FRAME.assign(kind=2.5), "measurement"),
         (pd.concat([FRAME, FRAME[:1].assign(kind="cat")]), "one class"),
     ],
@@ -133,3 +138,34 @@ def test_a_row_counter_and_a_labeler_are_not_taken_for_names_and_classes(tmp_pat
     assert {path.stem for path, label in dataset.samples if label == 0} == {"4", "5", "6"}
     with pytest.raises(DataError, match="could each hold the file names"):
         image_folder.load(tmp_path, 4, labels=table.rename(columns={"序号": "id"}))
+
+
+def test_a_column_of_splits_is_followed(root):
+    labels = FRAME.assign(part=["train", "Train", "train", "val", "test", "test"])
+    loaders = image_folder.load(root, 8, labels=labels)
+    found = [[*classes_in(loaders, split)] for split in ("train", "valid", "test")]
+    assert found == [["000", "001", "002"], ["003"], ["004", "005"]]
+
+
+def test_other_formats_and_names_in_the_index(root, tmp_path):
+    FRAME.to_parquet(tmp_path / "labels.parquet")
+    FRAME.to_json(tmp_path / "labels.jsonl", orient="records", lines=True)
+    indexed = FRAME.set_index(FRAME["id"] + ".png")[["kind"]].rename_axis(None)
+    indexed.rename(columns={"kind": "Class ID"}).assign(age=3).to_csv(tmp_path / "labels.csv")
+    for labels in (*tmp_path.glob("labels.*"), indexed, FRAME.set_index("id", drop=False)):
+        assert classes_in(load(root, labels)) == CLASS_OF
+
+
+def test_a_held_out_folder_counts_once_however_its_path_is_spelt(root, tree):
+    held_out = tree("held/new.png") / "held"
+    labels = pd.concat([FRAME, pd.DataFrame({"id": ["new"], "kind": ["dog"]})])
+    loaders = load(root / "train/..", labels, valid=held_out)
+    assert (classes_in(loaders), classes_in(loaders, "valid")) == (CLASS_OF, {"new": "dog"})
+
+
+def test_the_row_of_a_lost_file_does_not_claim_another_of_its_name(tree):
+    paths = [f"{person}/scan/1.png" for person in ("ann", "bo", "cy")]
+    labels = pd.DataFrame({"path": paths, "kind": [*"abb"]})
+    with pytest.warns(UserWarning, match="it is not there"):
+        dataset = load(tree(*paths[:2]), labels, skip_bad=True).train.dataset
+    assert [(path.parts[-3], label) for path, label in dataset.samples] == [("ann", 0), ("bo", 1)]

@@ -151,7 +151,7 @@ def test_a_step_that_fails_on_one_image_names_it(tree):
     ("options", "cause"),
     [
         ({"size": 0}, "size=0"),
-        ({"size": (8, 8, 8)}, "side of the square"),
+        ({"size": (8, 8, 8)}, "height, width"),
         ({"bits": 17}, "bits=17"),
         ({"valid": 1}, "valid=1"),
         ({"normalize": "yes"}, "normalize='yes'"),

@@ -91,6 +91,12 @@ def test_one_channel_at_a_size_that_is_not_square(load, pixels, tmp_path):
             load(**options)
 
 
+def test_a_very_oblong_size_keeps_seven_eighths_of_an_image_of_its_shape():
+    ramp = torch.linspace(0, 255, 800).byte().expand(3, 8, 800)
+    prepared = image_folder.Preparation([], (8, 800), None, None)(ramp)
+    assert [prepared.min(), prepared.max()] == pytest.approx([1 / 16, 15 / 16], abs=0.01)
+
+
 def test_heic_is_read_upright_where_its_package_is_installed(peer, pixels, tmp_path, monkeypatch):
     peer("pillow_heif").register_heif_opener()
     (path := tmp_path / "a" / "IMG_1.HEIC").parent.mkdir()
