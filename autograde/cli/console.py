@@ -25,6 +25,10 @@ def say(message: RenderableType = "", *, style: str | None = None) -> None:
     console.print(message, style=style, soft_wrap=isinstance(message, str))
 
 
+def notice(sentence: str) -> None:
+    say(f"Note: {sentence}", style="yellow")
+
+
 def complain(message: str) -> None:
     """Print an error to standard error."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

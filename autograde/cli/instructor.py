@@ -15,6 +15,7 @@ from autograde.cli.console import (
     Chapter,
     LanguageOption,
     find,
+    notice,
     progress,
     read_pairs,
     say,
@@ -76,6 +77,7 @@ def release(
     """Test a chapter's model answers, make the students' copy, and put it in the exchange."""
     from autograde.course import release
     from autograde.course.late import set_terms
+    from autograde.course.papers import is_practical, paper_path
 
     course, chapter = find(chapter)
     extensions = read_pairs(extension, '--extension "s017=2027-01-18 23:59"')
@@ -87,11 +89,14 @@ def release(
         notices: list[str] = []
         with progress(f"Testing the model answers of {chapter}"):
             in_exchange = release(course, chapter, on_notice=notices.append)
-        say(f"The students' copy is in {short(course.folder('release', chapter))}")
+        if is_practical(course, chapter):
+            say(f"The papers are in {short(paper_path(course, chapter, 'STUDENT').parent)}")
+        else:
+            say(f"The students' copy is in {short(course.folder('release', chapter))}")
         if in_exchange:
             say(f"It is also in the exchange: {short(in_exchange)}")
-        for notice in notices:
-            _notice(notice)
+        for sentence in notices:
+            notice(sentence)
         _tell_regrading(course, chapter)
     _tell_terms(course, chapter)
 
@@ -230,7 +235,7 @@ def _grade_and_tell(
     try:
         with progress(f"Grading {chapter}", counted=True) as advance:
             marks = grade(
-                course, chapter, jobs=jobs, force=force, on_progress=advance, on_notice=_notice
+                course, chapter, jobs=jobs, force=force, on_progress=advance, on_notice=notice
             )
     except KeyboardInterrupt:
         say(f"Stopped. What was graded is kept. To go on: loaderlab class grade {chapter}")
@@ -357,7 +362,3 @@ def demo(
     write_whole(report, class_report(course, [chapter, practical]))
     say(f"And the report on the class: {report.as_uri()}")
     say(f"Then try, inside {short(course.root)}: loaderlab class export")
-
-
-def _notice(sentence: str) -> None:
-    say(f"Note: {sentence}", style="yellow")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from autograde import i18n
-from autograde.cli.console import say, short
+from autograde.cli.console import notice, say, short
 from autograde.i18n.language import language_of, speaking_as_in
 from solutions import DataError
 from solutions.files import write_whole
@@ -20,17 +20,35 @@ _CHAPTERS_HELP = "Such as 1-4 or 1,5,7. Each gives one problem; 2 and 3 share on
 def practical(
     name: Annotated[str, typer.Argument(help="The assignment's name, such as midterm.")],
     chapters: Annotated[str | None, typer.Option(metavar="LIST", help=_CHAPTERS_HELP)] = None,
+    resit_of: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="An earlier practical, or none. A student's better mark then counts, once. "
+            "The chapters are by default the same.",
+        ),
+    ] = None,
 ) -> None:
-    """Make a debugging practical, with a different paper and a key for each student."""
+    """Make a debugging practical, with a different paper and a key for each student.
+
+    Run it again after students join: it makes their papers, and changes no other. The same course,
+    name and student id always give the same paper. To correct the wording or the points, edit the
+    outline in source/NAME/ and run it again. Other files in that folder go with every paper.
+    """
     from autograde.course import Course
-    from autograde.course.papers import key_path
+    from autograde.course.papers import first_sitting, key_path, paper_path
     from autograde.course.practicals import set_practical
 
     course = Course.around(Path.cwd())
-    new = set_practical(course, name, _numbers(chapters) if chapters else ())
+    numbers = _numbers(chapters) if chapters else ()
+    new = set_practical(course, name, numbers, resit_of=resit_of, on_notice=notice)
     say(f"{name}: {len(new)} new, in a class of {len(course.students())}", style="bold")
-    say(f"  Give each student only their own: {short(course.folder('release', name) / 'STUDENT')}")
+    say(f"  Give each student only their own: {short(paper_path(course, name, 'STUDENT').parent)}")
     say(f"  Keep the keys private: {short(key_path(course, name, 'STUDENT'))}")
+    if (first := first_sitting(course, name)) != name:
+        say(f"  It is a resit of {first}: each student's better mark counts.")
+    else:
+        say("  It counts in everyone's total. For a resit, add --resit-of NAME.")
     say(f"Afterwards: loaderlab class collect {name} --from DOWNLOAD")
 
 

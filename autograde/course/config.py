@@ -49,10 +49,6 @@ _RELEASE_FEEDBACK = b"""
 # `nbgrader release_feedback` then skips work that did not come through the exchange.
 c.ExchangeFactory.release_feedback = "autograde.course.ReleaseFeedback"
 """
-_RELEASE_ASSIGNMENT = b"""
-# `nbgrader release_assignment` then refuses a practical, as it would show all papers to everyone.
-c.ExchangeFactory.release_assignment = "autograde.course.ReleaseAssignment"
-"""
 
 
 def write_config(root: Path) -> None:
@@ -73,8 +69,8 @@ def open_config(root: Path) -> Config:
             f"{path}: the course's settings are missing.\n"
             f'Restore the file, or write new ones with: loaderlab class init "{root}"'
         )
-    lacking = b""
-    if b"RepairCells" not in path.read_bytes():
+    content, mode, lacking = path.read_bytes(), path.stat().st_mode, b""
+    if b"RepairCells" not in content:
         lacking += _REPAIR
     if "exporter_class" not in config.GenerateFeedback:
         lacking += _FEEDBACK_PAGE
@@ -82,20 +78,9 @@ def open_config(root: Path) -> Config:
         lacking += _RELEASE_FEEDBACK
     if not lacking:
         return config
-    _append(path, lacking)
-    return _read_config(root)
-
-
-def guard_papers(root: Path, config: Config) -> None:
-    """Keep nbgrader's shared folder from taking a practical. A plugin's own step is left alone."""
-    if "release_assignment" not in config.ExchangeFactory:
-        _append((root / CONFIG_FILE).resolve(), _RELEASE_ASSIGNMENT)
-
-
-def _append(path: Path, lines: bytes) -> None:
-    content, mode = path.read_bytes(), path.stat().st_mode
-    write_whole(path, content + (lines.replace(b"\n", b"\r\n") if b"\r" in content else lines))
+    write_whole(path, content + (lacking.replace(b"\n", b"\r\n") if b"\r" in content else lacking))
     path.chmod(mode)
+    return _read_config(root)
 
 
 def _read_config(root: Path) -> Config:

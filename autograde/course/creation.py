@@ -32,6 +32,9 @@ def create(
     if root.exists() and not root.is_dir():
         raise DataError(f"{root} is a file.\nName a folder for the course.")
     students = read_roster(roster) if roster else {}
+    if set(root.glob("*")) <= {roster and roster.resolve()}:
+        root.mkdir(parents=True, exist_ok=True)
+        root.chmod(0o700)  # On a shared server, students could otherwise read the answers.
     if not (root / CONFIG_FILE).exists():
         write_config(root)
         (root / "exchange").mkdir(exist_ok=True)

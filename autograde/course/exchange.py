@@ -232,7 +232,10 @@ def can_be_released(course: Course, chapter: str, student: str) -> bool:
 
 
 class ReleaseAssignment(default.ExchangeReleaseAssignment):
-    """nbgrader's own step, but for a practical. ``class practical`` names it in the settings."""
+    """nbgrader's own step, but for a practical.
+
+    It is named in the settings of courses that once had their papers in ``release/``.
+    """
 
     def start(self) -> None:
         directory: Any = self.coursedir

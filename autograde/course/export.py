@@ -9,13 +9,20 @@ from dataclasses import dataclass, field, replace
 from autograde.course.exchange import was_handed_out
 from autograde.course.folder import Course, joined
 from autograde.course.late import due_date, lateness_note, settle
+from autograde.course.papers import first_sitting, read_practical
 from autograde.course.results import Mark, marks
 from autograde.course.roster import canvas_ids, full_names
 from autograde.course.submissions import SubmissionFolder
+from solutions import DataError
 
 # The work is there and will have a score, so a total without it would be too low.
 _AWAITING_SCORE = ("not graded", "grader fault")
 _COLUMNS = ("student", "assignment", "status", "score", "max_score", "note")
+
+#: For each student and assignment, the marks of its first sitting and of its resits.
+_Marks = dict[str, dict[str, list[Mark]]]
+#: For each student, the score in each column.
+_Scores = dict[str, list[float | None]]
 
 
 @dataclass
@@ -28,23 +35,48 @@ class Export:
 
 def export(course: Course, chapters: Sequence[str], *, form: str = "csv") -> Export:
     """The current marks in the form "csv", "totals", "canvas" or "moodle"."""
-    if form == "totals":
-        chapters = [chapter for chapter in chapters if is_released(course, chapter)]
-    rows = [row for chapter in chapters for row in _current_marks(course, chapter)]
     if form == "csv":
+        rows = [row for chapter in chapters for row in _current_marks(course, chapter)]
         return Export(marks_as_csv(rows, details=True))
+    sittings = _sittings(course, chapters)
+    by_student: _Marks = {
+        student: {first: [] for first in sittings} for student in course.students()
+    }
+    doubts = []
+    for first, names in sittings.items():
+        for row in (row for name in names for row in _current_marks(course, name)):
+            by_student[row.student][first].append(row)
+            if doubt := _doubt(row):
+                doubts.append(f"{row.student}, {row.assignment}: {doubt}")
     if form == "totals":
-        result = _totals(course, chapters, rows)
+        result = _totals(course, sittings, by_student)
     else:
-        # An empty column would wipe the marks of an assignment that was graded some other way.
-        graded = {row.assignment for row in rows if row.score is not None}
-        chapters = [chapter for chapter in chapters if chapter in graded] or chapters
-        build = {"canvas": _for_canvas, "moodle": _for_moodle}[form]
-        result = build(course, chapters, {(row.student, row.assignment): row.score for row in rows})
-    result.warnings += [
-        f"{row.student}, {row.assignment}: {doubt}" for row in rows if (doubt := _doubt(row))
-    ]
+        result = _for_lms(course, list(sittings), by_student, form)
+    result.warnings += doubts
     return result
+
+
+def _sittings(course: Course, chapters: Sequence[str]) -> dict[str, list[str]]:
+    """Each assignment that the class has been set, with the list of itself and its resits."""
+    sittings: dict[str, list[str]] = {}
+    wanted = {first_sitting(course, chapter) for chapter in chapters}
+    for name in sorted({*course.chapters(), *chapters}):
+        if (first := first_sitting(course, name)) in wanted and is_released(course, name):
+            sittings.setdefault(first, [first])
+            if name != first:
+                sittings[first].append(name)
+    return dict(sorted(sittings.items()))
+
+
+def _best(sittings: list[Mark]) -> float | None:
+    """The best of a student's marks, out of the first sitting's points."""
+    points = sittings[0].max_score
+    scores = (
+        round(row.score * (points / row.max_score if row.max_score else 1), 4)
+        for row in sittings
+        if row.score is not None
+    )
+    return max(scores, default=None)
 
 
 def is_released(course: Course, chapter: str) -> bool:
@@ -99,27 +131,63 @@ def _doubt(row: Mark) -> str:
     return row.note if "by hand" in row.note or "LATE" in row.note else ""
 
 
-def _totals(course: Course, chapters: Sequence[str], rows: list[Mark]) -> Export:
-    names, by_place = full_names(course), {(row.student, row.assignment): row for row in rows}
-    table: list[Sequence[object]] = [["student", "name", *chapters, "total", "max_total", "note"]]
-    for student in course.students():
-        own = [by_place[student, chapter] for chapter in chapters]
-        total: float | None = round(sum((row.score or 0.0 for row in own), 0.0), 4)
-        if any(row.status in _AWAITING_SCORE for row in own):
+def _totals(course: Course, sittings: dict[str, list[str]], by_student: _Marks) -> Export:
+    _refuse_undeclared_resit(course, sittings)
+    names, columns = full_names(course), [name for own in sittings.values() for name in own]
+    table: list[Sequence[object]] = [["student", "name", *columns, "total", "max_total", "note"]]
+    for student, own in by_student.items():
+        rows = [row for group in own.values() for row in group]
+        total: float | None = round(sum((_best(group) or 0.0 for group in own.values()), 0.0), 4)
+        if any(row.status in _AWAITING_SCORE for row in rows):
             total = None
+        absent = [name for name in own if all(row.status == "missing" for row in own[name])]
         notes = [
             f"{row.assignment}: {note}"
-            for row in own
-            if (note := "missing" if row.status == "missing" else _doubt(row))
+            for row in rows
+            if (note := "missing" if row.assignment in absent else _doubt(row))
         ]
-        scores, most = (row.score for row in own), round(sum(row.max_score for row in own), 4)
+        most = round(sum(group[0].max_score for group in own.values()), 4)
+        scores = (row.score for row in rows)
         table.append([student, names.get(student), *scores, total, most, joined(*notes)])
-    return Export(_as_csv(table), [] if chapters else ["No chapter has been released."])
+    return Export(_as_csv(table), [] if sittings else ["No chapter has been released."])
 
 
-def _for_canvas(
-    course: Course, chapters: Sequence[str], scores: dict[tuple[str, str], float | None]
-) -> Export:
+def _refuse_undeclared_resit(course: Course, names: Iterable[str]) -> None:
+    """A resit that counted by itself would add to the ``max_total`` of all who did not need it."""
+    seen: dict[tuple[str, ...], str] = {}
+    for name in names:
+        record = read_practical(course, name)
+        if "problems" not in record or "resit_of" in record:
+            continue
+        if (other := seen.setdefault(tuple(record["problems"]), name)) != name:
+            raise DataError(
+                f"{other} and {name} are on the same chapters, so one may be a resit.\n"
+                f"Say so with: loaderlab class practical {name} --resit-of {other}\n"
+                "If both count, give --resit-of none."
+            )
+
+
+def _for_lms(course: Course, chapters: list[str], by_student: _Marks, form: str) -> Export:
+    """An import clears the LMS's entry for each empty field, so have as few as can be."""
+    best = {
+        student: {name: _best(group) for name, group in own.items()}
+        for student, own in by_student.items()
+    }
+    chapters = [name for name in chapters if any(own[name] is not None for own in best.values())]
+    rows = {student: [own[name] for name in chapters] for student, own in best.items()}
+    scored = {student: row for student, row in rows.items() if set(row) - {None}}
+    result = (_for_canvas if form == "canvas" else _for_moodle)(course, chapters, scored)
+    if left_out := [student for student in rows if student not in scored]:
+        result.warnings.append(f"Left out, as they have no score: {', '.join(left_out)}")
+    if partial := [student for student, row in scored.items() if None in row]:
+        result.warnings.append(
+            "An empty score clears what you entered in the LMS. To keep that, export one chapter "
+            f"at a time. These have one: {', '.join(partial)}"
+        )
+    return result
+
+
+def _for_canvas(course: Course, chapters: list[str], rows: _Scores) -> Export:
     ids = canvas_ids(course)
     with course.gradebook() as gradebook:
         worth = [gradebook.find_assignment(chapter).max_score for chapter in chapters]
@@ -131,33 +199,27 @@ def _for_canvas(
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", *chapters],
         ["Points Possible", "", "", "", "", *worth],
     ]
-    unknown = []
-    for student in course.students():
+    for student, scores in rows.items():
         # Canvas tries the ID, then the SIS ids, then the name, which two people may have.
         if student in ids:
-            who = [names.get(student) or student, ids[student], "", ""]
+            table.append([names.get(student) or student, ids[student], "", "", "", *scores])
         else:
-            who = [student, "", student, student]
-            unknown.append(student)
-        table.append([*who, "", *(scores[student, chapter] for chapter in chapters)])
+            table.append([student, "", student, student, "", *scores])
+    unknown = [student for student in rows if student not in ids]
     warning = f"No Canvas id, so Canvas will try ours as SIS id and login: {', '.join(unknown)}"
     return Export(_as_csv(table), [warning] if unknown else [])
 
 
-def _for_moodle(
-    course: Course, chapters: Sequence[str], scores: dict[tuple[str, str], float | None]
-) -> Export:
+def _for_moodle(course: Course, chapters: list[str], rows: _Scores) -> Export:
     with course.gradebook() as gradebook:
         emails = {student.id: student.email for student in gradebook.students if student.email}
-    students = course.students()
     table: list[Sequence[object]] = [["Student id", "Email address", *chapters]]
-    for student in students:
-        own = (scores[student, chapter] for chapter in chapters)
+    for student, scores in rows.items():
         # Given an empty address, Moodle puts the row's marks on the student of the row above.
         # Given an unknown one, it stops.
         address = emails.get(student, f"no address for {student}")
-        table.append([student, address, *("-" if score is None else score for score in own)])
-    unknown = [student for student in students if student not in emails]
+        table.append([student, address, *("-" if score is None else score for score in scores)])
+    unknown = [student for student in rows if student not in emails]
     warning = (
         'No email address, so map "Student id" in Moodle, or add addresses with '
         f"`class init . --roster FILE`: {', '.join(unknown)}"

@@ -5,6 +5,7 @@ out a penalty only while it grades. So those two are in a record, and ``settle``
 gradebook up to date.
 """
 
+import contextlib
 import json
 import math
 from collections.abc import Mapping
@@ -86,6 +87,7 @@ def set_terms(
 ) -> None:
     """Change what is given, or on an error nothing. The time "none" takes a date away."""
     terms, deadline = terms_of(course, chapter), due_date(course, chapter)
+    had_zone = bool(terms.zone)
     if due is not None and due.casefold() == _NONE:
         deadline = None
     elif due is not None:
@@ -114,6 +116,8 @@ def set_terms(
     if late_penalty:
         _install_hook(course, chapter)
 
+    if terms.zone and not had_zone:
+        _reread_times(course, chapter, terms.zone)
     write_record(_terms_path(course.root, chapter), "terms", **asdict(terms))
     with course.gradebook() as gradebook:
         assignment = gradebook.update_or_create_assignment(chapter, duedate=deadline)
@@ -123,6 +127,18 @@ def set_terms(
                 submission.extension = None
         gradebook.db.commit()
     settle(course, chapter)
+
+
+def _reread_times(course: Course, chapter: str, zone: str) -> None:
+    """Times that were collected before the chapter had a zone were taken for this computer's."""
+    for student in course.students():
+        folder = SubmissionFolder(course, chapter, student)
+        origin = folder.origin
+        with contextlib.suppress(DataError):  # Grading reports a damaged timestamp.txt.
+            if origin.stated_time and folder.time == read_time(origin.stated_time):
+                time = read_time(origin.stated_time, zone=zone)
+                inherited = str(time) if folder.has_inherited_time else ""
+                folder.update(time, origin._replace(inherited_time=inherited))
 
 
 def settle(course: Course, chapter: str, student: str | None = None) -> None:

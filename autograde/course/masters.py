@@ -12,6 +12,7 @@ from nbformat import NotebookNode, from_dict, v4
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
+from traitlets.config import Config
 
 from autograde.course.folder import RECORDS_FOLDER, Course
 from autograde.course.nbgrader_internals import build_step, import_steps, is_step
@@ -75,6 +76,11 @@ class Master:
         cells = (cell for master in (self, *self.earlier) for cell in master.released.cells)
         return {cell.source for cell in cells if not grade_id(cell)}
 
+    @cached_property
+    def texts(self) -> set[str]:
+        """The text of each cell of this release."""
+        return {cell.source for cell in self.released.cells}
+
     def release_of(self, notebook: NotebookNode) -> "Master":
         """The release from which a student's notebook differs least; of equals, the latest."""
         found = _features(notebook)
@@ -84,6 +90,18 @@ class Master:
     @cached_property
     def _released_cells(self) -> dict[str, NotebookNode]:
         return named_cells(self.released)
+
+
+def secret_markers(config: Config) -> dict[str, str]:
+    """The marker that ends an answer, hidden tests and a mark scheme, by the one that begins it."""
+    answers = preprocessors.ClearSolutions(config=config)
+    tests = preprocessors.ClearHiddenTests(config=config)
+    scheme = preprocessors.ClearMarkScheme(config=config)
+    return {
+        answers.begin_solution_delimeter: answers.end_solution_delimeter,
+        tests.begin_test_delimeter: tests.end_test_delimeter,
+        scheme.begin_mark_scheme_delimeter: scheme.end_mark_scheme_delimeter,
+    }
 
 
 def named_cells(notebook: NotebookNode) -> dict[str, NotebookNode]:
@@ -96,6 +114,11 @@ def _features(notebook: NotebookNode) -> set[object]:
     named = named_cells(notebook)
     points = {(name, str(role(cell).get("points"))) for name, cell in named.items()}
     return {*(cell.source.strip() for cell in notebook.cells), *points, tuple(named)}
+
+
+def read_masters(assignment: Any, directory: CourseDirectory) -> dict[str, Master]:
+    """The master of each notebook of the gradebook's ``assignment``, by name."""
+    return {entry.name: read_master(entry, directory) for entry in assignment.notebooks}
 
 
 def read_master(entry: Any, directory: CourseDirectory) -> Master:

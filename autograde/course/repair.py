@@ -421,7 +421,7 @@ def _drop_withdrawn(pieces: list[Piece], given: Master, master: Master) -> None:
 
 def _add_unnamed_code(pieces: list[Piece], given: Master, master: Master) -> None:
     """Add the ordinary code cells that are new or corrected, since the tests may need them."""
-    known = {cell.source for cell in given.released.cells} | {piece.source for piece in pieces}
+    known = given.texts | {piece.source for piece in pieces}
     codes = {"", *map(bare_code, known)}
     for number, cell in enumerate(master.released.cells):
         if cell.cell_type != "code" or grade_id(cell) or bare_code(cell.source) in codes:

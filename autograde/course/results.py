@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from nbgrader.api import Grade, Gradebook, SubmittedAssignment, SubmittedNotebook
 
 from autograde.course.folder import RECORDS_FOLDER, Course, joined, require_released
-from autograde.course.papers import key_path
+from autograde.course.papers import is_practical, key_path
 from autograde.course.submissions import entries_in, file_digest, file_digests
 from autograde.notebooks import is_test, read_notebook, role
 from autograde.records import read_record, write_record
@@ -104,6 +104,8 @@ class Outcomes:
 
     def _is_graded_by_nbgrader(self, student: str) -> bool:
         """Whether nbgrader's own command ran this work to its end, with today's tests."""
+        if is_practical(self.course, self.chapter):  # It has no keys, so it gives zeros.
+            return False
         handed_in = max(p.lstat().st_mtime for p in entries_in(self._folder("submitted", student)))
         paths = list(self._folder("autograded", student).glob("*.ipynb"))
         return bool(paths) and all(

@@ -49,6 +49,7 @@ class Listing:
     place: str
     ids: list[str]  # The student's id, address, or both.
     time: datetime | None
+    text: str  # The time as it is written.
     # The rest is in Moodle's worksheet only.
     participant: str = ""  # Moodle's number for this student in this assignment.
     name: str = ""  # With blind marking, the word for "Participant".
@@ -110,9 +111,9 @@ def read_times(path: Path, zone: str) -> list[Listing]:
         if participant := _PARTICIPANT.fullmatch(row.get("identifier", "")):
             name = row.get("full_name") or participant[1]
             others = {heading: cell for heading, cell in row.items() if heading not in used}
-            listings.append(Listing(place, ids, time, participant[2], name, others))
+            listings.append(Listing(place, ids, time, text, participant[2], name, others))
         else:
-            listings.append(Listing(place, ids, time))
+            listings.append(Listing(place, ids, time, text))
     return listings
 
 

@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from nbgrader.utils import parse_utc
+from nbgrader.utils import parse_utc, rmtree
 
 from autograde.course.folder import RECORDS_FOLDER, Course
 from autograde.records import read_record, write_record
@@ -50,6 +50,7 @@ class Origin(NamedTuple):
     late: bool = False  # Canvas said so, of this work or of the work that it replaced.
     inherited_time: str = ""  # The time of the work that it replaced, if its own is unknown.
     group: str = ""  # The group that handed it in.
+    stated_time: str = ""  # The time as a list of times wrote it, perhaps without a zone.
 
 
 class SubmissionFolder:
@@ -58,6 +59,9 @@ class SubmissionFolder:
     def __init__(self, course: Course, chapter: str, student: str) -> None:
         self.path = course.folder("submitted", chapter, student)
         self._course = course
+        self._results = [
+            course.folder(step, chapter, student) for step in ("autograded", "feedback")
+        ]
         self._archive = course.root / "replaced" / student / chapter
         self._record = course.root / RECORDS_FOLDER / "collected" / chapter / f"{student}.json"
 
@@ -134,8 +138,18 @@ class SubmissionFolder:
 
     def set_aside(self) -> None:
         """Move the work to ``replaced/``."""
+        self.discard_results()
         self._move_to_archive()
         self._record.unlink(missing_ok=True)
+
+    def discard_results(self) -> None:
+        """Delete the graded notebooks and the pages, lest they pass for those of other work."""
+        for folder in self._results:
+            aside = folder.with_name(f".{folder.name}.discarded")  # So that no part of it is left.
+            if aside.exists():
+                rmtree(str(aside))
+            if folder.exists():
+                rmtree(str(folder.rename(aside)))
 
     def _move_to_archive(self) -> Path:
         place = next_numbered_folder(self._archive)
@@ -170,7 +184,7 @@ def remove_if_empty(folder: Path) -> None:
 def read_timestamp(folder: Path) -> datetime | None:
     """The time in a folder's ``timestamp.txt``, in UTC. A link is not followed."""
     path = folder / TIMESTAMP_FILE
-    if path.is_symlink() or not path.is_file():
+    if not is_plain_file(path):
         return None
     try:
         text = path.read_text(encoding="utf-8-sig").strip()
@@ -193,6 +207,11 @@ def is_junk(name: str) -> bool:
     (True, True, False, False)
     """
     return _JUNK.fullmatch(name) is not None
+
+
+def is_plain_file(path: Path) -> bool:
+    """A student's link could lead to the instructor's files, so none is ever followed."""
+    return path.is_file() and not path.is_symlink()
 
 
 def entries_in(folder: Path) -> list[Path]:

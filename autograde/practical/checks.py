@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image
 
 from autograde import probes
@@ -259,4 +260,5 @@ def _verdict(test: Any, pipeline: Any, mistakes: tuple[type[Exception], ...] = (
         if described["is_placeholder"]:
             raise
         return {"failed": True, "code": described["code"] or type(error).__name__}
-    return {"failed": result is False, "code": "return False"}
+    is_boolean = isinstance(result, bool | np.bool_) or getattr(result, "dtype", None) is torch.bool
+    return {"failed": is_boolean and not np.all(np.asarray(result)), "code": "return False"}

@@ -123,12 +123,12 @@ def _is_stray(upload: Upload) -> bool:
 
 def _times_by_student(
     listings: list[Listing], owned: dict[str, list[Upload]], matcher: Matcher, collected: Collected
-) -> dict[str, datetime]:
+) -> dict[str, Listing]:
     owners = [(upload, student) for student, own in owned.items() for upload in own]
     by_row = {upload.listing.place: student for upload, student in owners if upload.listing}
     by_canvas_id = {upload.key: student for upload, student in owners if upload.system == "canvas"}
     newcomers = {student.casefold(): student for student in owned}
-    times: dict[str, datetime] = {}
+    times: dict[str, Listing] = {}
     for listing in listings:
         if not listing.time:
             continue
@@ -139,7 +139,7 @@ def _times_by_student(
         ]
         if not (student := next(filter(None, options), None)):
             collected.remarks.append(f"{listing.place}: this time is of nobody in the class")
-        elif times.setdefault(student, listing.time) != listing.time:
+        elif times.setdefault(student, listing).time != listing.time:
             raise DataError(f"{listing.place}: a second time for {student}.\nKeep one of them.")
     return times
 
@@ -162,10 +162,13 @@ def _work_in(upload: Upload, signatures: dict[str, Signature], is_known: bool) -
 
 
 def _store(
-    folder: SubmissionFolder, upload: Upload, work: Work, time: datetime | None, *, force: bool
+    folder: SubmissionFolder, upload: Upload, work: Work, row: Listing | None, *, force: bool
 ) -> Literal["new", "replaced", "unchanged"]:
-    """Store ``work``, handed in at ``time``. Older work raises ``DataError``, unless forced."""
-    own = Origin(upload.number, upload.dated, upload.marked_late, group=upload.group)
+    """Store ``work``, with the time in ``row``. Older work raises ``DataError``, unless forced."""
+    time, text = (row.time, row.text) if row else (None, "")
+    own = Origin(
+        upload.number, upload.dated, upload.marked_late, group=upload.group, stated_time=text
+    )
     if folder.is_empty:
         folder.put(work.files, time, own)
         return "new"
@@ -174,6 +177,7 @@ def _store(
     later = own._replace(
         upload=max(own.upload, known.upload),
         late=own.late if upload.system == "canvas" else known.late,
+        stated_time=text or known.stated_time,
     )
     if folder.holds(work.files):
         if time and time != folder.time:
@@ -220,9 +224,11 @@ def _take_back(course: Course, chapter: str, former: str, student: str, matcher:
     copy = SubmissionFolder(course, chapter, former)
     if copy.contents() != SubmissionFolder(course, chapter, student).contents():
         return ""
+    earlier = copy.replaced()
     copy.set_aside()
     folders = (SubmissionFolder(course, name, former) for name in course.chapters())
     if matcher.is_on_roster(former) or not all(folder.is_empty for folder in folders):
-        return f"this work was {former}'s until now; that copy is in replaced/"
+        own = f", and what {former} had before it is in {earlier[-1]}" if earlier else ""
+        return f"this work was {former}'s until now; that copy is in replaced/{own}"
     remove_student(course, former)
     return f"this work was {former}'s until now, who has no other work and is now in removed/"

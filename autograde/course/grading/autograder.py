@@ -15,10 +15,10 @@ from autograde.course.manual_marks import GradedWork
 from autograde.course.masters import Master
 from autograde.course.nbgrader_internals import RaisingConverter, build_step
 from autograde.course.pages.sanitizer import SanitizeCells
-from autograde.course.papers import Paper, aids_in, codes_in, is_practical
+from autograde.course.papers import Paper, is_practical
 from autograde.course.repair import likeness, repair
 from autograde.course.results import STAMP
-from autograde.course.submissions import TIMESTAMP_FILE, SubmissionFolder, entries_in
+from autograde.course.submissions import TIMESTAMP_FILE, SubmissionFolder, entries_in, is_plain_file
 from autograde.notebooks import read_cells
 from autograde.runner import GraderFault, code_digest
 from solutions import DataError
@@ -117,18 +117,10 @@ class _Autograde(Autograde):
             paper = Paper(self.session.course, self.session.chapter, self.coursedir.student_id)
         except DataError as error:
             raise GraderFault(str(error).partition("\n")[0]) from error
-        for work in self._found.values():
-            others, has_own = paper.other_owners(work)
-            if others and not has_own:
-                raise Unreadable(f"this is the paper of {', '.join(others)}")
-            if not has_own and codes_in(work):
-                raise Unreadable(f"this paper fits no key in keys/{self.session.chapter}")
-            if not has_own:
-                self.notes.append("it has no paper code, so it may be another paper")
-            if others:
-                self.notes.append(f"has cells from the paper of {', '.join(others)}")
-            if aids := aids_in(work):
-                self.notes.append(f"its code mentions {', '.join(aids)}")
+        try:
+            self.notes += [note for work in self._found.values() for note in paper.notes_on(work)]
+        except DataError as error:
+            raise Unreadable(str(error).partition("\n")[0]) from error
         return paper
 
     def _editable_files(self) -> list[str]:
@@ -143,7 +135,7 @@ class _Autograde(Autograde):
             "submitted", session.chapter, self.coursedir.student_id
         )
         files = [item for item in session.supporting_files.items() if Path(item[0]) not in editable]
-        files += [(name, path) for name, path in own.items() if _is_plain_file(path)]
+        files += [(name, path) for name, path in own.items() if is_plain_file(path)]
         for name, path in files:
             copy = target / name
             if not copy.exists() and not any(map(Path.is_file, copy.parents)):
@@ -164,10 +156,6 @@ class _Autograde(Autograde):
 
 class Autograder(RaisingConverter, _Autograde):
     """After ``start``, ``status`` and ``notes`` say how it went."""
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
 
 
 def find_notebooks(

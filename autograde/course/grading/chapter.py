@@ -3,9 +3,6 @@
 import contextlib
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from pathlib import Path
-
-from nbgrader.utils import rmtree
 
 from autograde.course.folder import (
     STUDENT_ID_RULE,
@@ -19,8 +16,9 @@ from autograde.course.grading.autograder import Autograder, Unreadable
 from autograde.course.grading.session import GradingSession, as_nbgrader, new_runner
 from autograde.course.manual_marks import follow_points, record_older_results
 from autograde.course.masters import remember_release, unreleased_changes
-from autograde.course.pages.feedback import write_feedback, write_notice
-from autograde.course.results import WITH_MARKS, Mark, marks
+from autograde.course.pages.feedback import write_feedback
+from autograde.course.results import Mark, marks
+from autograde.course.submissions import SubmissionFolder
 from autograde.i18n import speaking
 from autograde.runner import in_one_line
 
@@ -165,8 +163,7 @@ def _renew_penalties(session: GradingSession, student: str) -> bool:
 
 def _autograde(session: GradingSession, student: str) -> tuple[str, str]:
     """The submission's status, and a note that explains it."""
-    for step in ("autograded", "feedback"):
-        _discard(session.course.folder(step, session.chapter, student))
+    SubmissionFolder(session.course, session.chapter, student).discard_results()
     if not is_student_id(student):
         return "unreadable", f"rename the folder: {STUDENT_ID_RULE}"
     try:
@@ -186,15 +183,6 @@ def _autograder(session: GradingSession, student: str) -> Autograder:
 def _write_page(session: GradingSession, student: str, status: str, note: str) -> None:
     if not is_student_id(student):
         return
-    write = write_feedback if status in WITH_MARKS else write_notice
-    with session.transaction() as book:
-        write(session.course, session.chapter, student, status=status, note=note, gradebook=book)
-
-
-def _discard(folder: Path) -> None:
-    """What an earlier submission earned must not pass for this one's result, even in part."""
-    aside = folder.with_name(f".{folder.name}.discarded")
-    if aside.exists():
-        rmtree(str(aside))
-    if folder.exists():
-        rmtree(str(folder.rename(aside)))
+    course, chapter = session.course, session.chapter
+    with session.transaction() as gradebook:
+        write_feedback(course, chapter, student, gradebook, session.masters, status, note)

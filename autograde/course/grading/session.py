@@ -16,7 +16,7 @@ from nbgrader.converters import Autograde
 from nbgrader.preprocessors import Execute, IncludeHeaderFooter
 
 from autograde.course.folder import Course
-from autograde.course.masters import Master, read_master
+from autograde.course.masters import Master, read_masters
 from autograde.course.nbgrader_internals import import_steps
 from autograde.course.repair import repair
 from autograde.course.results import Outcomes, digest
@@ -49,9 +49,7 @@ class GradingSession:
         with self.transaction():
             assignment = gradebook.find_assignment(chapter)
             self.outcomes = Outcomes(course, assignment)
-            self.masters = {
-                entry.name: read_master(entry, course.directory) for entry in assignment.notebooks
-            }
+            self.masters = read_masters(assignment, course.directory)
             #: For each notebook, the names of its cells by their keys in the gradebook.
             self.cell_names = {
                 entry.name: {

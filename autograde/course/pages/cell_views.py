@@ -13,12 +13,11 @@ from functools import lru_cache
 
 from markupsafe import Markup
 from nbformat import NotebookNode
-from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme
 from traitlets.config import Config
 
 from autograde.checking.findings import ERRORS
+from autograde.course.masters import Master, secret_markers
 from autograde.course.pages import content
-from autograde.course.pages.content import Original
 from autograde.course.pages.sanitizer import (
     MAX_NOTEBOOK_TEXT,
     clean_html,
@@ -45,11 +44,8 @@ class Hider:
     """
 
     def __init__(self, config: Config, sources: Iterable[str]) -> None:
-        tests, scheme = ClearHiddenTests(config=config), ClearMarkScheme(config=config)
-        self._ends = {
-            tests.begin_test_delimeter: tests.end_test_delimeter,
-            scheme.begin_mark_scheme_delimeter: scheme.end_mark_scheme_delimeter,
-        }
+        _answers, *hidden_parts = secret_markers(config).items()
+        self._ends = dict(hidden_parts)
         parts = [self.split(source) for source in sources]
         shown = "\n".join(line for lines, _ in parts for line in lines)
         hidden = {line.strip() for _, lines in parts for line in lines}
@@ -146,12 +142,10 @@ class CellView:
 
 
 class CellViewer:
-    """Views of a graded notebook's cells. ``graded`` names those that carry marks."""
+    """Views of a graded notebook's cells. Their roles and tests are taken from the ``master``."""
 
-    def __init__(
-        self, notebook: NotebookNode, original: Original, hider: Hider, graded: set[str]
-    ) -> None:
-        self._original, self._hider, self._graded = original, hider, graded
+    def __init__(self, notebook: NotebookNode, master: Master, hider: Hider) -> None:
+        self._master, self._hider = master, hider
         self._cells = list(self._named(notebook))
         self._exposure = Exposure.NOTHING  # It grows as the views are made, from top to bottom.
         # A traceback may quote these lines and no others.
@@ -170,39 +164,33 @@ class CellViewer:
         return views, len(self._cells) - len(kept)
 
     def _named(self, notebook: NotebookNode) -> Iterator[tuple[str | None, NotebookNode]]:
-        unseen = set(self._original.sources)
+        unseen = set(self._master.cells)
         for cell in notebook.cells:
             name = grade_id(cell)
             yield (name if name in unseen else None), cell
             unseen.discard(name or "")
 
-    def _is_instructors(self, name: str | None) -> bool:
-        fixed = name in self._original.locked or name in self._graded
-        return fixed and name not in self._original.answers
-
     def _split(self, name: str | None, cell: NotebookNode) -> tuple[list[str], list[str]]:
-        original = self._original.sources.get(name or "")
-        if original is not None and self._is_instructors(name):
-            return self._hider.split(original)
-        if original is None:
+        if name is None:
             return cell.source.split("\n"), []
         # nbgrader puts a deleted answer cell back with its mark scheme, if it has one.
-        return self._hider.split(cell.source)
+        trusted = cell if self._master.is_answer(name) else self._master.cells[name]
+        return self._hider.split(trusted.source)
 
     def _says_something(self, name: str | None, cell: NotebookNode) -> bool:
         if name or cell.get("outputs"):
             return True
         # The space for hints has other comments in another edition.
-        is_given = cell.source in self._original.released or _HINT_SPACE.fullmatch(cell.source)
+        is_given = cell.source in self._master.texts or _HINT_SPACE.fullmatch(cell.source)
         untouched = cell.cell_type == "code" and is_given
         return bool(cell.source.strip()) and not untouched
 
     def _view(self, name: str | None, cell: NotebookNode) -> CellView:
         shown, hidden = self._split(name, cell)
         source, is_code = "\n".join(shown), cell.cell_type == "code"
-        if name in self._original.answers:
-            view = CellView(name, "answer", attempted=source != self._original.sources[name or ""])
-        elif self._is_instructors(name) or source in self._original.released:
+        if name and self._master.is_answer(name):
+            view = CellView(name, "answer", attempted=source != self._master.cells[name].source)
+        elif name or source in self._master.texts:
             view = CellView(name, "given" if is_code else "instructions")
         else:
             view = CellView(name, "own code" if is_code else "own text")
@@ -218,7 +206,7 @@ class CellViewer:
             # The test that ran may be older than the gradebook's.
             ran = exposure_by(*self._hider.split(cell.source))
             self._exposure = max(self._exposure, ran, exposure_by(shown, hidden))
-        if view.role == "given" and name in self._graded:
+        if name and self._master.is_test(name):
             view.role = "test with hidden part" if hidden else "test"
             view.attempted = content.is_attempted(cell)
             view.findings = [self._finding(found) for found in content.findings_in(cell)]
@@ -290,7 +278,7 @@ class CellViewer:
         in_the_open = {line.strip() for line in shown} - {line.strip() for line in hidden}
         if hidden and (not error.lines or error.lines[0] not in in_the_open):
             return Shown("error", say("page", "hidden error", error=kind), lines)
-        visible_test = "\n".join(shown) if self._is_instructors(name) else ""
+        visible_test = "\n".join(shown) if name and not self._master.is_answer(name) else ""
         if not error.message or any(f"{q}{error.message}{q}" in visible_test for q in "'\""):
             return Shown("error", f"{kind}: {error.message}".removesuffix(": "), lines)
         told = _in_turn(say("page", "cell raised", error=kind), say("page", "message left out"))

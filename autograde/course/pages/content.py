@@ -1,4 +1,4 @@
-"""What the feedback pages and the class report share: scores from the gradebook, and templates."""
+"""What both pages are made of: scores from the gradebook, findings from outputs, and templates."""
 
 import html
 import re
@@ -19,12 +19,12 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from autograde.checking.display import with_code
-from autograde.course.folder import Course
 from autograde.course.pages.sanitizer import clean_html
 from autograde.i18n import LANGUAGES, catalogue, say
-from autograde.notebooks import grade_ids, read_notebook
 from autograde.runner.outputs import STOPS
 from solutions import DataError
+
+# 1. The scores, which come from the gradebook alone.
 
 
 @dataclass(frozen=True)
@@ -60,18 +60,6 @@ class Sheet:
     late_penalty: float = 0.0
     scores: dict[str, dict[str, Score]] = field(default_factory=dict)
     comments: dict[str, dict[str, str]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Original:
-    """A notebook as the instructor made it. Unlike a submission's metadata, it can be believed."""
-
-    #: The text of each named cell, in order, with its hidden tests and mark scheme.
-    sources: dict[str, str]
-    answers: set[str]
-    locked: set[str]
-    #: The text of every cell that the students were given.
-    released: set[str]
 
 
 def read_sheet(gradebook: api.Gradebook, chapter: str, student: str) -> Sheet:
@@ -117,47 +105,6 @@ def read_sheet(gradebook: api.Gradebook, chapter: str, student: str) -> Sheet:
     return sheet
 
 
-def read_originals(course: Course, gradebook: api.Gradebook, chapter: str) -> dict[str, Original]:
-    """Each notebook of a chapter, by its name without ``.ipynb``."""
-    query, source, answer = gradebook.db.query, api.SourceCell, api.SolutionCell
-    originals = {}
-    for notebook_id, name in (
-        query(api.Notebook.id, api.Notebook.name)
-        .join(api.Assignment, api.Assignment.id == api.Notebook.assignment_id)
-        .filter(api.Assignment.name == chapter)
-        .order_by(api.Notebook.name)
-        .all()
-    ):
-        cells = query(source.name, source.source, source.locked).filter(
-            source.notebook_id == notebook_id
-        )
-        answers = query(answer.name).filter(answer.notebook_id == notebook_id)
-        places, released = _released(course.folder("release", chapter) / f"{name}.ipynb")
-        rows = sorted(cells, key=lambda row: (places.get(row.name, len(places)), row.name))
-        originals[name] = Original(
-            sources={row.name: row.source or "" for row in rows},
-            answers={row.name for row in answers},
-            locked={row.name for row in rows if row.locked},
-            released=released,
-        )
-    return originals
-
-
-def _released(path: Path) -> tuple[dict[str, int], set[str]]:
-    """The place of each named cell, and the text of all. A page can do without them."""
-    try:
-        return _read_released(path, path.stat().st_mtime_ns)
-    except (DataError, OSError):
-        return {}, set()
-
-
-@lru_cache(maxsize=16)
-def _read_released(path: Path, changed: int) -> tuple[dict[str, int], set[str]]:
-    notebook = read_notebook(path)
-    places = {name: place for place, name in enumerate(grade_ids(notebook))}
-    return places, {cell.source for cell in notebook.cells}
-
-
 def exercise_name(cell: str, graded: Container[str]) -> str:
     """What a graded cell is called on a page.
 
@@ -167,6 +114,8 @@ def exercise_name(cell: str, graded: Container[str]) -> str:
     short = cell.removesuffix("_check")
     return cell if short in graded or not short else short
 
+
+# 2. The findings and errors in a graded notebook's outputs.
 
 _MAX_FINDINGS = 40
 _MAX_MESSAGE = 2_000
@@ -291,6 +240,8 @@ def _findings_of(output: NotebookNode) -> list[Found]:
             item.images, end = _IMAGE.findall(page, start, end)[:2], start
     return found
 
+
+# 3. The templates.
 
 _MAX_HIGHLIGHTED = 20_000
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)

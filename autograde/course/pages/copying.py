@@ -14,10 +14,11 @@ from itertools import combinations
 from pathlib import Path
 
 from nbformat import NotebookNode
-from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions
 
 from autograde.chapters import all_chapters
 from autograde.course.folder import Course
+from autograde.course.masters import secret_markers
+from autograde.course.papers import is_practical, key_path
 from autograde.course.submissions import SubmissionFolder, entries_in
 from autograde.editions import edition
 from autograde.i18n import LANGUAGES
@@ -68,7 +69,10 @@ class _Answer:
 def find_leads(course: Course, chapter: str) -> Leads:
     """Compare the work that is in ``submitted/``. It need not be graded."""
     names = course.cell_names(chapter)
-    released = _cells_in(course.folder("release", chapter).rglob("*.ipynb"))
+    released = _cells_in(course.folder("release", chapter).glob("*.ipynb"))
+    if is_practical(course, chapter):  # A fix is mostly a copy of the given pipeline.
+        keys = _cells_in(key_path(course, chapter, student) for student in course.students())
+        released += [cell for cell in keys if (grade_id(cell) or "").startswith("pipeline_")]
     lessons = [path for item in all_chapters() if item.name == chapter for path in item.notebooks]
     editions = [edition(path, language) for path in lessons for language in LANGUAGES]
     sources = _cells_in(course.folder("source", chapter).glob("*.ipynb"))
@@ -79,10 +83,7 @@ def find_leads(course: Course, chapter: str) -> Leads:
     spaces = {cell.get("id") for cell in released if not grade_id(cell)} - {None}
     markers = [
         marker
-        for marker in (
-            ClearSolutions(config=course.config).begin_solution_delimeter,
-            ClearHiddenTests(config=course.config).begin_test_delimeter,
-        )
+        for marker in secret_markers(course.config)
         if not any(marker in cell.source for cell in released)
     ]
 

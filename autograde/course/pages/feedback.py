@@ -15,11 +15,12 @@ from traitlets import default
 
 from autograde.course.folder import Course
 from autograde.course.late import settle
+from autograde.course.masters import Master, read_masters
 from autograde.course.pages.cell_views import CellViewer, Hider
-from autograde.course.pages.content import exercise_name, read_originals, read_sheet, render
-from autograde.course.papers import Paper, is_practical
+from autograde.course.pages.content import exercise_name, read_sheet, render
+from autograde.course.papers import Paper, is_practical, without_leads
 from autograde.course.results import WITH_MARKS, Outcomes
-from autograde.course.submissions import STAMP_FILES
+from autograde.course.submissions import STAMP_FILES, is_plain_file
 from autograde.i18n import speaking
 from autograde.notebooks import read_notebook
 from solutions import DataError
@@ -32,48 +33,49 @@ def write_feedback(
     course: Course,
     chapter: str,
     student: str,
-    *,
+    gradebook: Gradebook,
+    masters: Mapping[str, Master],
     status: str = "graded",
     note: str = "",
-    gradebook: Gradebook | None = None,
 ) -> None:
-    """Write ``feedback/STUDENT/CHAPTER`` from the graded notebooks and the gradebook.
-
-    The student reads ``note``. Pass an open ``gradebook`` to save opening it for each student.
-    """
-    with contextlib.nullcontext(gradebook) if gradebook else course.gradebook() as book:
-        sheet = read_sheet(book, chapter, student)
-        originals = read_originals(course, book, chapter)
+    """Write ``feedback/STUDENT/CHAPTER``. Work without a score gets a short page that says why."""
+    if status not in WITH_MARKS:
+        # The note of a grader fault is an exception's text, which may hold the course's secrets.
+        note = "" if status == "grader fault" else note
+        page = render("notice.html", chapter=chapter, student=student, status=status, note=note)
+        _publish(course, chapter, student, dict.fromkeys(masters, page))
+        return
+    sheet = read_sheet(gradebook, chapter, student)
     graded = course.folder("autograded", chapter, student)
-    if not any((graded / f"{name}.ipynb").is_file() for name in originals):
+    if not any((graded / f"{name}.ipynb").is_file() for name in masters):
         raise DataError(
             f"{graded}: there is no graded notebook.\nRun: loaderlab class grade {chapter} --force"
         )
     if is_practical(course, chapter):
-        originals[chapter].sources.update(Paper(course, chapter, student).given)
-    sources = [source for original in originals.values() for source in original.sources.values()]
+        masters = {**masters, chapter: Paper(course, chapter, student).master(masters[chapter])}
+    sources = [cell.source for master in masters.values() for cell in master.cells.values()]
     hider = Hider(course.config, sources)
     everything = [score for scores in sheet.scores.values() for score in scores.values()]
     earned = sum(score.earned for score in everything)
     pages = {}
-    for name, original in originals.items():
+    for name, master in masters.items():
         path, scores = graded / f"{name}.ipynb", sheet.scores.get(name, {})
         notebook = read_notebook(path) if path.is_file() else v4.new_notebook()
-        cells, left_out = CellViewer(notebook, original, hider, set(scores)).views()
+        cells, left_out = CellViewer(notebook, master, hider).views()
         attempted = {cell.name for cell in cells if cell.attempted}
         pages[name] = render(
             "feedback.html",
             chapter=chapter,
             student=student,
-            notebook=name if len(originals) > 1 else None,
+            notebook=name if len(masters) > 1 else None,
             status=status,
-            note=hider.scrub(note),
+            note=hider.scrub(without_leads(note)),
             sheet=sheet,
             earned=earned,
             total=max(0.0, earned - sheet.late_penalty),
             points=sum(score.points for score in everything),
             waiting=any(score.verdict() == "waiting" for score in everything),
-            scores={cell: scores[cell] for cell in original.sources if cell in scores},
+            scores={cell: scores[cell] for cell in master.cells if cell in scores},
             verdicts={cell: scores[cell].verdict(attempted=cell in attempted) for cell in scores},
             labels={cell: exercise_name(cell, scores) for cell in scores},
             comments=sheet.comments.get(name, {}),
@@ -81,24 +83,6 @@ def write_feedback(
             left_out=left_out,
         )
     _publish(course, chapter, student, pages, graded)
-
-
-def write_notice(
-    course: Course,
-    chapter: str,
-    student: str,
-    status: str,
-    note: str = "",
-    *,
-    gradebook: Gradebook | None = None,
-) -> None:
-    """In place of feedback, write a short page that says why the work has no score."""
-    with contextlib.nullcontext(gradebook) if gradebook else course.gradebook() as book:
-        names = list(read_originals(course, book, chapter))
-    # The note of a grader fault is an exception's text, which may hold the instructor's secrets.
-    note = "" if status == "grader fault" else note
-    page = render("notice.html", chapter=chapter, student=student, status=status, note=note)
-    _publish(course, chapter, student, dict.fromkeys(names, page))
 
 
 def _publish(
@@ -115,7 +99,7 @@ def _publish(
     # because one page without them stops the release for the whole class.
     for name in STAMP_FILES:
         stamps, copy = (item / name for item in origins), folder / name
-        if not (stamp := next(filter(_is_plain_file, stamps), None)):
+        if not (stamp := next(filter(is_plain_file, stamps), None)):
             copy.unlink(missing_ok=True)
         elif not copy.is_file() or copy.read_bytes() != stamp.read_bytes():  # It may be read-only.
             write_whole(copy, stamp.read_bytes())
@@ -135,10 +119,6 @@ def _publish(
                 write(name, next(iter(pages.values())))
     for name, page in pages.items():
         write(name, page)
-
-
-def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
 
 
 class FeedbackPage(Exporter):
@@ -161,8 +141,9 @@ class FeedbackPage(Exporter):
         chapter, student = place["assignment"], place["student"]
         settle(course, chapter, student)  # A mark given by hand changes the late penalty.
         with speaking(course.language), course.gradebook() as book:
-            status, note, *_rest = Outcomes(course, book.find_assignment(chapter)).status(student)
-            write = write_feedback if status in WITH_MARKS else write_notice
-            write(course, chapter, student, status=status, note=note, gradebook=book)
+            assignment = book.find_assignment(chapter)
+            status, note, *_rest = Outcomes(course, assignment).status(student)
+            masters = read_masters(assignment, course.directory)
+            write_feedback(course, chapter, student, book, masters, status, note)
         page = course.folder("feedback", chapter, student) / f"{place['notebook']}.html"
         return page.read_text(encoding="utf-8"), resources

@@ -10,20 +10,15 @@ from nbformat import NotebookNode
 
 from autograde.course.folder import Course
 from autograde.course.late import settle
+from autograde.course.masters import Master, named_cells, read_masters
 from autograde.course.pages import content
-from autograde.course.pages.content import (
-    Original,
-    Score,
-    exercise_name,
-    read_originals,
-    read_sheet,
-    render,
-)
+from autograde.course.pages.content import Score, exercise_name, read_sheet, render
 from autograde.course.pages.copying import ADDED_CELLS, Leads, find_leads
+from autograde.course.papers import first_sitting
 from autograde.course.results import Mark, marks
 from autograde.course.roster import full_names
 from autograde.i18n import say, speaking
-from autograde.notebooks import grade_id, read_notebook
+from autograde.notebooks import read_notebook
 from solutions import DataError
 
 MISTAKES_SHOWN = 15
@@ -127,36 +122,36 @@ def class_report(course: Course, chapters: Iterable[str]) -> bytes:
 def _tally(course: Course, chapter: str) -> ChapterTally:
     settle(course, chapter)
     tally, rows = ChapterTally(chapter), marks(course, chapter)
+    if first_sitting(course, chapter) != chapter:  # Few students need a resit.
+        rows = [mark for mark in rows if mark.status != "missing"]
     tally.leads = find_leads(course, chapter)
     with course.gradebook() as gradebook:
-        originals = read_originals(course, gradebook, chapter)
+        masters = read_masters(gradebook.find_assignment(chapter), course.directory)
         for mark in rows:
             tally.add_mark(mark)
             if mark.score is None:
                 continue
             sheet, work = read_sheet(gradebook, chapter, mark.student), []
-            for name, original in originals.items():
+            for name, master in masters.items():
                 path = course.folder("autograded", chapter, mark.student) / f"{name}.ipynb"
                 try:
-                    tests = _tests_in(path, original)
+                    tests = _tests_in(path, master)
                 except (DataError, OSError):
                     tally.attention[say("class-report", "not opened")][mark.student] = path.name
                     tests = {}
-                prefix, scores = f"{name}/" * (len(originals) > 1), sheet.scores.get(name, {})
-                work += [
-                    (prefix + exercise_name(cell, scores), scores[cell], tests.get(cell), source)
-                    for cell, source in original.sources.items()
-                    if cell in scores
-                ]
+                prefix, scores = f"{name}/" * (len(masters) > 1), sheet.scores.get(name, {})
+                for cell in filter(scores.__contains__, master.cells):
+                    title, source = prefix + exercise_name(cell, scores), master.cells[cell].source
+                    work.append((title, scores[cell], tests.get(cell), source))
             tally.add_work(mark.student, work)
             if mark.note and not any(mark.student in group for group in tally.attention.values()):
                 tally.attention[say("class-report", "noted")][mark.student] = mark.note
     return tally
 
 
-def _tests_in(path: Path, original: Original) -> dict[str | None, NotebookNode]:
-    cells = read_notebook(path).cells if path.exists() else []
-    return {grade_id(cell): cell for cell in cells if grade_id(cell) not in original.answers}
+def _tests_in(path: Path, master: Master) -> dict[str, NotebookNode]:
+    cells = named_cells(read_notebook(path)) if path.exists() else {}
+    return {name: cells[name] for name in filter(master.is_test, master.cells) if name in cells}
 
 
 def _mistakes(

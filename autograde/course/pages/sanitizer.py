@@ -11,7 +11,8 @@ import nh3
 from mistune.util import striptags
 from nbformat import NotebookNode, from_dict
 from nbgrader.preprocessors import NbGraderPreprocessor
-from nbgrader.utils import compute_checksum
+
+from autograde.notebooks import is_as_given
 
 #: A longer text, not counting its images, is shown as it was typed: parsing it could take long.
 MAX_MARKUP = 30_000
@@ -174,7 +175,7 @@ def _sanitize_text(cell: NotebookNode, *, parse: bool) -> None:
     attachments = cell.pop("attachments", None)
     if cell.cell_type == "code":
         return
-    if _is_as_released(cell):
+    if is_as_given(cell):
         if names := re.findall(r"\(attachment:([^)\s]+)", cell.source):
             cell.attachments = from_dict({name: _image(attachments, name) for name in names})
     elif cell.cell_type != "markdown":
@@ -185,13 +186,6 @@ def _sanitize_text(cell: NotebookNode, *, parse: bool) -> None:
         page = _without_tex_commands(page)
         # One line that starts with <div> is HTML to every Markdown reader, so none reads it anew.
         cell.source = "<div>" + re.sub(r"\r\n?|\n", "&#10;", page.strip()) + "</div>"
-
-
-def _is_as_released(cell: NotebookNode) -> bool:
-    try:
-        return bool(cell.metadata.nbgrader.checksum == compute_checksum(cell))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return False
 
 
 def _image(attachments: Any, name: str) -> dict[str, str]:

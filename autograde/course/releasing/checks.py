@@ -24,7 +24,7 @@ from autograde.course.grading.session import (
     new_runner,
     why_unconfined,
 )
-from autograde.course.masters import Master, named_cells
+from autograde.course.masters import Master, named_cells, secret_markers
 from autograde.course.nbgrader_internals import import_steps
 from autograde.course.repair import repair
 from autograde.course.results import digest
@@ -95,7 +95,7 @@ def _names_of_checks(nodes: list[ast.AST]) -> set[str]:
 
 def refuse_bad_markers(course: Course, notebook: NotebookNode, path: Path) -> None:
     """Raise ``DataError`` for a marker that nbgrader would pass over, leaving its part in."""
-    markers = _markers(course)
+    markers = secret_markers(course.config)
     spellings = [*markers, *markers.values()]
     for number, cell in enumerate(notebook.cells, start=1):
         awaited = set()
@@ -118,18 +118,6 @@ def refuse_bad_markers(course: Course, notebook: NotebookNode, path: Path) -> No
                     f'{place}: nbgrader does not know the marker "{line.strip()}", so its part '
                     f'could stay in the students\' copy.\nWrite "{meant}", or reword the line.'
                 )
-
-
-def _markers(course: Course) -> dict[str, str]:
-    """The marker that ends each kind of secret part, by the marker that begins it."""
-    answers = preprocessors.ClearSolutions(config=course.config)
-    tests = preprocessors.ClearHiddenTests(config=course.config)
-    scheme = preprocessors.ClearMarkScheme(config=course.config)
-    return {
-        answers.begin_solution_delimeter: answers.end_solution_delimeter,
-        tests.begin_test_delimeter: tests.end_test_delimeter,
-        scheme.begin_mark_scheme_delimeter: scheme.end_mark_scheme_delimeter,
-    }
 
 
 def _looks_like_marker(line: str, cell: NotebookNode, spellings: list[str]) -> bool:
@@ -157,7 +145,7 @@ def refuse_leaks(
     course: Course, chapter: str, sources: Mapping[str, NotebookNode], masters: Mapping[str, Master]
 ) -> None:
     """Raise ``DataError`` if ``release/CHAPTER`` holds a whole answer or hidden test."""
-    markers, folder = _markers(course), course.folder("source", chapter)
+    markers, folder = secret_markers(course.config), course.folder("source", chapter)
     secrets = {
         part: _cell_name(cell, number)
         for source in sources.values()

@@ -37,11 +37,17 @@ def release(
     Where it is not put there, ``on_notice`` is told why, and the result is ``None``.
     """
     # A practical's answers are in its keys, and each is run when its paper is graded.
-    generate(course, chapter, run_answers=not is_practical(course, chapter))
+    generate(course, chapter, run_answers=not is_practical(course, chapter), on_notice=on_notice)
     return hand_out(course, chapter, on_notice)
 
 
-def generate(course: Course, chapter: str, *, run_answers: bool = False) -> None:
+def generate(
+    course: Course,
+    chapter: str,
+    *,
+    run_answers: bool = False,
+    on_notice: Callable[[str], None] = lambda sentence: None,
+) -> None:
     """Write ``release/CHAPTER`` from ``source/CHAPTER``, and its cells into the gradebook.
 
     A source that is not fit to hand out raises ``DataError``, and leaves the last release in place.
@@ -60,9 +66,12 @@ def generate(course: Course, chapter: str, *, run_answers: bool = False) -> None
             checks.refuse_leaks(course, chapter, sources, masters)
             if run_answers:
                 checks.refuse_failing_answers(course, chapter, masters)
-            if is_practical(course, chapter):
-                write_papers(course, chapter)
             save_release(course, chapter, masters)
+        if is_practical(course, chapter) and (kept := write_papers(course, chapter)):
+            on_notice(
+                f"Someone has worked in papers/{chapter}, so these are left as they are: "
+                f"{', '.join(kept)}. For a fresh paper, move that folder away and repeat this."
+            )
 
 
 def _read_notebooks(folder: Path) -> dict[str, NotebookNode]:

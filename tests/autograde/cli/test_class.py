@@ -57,7 +57,7 @@ def test_the_gradebook_has_the_version_that_nbgrader_upgrades_from():
     assert versions == [(ScriptDirectory(ALEMBIC_DIR).get_current_head(),)]
 
 
-def test_each_course_has_its_own_seed(loaderlab):
+def test_each_course_has_its_own_seed_and_is_private(loaderlab):
     loaderlab("class", "init", "../other")
     ours, theirs = (
         json.loads(Path(folder, "loaderlab_course.json").read_bytes())
@@ -65,6 +65,7 @@ def test_each_course_has_its_own_seed(loaderlab):
     )
     assert ours.pop("secret_seed") != theirs.pop("secret_seed")
     assert ours == theirs == {"format": "loaderlab-course", "version": 1}
+    assert sys.platform == "win32" or Path("../other").stat().st_mode & 0o777 == 0o700
 
 
 @pytest.mark.parametrize(

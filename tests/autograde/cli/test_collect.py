@@ -160,7 +160,9 @@ def test_a_shared_name_is_left_until_the_instructor_says(loaderlab, enrol, colle
     assert "nothing in the download" in loaderlab(*arguments, "21=s0003", status=2)
     assert "cannot all be s0001's" in loaderlab(*arguments, "12=s0001")
     loaderlab(*arguments, "12=s0002")
+    page = written("feedback/s0002/01_sums/sums_exercises.html", "A classmate's work and mark")
     assert "was s0002's until now" in loaderlab(*arguments, "12=s0003")
+    assert not page.exists()
     assert collect(download({"twinsam_12_950_a.ipynb": work("sam again")})).replaced == ["s0003"]
     assert stored() == {"s0001": "ann", "s0003": "sam again"}
 

@@ -11,6 +11,7 @@ from nbgrader.api import Gradebook
 
 from autograde.course import Mark
 from autograde.course.export import marks_as_csv
+from autograde.course.submissions import read_timestamp
 from autograde.course.times import read_time
 from solutions import DataError
 
@@ -155,20 +156,20 @@ def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
     assert "Canvas marks it LATE" in rows()["13"]["note"]
     assert set(list(rows()["absent"].values())[5:]) == {""}
 
-    assert loaderlab("class", "export", "--format", "canvas").splitlines()[:6] == [
+    assert loaderlab("class", "export", "--format", "canvas").splitlines() == [
         "Student,ID,SIS User ID,SIS Login ID,Section,01_sums",
         "Points Possible,,,,,2.0",
         "'=11,11,,,,1.0",
         "'=12,12,,,,1.5",
         "'=13,13,,,,2.0",
-        "absent,,absent,absent,,",
+        "Note: Left out, as they have no score: absent",
+        "Note: 13, 01_sums: Canvas marks it LATE, but its time is unknown: no penalty",
     ]
-    assert loaderlab("class", "export", "1", "--format", "moodle").splitlines()[:5] == [
+    assert loaderlab("class", "export", "1", "--format", "moodle").splitlines()[:4] == [
         "Student id,Email address,01_sums",
         "11,11@x,1.0",
         "12,12@x,1.5",
         "13,13@x,2.0",
-        "absent,no address for absent,-",
     ]
 
     loaderlab("class", "release", "1", "--extension", "11=2027-01-17", "--extension", "12=none")
@@ -207,6 +208,19 @@ def test_later_work_of_unknown_time_keeps_the_penalty(loaderlab, edit, right):
 
 
 @pytest.mark.usefixtures("_course")
+def test_times_that_came_before_the_zone_are_read_in_that_zone(loaderlab, edit):
+    for student in ("s1", "s2"):
+        edit(RELEASED, to=Path(f"in/{student}.ipynb"))
+    times = "id,submitted\ns1,2027-01-15 23:00\ns2,2027-01-15 23:00 UTC\n"
+    Path("times.csv").write_text(times, encoding="utf-8")
+    loaderlab("class", "collect", "1", "--from", "in", "--times", "times.csv")
+    for zone in ("+13:30", "UTC"):  # Only the first zone that is named is theirs.
+        loaderlab("class", "release", "1", "--due", f"2027-01-15 23:59 {zone}")
+        stamps = [read_timestamp(folder) for folder in sorted(Path("submitted").glob("*/01_sums"))]
+        assert stamps == [datetime(2027, 1, 15, 9, 30), datetime(2027, 1, 15, 23)]
+
+
+@pytest.mark.usefixtures("_course")
 def test_totals_have_each_released_chapter_and_wait_for_ungraded_work(loaderlab, edit, right):
     def totals():
         loaderlab("class", "export", "--format", "totals", "--output", "totals.csv")
@@ -225,12 +239,19 @@ def test_totals_have_each_released_chapter_and_wait_for_ungraded_work(loaderlab,
     loaderlab("class", "grade", "1")
     loaderlab("class", "release", "2")
     second = Path("release/02_signs/signs_exercises.ipynb")
-    edit(second, to=Path("submitted/s1/02_signs", second.name), negate="def negate(x): return -x")
-    loaderlab("class", "grade", "2")
+    for student in ("s1", "s2"):
+        edit(
+            second, to=Path("submitted", student, *second.parts[1:]), negate="negate = (-1).__mul__"
+        )
+    loaderlab("class", "grade", "2", "--jobs", 1)
     assert totals()[:2] == [
         "student,name,01_sums,02_signs,total,max_total,note",
         "s1,Ann Madeup,1.5,1.0,2.5,3.0,",
     ]
+    printed = loaderlab("class", "export", "--format", "moodle")
+    assert "s1,no address for s1,1.5,1.0\ns2,no address for s2,-,1.0\n" in printed
+    assert "These have one: s2" in printed
+    assert "\ns1,,s1,s1,,1.5\nNote" in loaderlab("class", "export", "1", "--format", "canvas")
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@A1", " =1", "\t=1", "a\r=1", 'a;"=1'])

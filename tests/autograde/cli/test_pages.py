@@ -21,8 +21,9 @@ from playwright.sync_api import sync_playwright
 
 from autograde.course import Course, Mark
 from autograde.course.late import set_terms
+from autograde.course.masters import read_masters
 from autograde.course.pages.content import Score, render
-from autograde.course.pages.feedback import write_feedback, write_notice
+from autograde.course.pages.feedback import write_feedback
 from autograde.course.pages.report import ChapterTally
 from autograde.i18n import say
 from solutions import DataError
@@ -102,8 +103,10 @@ def opened(path):
     return BeautifulSoup(Path(path).read_text(encoding="utf-8"), "html.parser")
 
 
-def feedback(course, student, **options):
-    write_feedback(course, CHAPTER, student, **options)
+def feedback(course, student, *status_and_note):
+    with course.gradebook() as gradebook:
+        masters = read_masters(gradebook.find_assignment(CHAPTER), course.directory)
+        write_feedback(course, CHAPTER, student, gradebook, masters, *status_and_note)
     return opened(f"feedback/{student}/{CHAPTER}/{NOTEBOOK}.html")
 
 
@@ -137,7 +140,7 @@ def test_marks_comments_and_penalty_come_from_the_gradebook(course):
         gradebook.find_comment("double", NOTEBOOK, CHAPTER, "ann").manual_comment = COMMENT
         gradebook.find_submission_notebook(NOTEBOOK, CHAPTER, "ann").late_submission_penalty = 1
         gradebook.db.commit()
-        page = feedback(course, "ann", status="timed out", note="a loop", gradebook=gradebook)
+    page = feedback(course, "ann", "timed out", "a loop")
     assert texts(page, "#total, #status") == ["1.75 / 4", "Timed out"]
     assert texts(page, "#summary tbody tr") == [
         "double Partly right 0.5 / 1",
@@ -213,11 +216,9 @@ def test_a_flood_of_cells_is_cut_but_the_answers_after_it_are_shown(course):
 
 def test_a_notice_replaces_the_score_and_the_exchange_takes_both_kinds(course):
     feedback(course, "ann")
-    write_notice(course, CHAPTER, "ann", "grader fault", "KeyError: the secret seed")
-    page = opened(f"feedback/ann/{CHAPTER}/{NOTEBOOK}.html")
+    page = feedback(course, "ann", "grader fault", "KeyError: the secret seed")
     assert texts(page, ".total") == ["No score Grader fault"] and "secret" not in page.text
-    write_notice(course, CHAPTER, "ann", "unreadable", "<i>.ipynb is damaged")
-    assert "<i>.ipynb is damaged" in opened(f"feedback/ann/{CHAPTER}/{NOTEBOOK}.html").text
+    assert "<i>.ipynb is bad" in feedback(course, "ann", "unreadable", "<i>.ipynb is bad").text
     feedback(course, "forger")
     if os.name == "posix":  # Elsewhere nbgrader has no exchange.
         course.tool(ExchangeReleaseFeedback, CHAPTER, log=logging.getLogger()).start()
@@ -253,10 +254,10 @@ def test_generate_feedback_works_out_the_late_penalty_after_marking_by_hand(cour
 
 def test_feedback_for_work_that_was_not_graded_is_refused(course):
     with pytest.raises(DataError, match="no marks for nobody"):
-        write_feedback(course, CHAPTER, "nobody")
+        feedback(course, "nobody")
     shutil.rmtree("autograded/ann")
     with pytest.raises(DataError, match="no graded notebook"):
-        write_feedback(course, CHAPTER, "ann")
+        feedback(course, "ann")
     assert not Path("feedback").exists()
 
 

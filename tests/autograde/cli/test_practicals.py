@@ -5,14 +5,21 @@ wrote it, with its course's secret. Never make it again: it stands for papers th
 """
 
 import re
+import shutil
 import zipfile
 from pathlib import Path
 
 import nbformat
 import pytest
+from nbgrader.converters import Autograde
+from nbgrader.exchange import ExchangeError
 
-from autograde.course import Course, marks
+from autograde.course import Course, ReleaseAssignment, marks
+from autograde.course.nbgrader_internals import RaisingConverter
+from autograde.course.pages.copying import Leads, find_leads
+from autograde.notebooks import is_test
 from autograde.records import write_record
+from autograde.runner import GraderFault
 
 STORED = Path(__file__).with_name("old_practical.zip")
 STUDENTS = ("ann", "bob", "cat")
@@ -38,7 +45,18 @@ def answers_of(student):
 
 
 def paper_of(student):
-    return Path("release/exam", student, "exam.ipynb")
+    return Path("papers/exam", student, "exam.ipynb")
+
+
+class RaisingAutograde(RaisingConverter, Autograde):
+    pass
+
+
+def ran(notebook, resources):
+    """A step that stands for running the notebook, which takes seconds."""
+    for cell in filter(is_test, notebook.cells):
+        cell.execution_count = 1
+    return notebook, resources
 
 
 @pytest.fixture
@@ -81,6 +99,7 @@ def test_papers_that_were_handed_out_still_grade(exam, loaderlab, edit):
     assert "mentions set_key" in rows["bob"].note
     assert rows["cat"].note == "this is the paper of ann"
     page = exam.page("bob")
+    assert "mentions" not in page
     assert re.search(r"# paper-\w+", cells_of(paper_of("bob"))["pipeline_1"])[0] in page
     assert re.search('"(.*?)"', right["bugs_1"])[1] + "</code>, and you did not name it" in page
     assert "ann,exam,graded,24" in loaderlab("class", "export", "exam")
@@ -99,7 +118,10 @@ def test_the_same_course_and_student_give_the_same_problems(exam, loaderlab):
         stored.extractall("stored")
     loaderlab("class", "practical", "exam", "--chapters", "1-7")
     for student in STUDENTS:
-        old, new = cells_of(Path("stored", paper_of(student))), cells_of(paper_of(student))
+        old, new = (
+            cells_of(f"stored/release/exam/{student}/exam.ipynb"),
+            cells_of(paper_of(student)),
+        )
         assert all(old[name] == new[name] for name in old if name.startswith("pipeline_"))
 
 
@@ -111,42 +133,108 @@ def test_setting_or_releasing_it_again_replaces_no_paper(exam, loaderlab):
     assert "their own paper" in loaderlab("class", "release", "exam", "--due", "2027-01-15")
     assert paper_of("ann").read_bytes() == before != paper_of("dan").read_bytes()
     assert not list(Path("exchange").rglob("*.ipynb"))
-    assert "def pipeline" not in exam.released.read_text(encoding="utf-8")
     assert "other chapters" in loaderlab("class", "practical", "exam", "--chapters", "1", status=2)
 
 
-def test_nbgraders_own_command_gives_no_mark(exam, loaderlab, edit, run_module):
+def test_a_correction_reaches_each_paper_but_one_that_was_worked_in(exam, loaderlab, edit):
     loaderlab("class", "practical", "exam", "--chapters", "1")
-    edit(paper_of("ann"), to=exam.submitted("ann"))
-    told = run_module("nbgrader", "autograde", "exam", cwd=Path.cwd(), status=1).err
-    assert "loaderlab class grade exam" in told
-    assert marks(exam.course, "exam")[0].status == "not graded"
-
-
-def test_nbgraders_own_command_publishes_no_paper(exam, loaderlab, run_module):
-    loaderlab("class", "practical", "exam", "--chapters", "1")
-    loaderlab("class", "release", "1")
-    told = run_module("nbgrader", "release_assignment", "exam", cwd=Path.cwd(), status=1).err
-    assert "their own paper" in told
-    assert {path.parent.name for path in Path("exchange").rglob("*.ipynb")} == {"01_sums"}
-
-
-def test_another_practicals_paper_gets_no_mark_and_a_typo_costs_one_share(exam, loaderlab, edit):
-    write_record(Path("loaderlab_course.json"), "course", secret_seed=4)  # It gives three bugs.
-    for name in ("exam", "resit"):
-        loaderlab("class", "practical", name, "--chapters", "1")
-    assert "exam" not in loaderlab("class", "export", "--format", "totals")
-    edit(Path("release/resit/ann/resit.ipynb"), to=exam.submitted("ann"))
-    names = re.findall('"(.*?)"', answers_of("bob")["bugs_1"])
-    typo = f"def bugs_1(): return {[*names, 'not-shufled']}"
-    edit(paper_of("bob"), to=exam.submitted("bob"), bugs_1=typo)
-    rows = exam.grade()
-    assert (rows["ann"].score, rows["ann"].note) == (None, "this paper fits no key in keys/exam")
-    assert rows["bob"].score == pytest.approx(2 / 3, abs=0.01)
+    mine = edit(paper_of("ann"), bugs_1="def bugs_1(): return []").read_bytes()
+    edit(exam.source, rules="You have one hour.")
+    exam.source.with_name("allowed.txt").write_text("The lessons", encoding="utf-8")
+    printed = loaderlab("class", "release", "exam")
+    assert "left as they are: ann." in printed and str(paper_of("STUDENT").parent) in printed
+    assert paper_of("ann").read_bytes() == mine
+    assert cells_of(paper_of("bob"))["rules"] == "You have one hour."
+    assert paper_of("bob").with_name("allowed.txt").is_file()
 
     Path("keys").rename("elsewhere")
     assert "no keys" in loaderlab("class", "release", "exam", status=2)
-    assert paper_of("ann").is_file()
+    assert paper_of("bob").is_file()
+
+
+@pytest.mark.filterwarnings("ignore:::nbgrader")
+def test_nbgraders_own_commands_give_no_mark_and_can_publish_no_paper(exam, loaderlab, edit):
+    loaderlab("class", "practical", "exam", "--chapters", "1")
+    # This is all that any exchange is given, whichever settings it reads.
+    assert [path for path in Path("release/exam").rglob("*") if path.is_file()] == [exam.released]
+    assert "def pipeline" not in exam.released.read_text(encoding="utf-8")
+    with pytest.raises(ExchangeError, match="their own paper"):  # Some courses' settings name it.
+        exam.course.tool(ReleaseAssignment, "exam").start()
+
+    edit(paper_of("ann"), to=exam.submitted("ann"))
+    converter = exam.course.tool(RaisingAutograde, "exam")
+    with pytest.raises(GraderFault, match="loaderlab class grade exam"):
+        converter.start()
+    # As it leaves the work where it has not read the course's settings.
+    steps = ["nbgrader.preprocessors.OverwriteCells"]
+    exam.course.tool(
+        Autograde, "exam", force=True, sanitize_preprocessors=steps, autograde_preprocessors=[ran]
+    ).start()
+    assert marks(exam.course, "exam")[0].status == "not graded"
+
+
+def test_the_given_pipelines_are_no_sign_of_copying(exam, loaderlab):
+    loaderlab("class", "practical", "exam", "--chapters", "1-7")
+    for student in ("ann", "bob"):  # They got the same paper, and their editor drops metadata.
+        notebook = nbformat.read(paper_of("ann"), as_version=4)
+        for cell in notebook.cells:
+            cell.metadata = {}
+        exam.submitted(student).parent.mkdir(parents=True)
+        nbformat.write(notebook, exam.submitted(student))
+    assert find_leads(exam.course, "exam") == Leads()
+
+
+def test_a_resit_counts_once_and_another_practicals_paper_gets_no_mark(exam, loaderlab, edit):
+    def export(*arguments, status=0):
+        return loaderlab("class", "export", *arguments, status=status).splitlines()
+
+    write_record(Path("loaderlab_course.json"), "course", secret_seed=4)  # It gives three bugs.
+    for name in ("exam", "resit"):
+        loaderlab("class", "practical", name, "--chapters", "1")
+    assert "exam" not in export("--format", "totals")[0]
+    resit = type(exam)("resit", "resit")
+    edit(Path("papers/resit/ann/resit.ipynb"), to=exam.submitted("ann"))
+    names = re.findall('"(.*?)"', answers_of("bob")["bugs_1"])
+    typo = f"def bugs_1(): return {[*names, 'not-shufled']}"
+    of_cat = cells_of(paper_of("cat"))["pipeline_1"]
+    edit(paper_of("bob"), to=exam.submitted("bob"), bugs_1=typo, first=of_cat)
+    rows = exam.grade()
+    assert (rows["ann"].score, rows["ann"].note) == (None, "this paper fits no key in keys/exam")
+    assert (rows["bob"].score, rows["bob"].note) == (0.6667, "has cells from the paper of cat")
+    assert "paper of cat" not in exam.page("bob")
+
+    # Ann does better at the resit, Bob does worse, and Cat sits neither. It is out of 8.
+    shutil.rmtree("submitted/ann")
+    with resit.editing() as cells:
+        cells["test_1_check"].source = cells["test_1_check"].source.replace("points=2", "points=6")
+    resit.set_points(test_1_check=6)
+    loaderlab("class", "practical", "resit")
+    for student in ("ann", "bob"):
+        edit(Path("papers/resit", student, "resit.ipynb"), to=resit.submitted(student))
+    assert "--resit-of exam" in export("--format", "totals", status=2)[1]
+    loaderlab("class", "practical", "resit", "--resit-of", "none")
+    assert export("--format", "totals")[3].startswith("cat,,,,0.0,12.0")
+    loaderlab("class", "practical", "resit", "--resit-of", "exam")
+    assert "cannot be" in loaderlab("class", "practical", "exam", "--resit-of", "resit", status=2)
+    assert export("--format", "totals")[2].startswith("bob,,0.6667,,,4.0")
+    resit.grade()
+    resit.mark("ann", "test_1_check", 6)
+    assert export("--format", "totals") == [
+        "student,name,exam,resit,total,max_total,note",
+        "ann,,,6.0,3.0,4.0,",
+        "bob,,0.6667,0.0,0.6667,4.0,",
+        "cat,,,,0.0,4.0,exam: missing",
+    ]
+    for name in ("exam", "resit"):
+        assert export(name, "--format", "moodle")[:3] == [
+            "Student id,Email address,exam",
+            "ann,no address for ann,3.0",
+            "bob,no address for bob,0.6667",
+        ]
+    loaderlab("class", "practical", "third", "--resit-of", "resit")
+    assert "fixed_1" in cells_of("papers/third/ann/third.ipynb")
+    loaderlab("class", "report", "resit")
+    assert "<bdi>cat" not in Path("reports/resit.html").read_text(encoding="utf-8")
 
 
 def test_what_cannot_be_set_says_why(assignment, loaderlab):
@@ -158,6 +246,8 @@ def test_what_cannot_be_set_says_why(assignment, loaderlab):
         (["exam", "--chapters", "3-1"], "not a list of chapters"),
         (["../exam", "--chapters", "1"], "cannot name a practical"),
         (["01_SUMS", "--chapters", "1"], "already has an assignment"),
+        (["1", "--chapters", "1"], 'already has an assignment "1": 01_sums'),
+        (["exam", "--resit-of", "01_sums"], "cannot be a resit"),
     ):
         assert told in loaderlab("class", "practical", *arguments, status=2)
     assert not Path("keys").exists()

@@ -222,6 +222,12 @@ def test_a_fix_or_a_test_earns_for_what_it_covers():
 
     assert score("test_1", counts_rows) == pytest.approx(2 / 6, abs=1e-3)
 
+    def returns_a_tensor(pipeline):
+        valid_loader = pipeline(names["table_1"])[1]
+        return torch.tensor([y.ndim == 1 for _, y in valid_loader]).all()
+
+    assert score("test_1", returns_a_tensor) == pytest.approx(1 / 6, abs=1e-3)
+
 
 def test_a_fix_written_afresh_earns_full_marks():
     def afresh(table):
