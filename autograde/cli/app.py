@@ -19,6 +19,7 @@ app = typer.Typer(
     help="A course on getting data into PyTorch. New here? Type: loaderlab start",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode="markdown",
     pretty_exceptions_enable=False,
 )
 for command in (

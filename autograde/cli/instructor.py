@@ -38,7 +38,19 @@ def init(
     ] = None,
     lang: LanguageOption = None,
 ) -> None:
-    """Make an nbgrader course with every chapter, or add what an existing one lacks."""
+    """Make an nbgrader course with every chapter, or add what an existing one lacks.
+
+    It replaces no file that you changed. Run it again to add students, or the chapters that a newer
+    Loaderlab brings. A student's id depends on the roster:
+
+    - **Your own:** the column id (or student_id, username, student, 学号, 用户名), with its leading
+      zeros. Optional columns: first_name (名), last_name (姓) or name (姓名), email, canvas_id.
+    - **Canvas's gradebook export:** Canvas's ID.
+    - **Moodle's participants list** (English or Chinese): the username; else the ID number if
+      everyone has one; else the email address. Its grading worksheet serves too, in any language.
+
+    An id is made of letters, digits, spaces and . _ - @ '.
+    """
     from autograde.course import create
     from autograde.course.creation import in_other_language
 
@@ -64,7 +76,7 @@ def release(
     ] = None,
     late_penalty: Annotated[
         float | None,
-        typer.Option(metavar="PERCENT", help="Of the marks earned, for each day begun."),
+        typer.Option(metavar="PERCENT", help="Of the marks earned, for each 24 hours begun."),
     ] = None,
     extension: Annotated[
         list[str] | None,
@@ -74,9 +86,20 @@ def release(
         ),
     ] = None,
 ) -> None:
-    """Test a chapter's model answers, make the students' copy, and put it in the exchange."""
+    """Test a chapter's model answers, make the students' copy, and put it in the exchange.
+
+    If the source is not fit to hand out, it says where, and leaves the last release as it was.
+
+    A due date lasts to the end of its minute, or of its day if it has no time. A zone is a name
+    such as Europe/Paris, UTC, or an offset such as +08:00. A time without one is in the zone last
+    given to this chapter's --due, or else in this computer's. 01/02/2027 and CST have two meanings,
+    and are refused.
+
+    --late-penalty names a plugin in nbgrader_config.json, so that nbgrader autograde gives the same
+    penalties. It is refused if nbgrader_config.py sets a late penalty of its own.
+    """
     from autograde.course import release
-    from autograde.course.late import set_terms
+    from autograde.course.late import set_late_policy
     from autograde.course.papers import is_practical, paper_path
 
     course, chapter = find(chapter)
@@ -84,7 +107,7 @@ def release(
     for_class = due is not None or late_penalty is not None
     # First, so that a mistyped date hands out nothing.
     if for_class or extensions:
-        set_terms(course, chapter, due=due, late_penalty=late_penalty, extensions=extensions)
+        set_late_policy(course, chapter, due=due, late_penalty=late_penalty, extensions=extensions)
     if for_class or not extensions:
         notices: list[str] = []
         with progress(f"Testing the model answers of {chapter}"):
@@ -98,7 +121,7 @@ def release(
         for sentence in notices:
             notice(sentence)
         _tell_regrading(course, chapter)
-    _tell_terms(course, chapter)
+    _tell_policy(course, chapter)
 
 
 def _tell_regrading(course: "Course", chapter: str) -> None:
@@ -108,18 +131,18 @@ def _tell_regrading(course: "Course", chapter: str) -> None:
         say(f"Submissions to grade against it: {count}. Run: loaderlab class grade {chapter}")
 
 
-def _tell_terms(course: "Course", chapter: str) -> None:
-    from autograde.course.late import due_date, terms_of
+def _tell_policy(course: "Course", chapter: str) -> None:
+    from autograde.course.late import due_date, late_policy
     from autograde.course.times import show_time
 
     if not (due := due_date(course, chapter)):
         return
-    terms = terms_of(course, chapter)
-    say(f"Due {show_time(due, terms.zone)} ({terms.zone or 'the time zone of this computer'})")
-    if terms.percent:
-        say(f"  Each day begun after that costs {terms.percent:g}% of the marks earned.")
-    for student, until in sorted(terms.extensions.items()):
-        say(f"  {student} has until {show_time(datetime.fromisoformat(until), terms.zone)}")
+    policy = late_policy(course, chapter)
+    say(f"Due {show_time(due, policy.zone)} ({policy.zone or 'the time zone of this computer'})")
+    if policy.percent:
+        say(f"  Each day begun after that costs {policy.percent:g}% of the marks earned.")
+    for student, until in sorted(policy.extensions.items()):
+        say(f"  {student} has until {show_time(datetime.fromisoformat(until), policy.zone)}")
 
 
 if TYPE_CHECKING:
@@ -143,14 +166,39 @@ def collect(
     match: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="WHAT=STUDENT", help="Say whose something left behind is. A group: 7=s01,s02."
+            metavar="WHAT=STUDENT", help="Say whose an upload is. A group: 7=s01,s02. Repeatable."
         ),
     ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Let work that looks older replace newer work.")
     ] = False,
 ) -> None:
-    """Bring in students' work, from the exchange, a folder or a zip."""
+    """Bring in students' work, from the exchange, a folder or a zip.
+
+    **Whose it is.** Canvas's files go by user id, and Moodle's by the worksheet's row; else by
+    name, if only one student has it. A plain file, zip or folder is named by an id, an address or a
+    name: s017.ipynb, s017_lab.ipynb, s017/. Among other words, an id counts if it has five or more
+    characters, not all letters, or if the student's name is beside it. A --match is remembered for
+    a Canvas user, and within the chapter for a Moodle participant. For a plain name, give it each
+    time.
+
+    **Which files.** The chapter's notebook is known by its cells, whatever its name. Two different
+    ones are left for you to choose between. The files in its folder and below come too, except
+    other notebooks, hidden files, links, timestamp.txt and names that Windows forbids. A student's
+    own zip is opened, and Canvas's helper-1.py becomes helper.py again.
+
+    **Which version.** Work that looks older is left behind. The first of these that applies
+    decides: Canvas's upload number, the time handed in, having been replaced before, the files' own
+    dates.
+
+    **Times.** A table's rows are like "s017,2027-01-16 09:30", with an id, an address or a Canvas
+    user id. Moodle's worksheet may have its dates in numbers, or in English, Catalan, Dutch,
+    French, German, Italian, Polish, Portuguese, Russian, Spanish or Turkish.
+
+    **Limits.** A zip may have 100,000 files and no password, and unpack to 2 GB or 100 times its
+    size. A student may have 200 notebooks (100 MB each, 300 MB in all), 20 zips (300 MB), and 200
+    other files (50 MB), of which the nearest are taken, Python files first.
+    """
     from autograde.course import collect_exchange, collect_folder
     from autograde.course.folder import printable
 
@@ -182,19 +230,19 @@ def collect(
 
 
 def _tell_lateness(course: "Course", chapter: str, students: list[str]) -> None:
-    from autograde.course.late import due_date, lateness_note, terms_of
+    from autograde.course.late import due_date, late_policy, lateness_note
     from autograde.course.submissions import SubmissionFolder
     from autograde.course.times import show_time
 
-    due, terms = due_date(course, chapter), terms_of(course, chapter)
+    due, policy = due_date(course, chapter), late_policy(course, chapter)
     untimed: dict[str, list[str]] = {}
     for student in sorted(students):
         if note := lateness_note(course, chapter, student, due):
             untimed.setdefault(note, []).append(student)
         if due and (time := SubmissionFolder(course, chapter, student).time) and time > due:
-            extension = terms.extension(student, due)
+            extension = policy.extension(student, due)
             excuse = ", within the extension" if extension and time <= due + extension else ""
-            say(f"  After the due date: {student}, {show_time(time, terms.zone)}{excuse}")
+            say(f"  After the due date: {student}, {show_time(time, policy.zone)}{excuse}")
     for note, names in untimed.items():
         say(f"  {note[0].upper()}{note[1:]}: {', '.join(names)}", style="yellow")
     if untimed:
@@ -219,7 +267,16 @@ def grade(
     jobs: Annotated[int | None, typer.Option(min=1, help=_JOBS_HELP)] = None,
     force: Annotated[bool, typer.Option("--force", help="Grade unchanged work again.")] = False,
 ) -> None:
-    """Grade new and changed work in submitted/, and write feedback pages."""
+    """Grade new and changed work in submitted/, and write feedback pages.
+
+    It runs the work whose mark could have changed: work that is new, changed or without a score;
+    all work, after you release changed tests, points or read-only code, or change a limit or a file
+    in source/CHAPTER/; and work that nbgrader autograde or an older Loaderlab graded. It always
+    works out every late penalty and writes every page anew.
+
+    You may stop it at any time. Finished work keeps its marks, and the next run goes on with the
+    rest. It exits with 1 after a grader fault.
+    """
     _grade_and_tell(*find(chapter), jobs=jobs, force=force)
 
 
@@ -275,7 +332,18 @@ def report(
         typer.Option(metavar="FILE", help="By default reports/CHAPTER.html in the course."),
     ] = None,
 ) -> None:
-    """Write a page with the spread of marks, each exercise's pass rate and common mistakes."""
+    """Write a page with the spread of marks, each exercise's pass rate and common mistakes.
+
+    Scores are after late penalties, and work without a score is in no statistic. "Passed" means
+    full marks, manual marks included. The 15 commonest mistakes are shown, each counted once for a
+    student. An exercise that was not attempted, or that you gave full marks by hand, adds no
+    mistake.
+
+    Two answers are a sign of copying if they are 85% the same, whatever their variables are called,
+    and share about 90 tokens of code or 35 words of text. Text does not count if it is in the
+    lesson or the model answers, or if more than five students and a quarter of the class have it. A
+    group's members are not compared.
+    """
     from autograde.course import Course
     from autograde.course.export import is_released
     from autograde.course.pages.report import class_report
@@ -314,7 +382,19 @@ def export(
         ),
     ] = Form.csv,
 ) -> None:
-    """Print the marks as CSV. Work that is missing or could not be graded has an empty score."""
+    """Print the marks as CSV. Work that is missing or could not be graded has an empty score.
+
+    - **csv:** student, assignment, status, score, max_score, note, late_penalty, and each
+      exercise's points before the penalty.
+    - **totals:** student, name, each assignment's score, total, max_total, note.
+    - **canvas:** import it in the gradebook. A column goes to the assignment with its title, or
+      makes one. A student without a Canvas id is tried by SIS id, login and name.
+    - **moodle:** import it in the gradebook as a CSV file. Map the address or the id, and map each
+      column to a grade item whose maximum is the chapter's max_score: nothing is scaled. An import
+      by address stops at a student who has none.
+
+    Text that a spreadsheet would run as a formula gets a ' in front.
+    """
     from autograde.course import Course
     from autograde.course.export import export
 
@@ -333,7 +413,11 @@ def export(
 
 
 def remove(student: Annotated[str, typer.Argument(help="The student's id.")]) -> None:
-    """Take a student out of the class. Their work and marks are kept in removed/."""
+    """Take a student out of the class. Their work and marks are kept in removed/.
+
+    To bring them back, run class init with a roster that lists them, move removed/ID/1/submitted to
+    submitted/ID, and grade. Enter any manual marks again from removed/ID/1/gradebook.json.
+    """
     from autograde.course import Course
     from autograde.course.roster import remove_student
 

@@ -27,14 +27,15 @@ c.Exchange.root = str(Path(__file__).resolve().parent / "exchange")
 c.Execute.timeout = 120
 
 # The limits of `loaderlab class grade`, for each submission. Remove a # to change one.
-# c.Loaderlab.check_seconds = 30  # for one check of an answer
-# c.Loaderlab.submission_seconds = 600
-# c.Loaderlab.memory_megabytes = 2000
+# c.Loaderlab.check_seconds = 30  # for one check, or 20 times the model answer's if that is more
+# c.Loaderlab.submission_seconds = 600  # after this, the cells that a student added are left out
+# c.Loaderlab.memory_megabytes = 2000  # for the kernel and its children together
 # c.Loaderlab.processes = 64
 # c.Loaderlab.disk_megabytes = 1000
-# c.Loaderlab.readable = []  # more folders that a submission may read
-# c.Loaderlab.environment = []  # more environment variables that it may see
-# c.Loaderlab.warm = True  # False starts each kernel afresh
+# c.Loaderlab.readable = []  # more files and folders that a submission may read
+# c.Loaderlab.environment = []  # the names of more environment variables that it may see
+# c.Loaderlab.warm = True  # False starts each kernel afresh, and UNCONFINED, as on Windows
+# c.Loaderlab.namespaces = True  # False confines with Landlock alone
 """
 # `insert`, because an instructor may have set a plain list above, which has no `prepend`.
 _REPAIR = b"""

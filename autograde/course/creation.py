@@ -23,9 +23,15 @@ from solutions.files import write_whole
 def create(
     root: Path, *, roster: Path | None = None, language: str | None = None
 ) -> tuple[Course, list[str]]:
-    """Return the course and the chapters that were generated. No changed file is replaced.
+    """Make a course, or add to one what it lacks: ``class init``. No changed file is replaced.
 
-    The course remembers ``language``, and its unchanged sources are put into it.
+    Args:
+        root: The course's folder. Only its owner may open a new one.
+        roster: A class list, as CSV or xlsx.
+        language: "en" or "zh". The course remembers it, and unchanged sources are put into it.
+
+    Returns:
+        The course, and the chapters whose students' copies were generated.
     """
     root = root.resolve()
     refuse_pattern_characters(root)

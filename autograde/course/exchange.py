@@ -19,7 +19,7 @@ from traitlets.config import Application
 
 from autograde.course.config import CONFIG_FILE
 from autograde.course.folder import RECORDS_FOLDER, STUDENT_ID_RULE, Course, is_student_id
-from autograde.course.late import settle
+from autograde.course.late import update_penalties
 from autograde.course.papers import is_practical
 from autograde.course.roster import Accounts, why_removed
 from autograde.course.submissions import (
@@ -101,7 +101,18 @@ def _has_submissions(course: Course, chapter: str) -> bool:
 
 
 def collect_exchange(course: Course, chapter: str) -> Collected:
-    """Take each student's latest submission from the exchange, whole or not at all."""
+    """Take each student's latest submission from the exchange, whole or not at all.
+
+    Work whose time is unknown is never replaced. A submission that holds a link or has no time is
+    left behind, and one that another account made is noted.
+
+    Args:
+        course: The course.
+        chapter: The full name, which ``course.chapter("1")`` gives.
+
+    Returns:
+        Whose work came in, and what was left behind.
+    """
     remedy = f"collect from a folder: loaderlab class collect {chapter} --from FOLDER"
     if _lacks_exchange(course):
         raise DataError(f"{_NOT_ON_WINDOWS}.\nInstead, {remedy}")
@@ -127,7 +138,7 @@ def collect_exchange(course: Course, chapter: str) -> Collected:
         accounts = Accounts(course)
         accounts.added |= newcomers
         accounts.save()
-    settle(course, chapter)
+    update_penalties(course, chapter)
     return collected
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from autograde.course.exchange import was_handed_out
 from autograde.course.folder import Course, joined
-from autograde.course.late import due_date, lateness_note, settle
+from autograde.course.late import due_date, lateness_note, update_penalties
 from autograde.course.papers import first_sitting, read_practical
 from autograde.course.results import Mark, marks
 from autograde.course.roster import canvas_ids, full_names
@@ -42,17 +42,17 @@ def export(course: Course, chapters: Sequence[str], *, form: str = "csv") -> Exp
     by_student: _Marks = {
         student: {first: [] for first in sittings} for student in course.students()
     }
-    doubts = []
+    cautions = []
     for first, names in sittings.items():
         for row in (row for name in names for row in _current_marks(course, name)):
             by_student[row.student][first].append(row)
-            if doubt := _doubt(row):
-                doubts.append(f"{row.student}, {row.assignment}: {doubt}")
+            if caution := _caution(row):
+                cautions.append(f"{row.student}, {row.assignment}: {caution}")
     if form == "totals":
         result = _totals(course, sittings, by_student)
     else:
         result = _for_lms(course, list(sittings), by_student, form)
-    result.warnings += doubts
+    result.warnings += cautions
     return result
 
 
@@ -95,7 +95,12 @@ def is_released(course: Course, chapter: str) -> bool:
 def marks_as_csv(rows: Iterable[Mark], *, details: bool = False) -> str:
     """A table with a heading line, in which a missing score is an empty field.
 
-    ``details`` adds the late penalty and a column for each exercise.
+    Args:
+        rows: The marks.
+        details: Add the late penalty, and a column for each exercise.
+
+    Returns:
+        The CSV text.
 
     >>> print(marks_as_csv([Mark("s1", "01_tabular", "missing", None, 7)]), end="")
     student,assignment,status,score,max_score,note
@@ -114,7 +119,7 @@ def marks_as_csv(rows: Iterable[Mark], *, details: bool = False) -> str:
 
 
 def _current_marks(course: Course, chapter: str) -> list[Mark]:
-    settle(course, chapter)
+    update_penalties(course, chapter)
     due = due_date(course, chapter)
     return [
         replace(row, note=joined(row.note, lateness_note(course, chapter, row.student, due)))
@@ -122,7 +127,7 @@ def _current_marks(course: Course, chapter: str) -> list[Mark]:
     ]
 
 
-def _doubt(row: Mark) -> str:
+def _caution(row: Mark) -> str:
     """Why work that was handed in has no score, or one that may still change."""
     if row.status == "missing":
         return ""
@@ -144,7 +149,7 @@ def _totals(course: Course, sittings: dict[str, list[str]], by_student: _Marks) 
         notes = [
             f"{row.assignment}: {note}"
             for row in rows
-            if (note := "missing" if row.assignment in absent else _doubt(row))
+            if (note := "missing" if row.assignment in absent else _caution(row))
         ]
         most = round(sum(group[0].max_score for group in own.values()), 4)
         scores = (row.score for row in rows)

@@ -45,7 +45,11 @@ def refuse_pattern_characters(root: Path) -> None:
 
 
 class Course:
-    """The course in the folder ``root``."""
+    """An instructor's course.
+
+    Args:
+        root: The folder that ``class init`` made.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()

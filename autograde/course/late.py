@@ -1,7 +1,7 @@
 """Due dates, extensions and late penalties, kept where nbgrader keeps them.
 
-nbgrader has no place for a rate, nor for an extension before the work is graded, and it works
-out a penalty only while it grades. So those two are in a record, and ``settle`` brings the
+nbgrader has no place for a rate, nor for an extension before the work is graded, and it works out a
+penalty only while it grades. So those two are in a record, and ``update_penalties`` brings the
 gradebook up to date.
 """
 
@@ -35,7 +35,7 @@ _NONE = "none"
 
 
 @dataclass
-class Terms:
+class LatePolicy:
     """What applies to late work in one chapter, apart from the gradebook's due date."""
 
     zone: str = ""
@@ -55,20 +55,20 @@ class DailyPenalty(LateSubmissionPlugin):
         self, student_id: str, score: float, total_seconds_late: float
     ) -> float | None:
         step: Any = self.parent
-        terms = _read_terms(Path(CourseDirectory(config=self.config).root), step.assignment_id)
-        if not terms or not terms.percent:
+        policy = _read_policy(Path(CourseDirectory(config=self.config).root), step.assignment_id)
+        if not policy or not policy.percent:
             return super().late_submission_penalty(student_id, score, total_seconds_late)
         submission = step.gradebook.find_submission(step.assignment_id, student_id)
-        if extension := terms.extension(student_id, submission.assignment.duedate):
+        if extension := policy.extension(student_id, submission.assignment.duedate):
             submission.extension = extension  # nbgrader commits it with the penalty.
             total_seconds_late = submission.total_seconds_late
         days = math.ceil(total_seconds_late / 86_400)
-        return score * min(days * terms.percent / 100, 1)
+        return score * min(days * policy.percent / 100, 1)
 
 
-def terms_of(course: Course, chapter: str) -> Terms:
-    """A chapter's terms; empty ones if none were set."""
-    return _read_terms(course.root, chapter) or Terms()
+def late_policy(course: Course, chapter: str) -> LatePolicy:
+    """A chapter's policy; an empty one if none was set."""
+    return _read_policy(course.root, chapter) or LatePolicy()
 
 
 def due_date(course: Course, chapter: str) -> datetime | None:
@@ -77,7 +77,7 @@ def due_date(course: Course, chapter: str) -> datetime | None:
         return next((item.duedate for item in gradebook.assignments if item.name == chapter), None)
 
 
-def set_terms(
+def set_late_policy(
     course: Course,
     chapter: str,
     *,
@@ -86,39 +86,39 @@ def set_terms(
     extensions: Mapping[str, str] | None = None,
 ) -> None:
     """Change what is given, or on an error nothing. The time "none" takes a date away."""
-    terms, deadline = terms_of(course, chapter), due_date(course, chapter)
-    had_zone = bool(terms.zone)
+    policy, deadline = late_policy(course, chapter), due_date(course, chapter)
+    had_zone = bool(policy.zone)
     if due is not None and due.casefold() == _NONE:
         deadline = None
     elif due is not None:
-        terms.zone = split_zone(due)[1] or terms.zone
-        deadline = read_time(due, zone=terms.zone, deadline=True)
+        policy.zone = split_zone(due)[1] or policy.zone
+        deadline = read_time(due, zone=policy.zone, deadline=True)
     if (late_penalty or extensions) and not deadline:
         raise DataError(f'{chapter} has no due date.\nGive one too: --due "2027-01-15 23:59"')
     if late_penalty is not None:
         if not 0 <= late_penalty <= 100:
             raise DataError(f"{late_penalty} is no percentage.\nGive one from 0 to 100.")
-        terms.percent = late_penalty
+        policy.percent = late_penalty
     ended = set()
     for name, text in (extensions or {}).items():
         student = find_student(course, name)
         if text.casefold() == _NONE:
-            terms.extensions.pop(student, None)
+            policy.extensions.pop(student, None)
             ended.add(student)
             continue
-        until = read_time(text, zone=terms.zone, deadline=True)
+        until = read_time(text, zone=policy.zone, deadline=True)
         if deadline and until < deadline:
             raise DataError(
-                f'"{text}" is before the due date, {show_time(deadline, terms.zone)}.\n'
+                f'"{text}" is before the due date, {show_time(deadline, policy.zone)}.\n'
                 f"Give {student} a later time."
             )
-        terms.extensions[student] = until.isoformat()
+        policy.extensions[student] = until.isoformat()
     if late_penalty:
         _install_hook(course, chapter)
 
-    if terms.zone and not had_zone:
-        _reread_times(course, chapter, terms.zone)
-    write_record(_terms_path(course.root, chapter), "terms", **asdict(terms))
+    if policy.zone and not had_zone:
+        _reread_times(course, chapter, policy.zone)
+    write_record(_policy_path(course.root, chapter), "terms", **asdict(policy))
     with course.gradebook() as gradebook:
         assignment = gradebook.update_or_create_assignment(chapter, duedate=deadline)
         for submission in assignment.submissions:
@@ -126,7 +126,7 @@ def set_terms(
             if not deadline or submission.student.id in ended:
                 submission.extension = None
         gradebook.db.commit()
-    settle(course, chapter)
+    update_penalties(course, chapter)
 
 
 def _reread_times(course: Course, chapter: str, zone: str) -> None:
@@ -141,19 +141,19 @@ def _reread_times(course: Course, chapter: str, zone: str) -> None:
                 folder.update(time, origin._replace(inherited_time=inherited))
 
 
-def settle(course: Course, chapter: str, student: str | None = None) -> None:
+def update_penalties(course: Course, chapter: str, student: str | None = None) -> None:
     """Work out the gradebook's penalties anew, for one student or all.
 
     A chapter whose due date was not set by Loaderlab is left to nbgrader.
     """
-    if not (terms := _read_terms(course.root, chapter)):
+    if not (policy := _read_policy(course.root, chapter)):
         return
     step = _penalty_step(course, chapter)
     with course.gradebook() as gradebook:
         step.gradebook = gradebook
         for submission in gradebook.find_assignment(chapter).submissions:
             if student in (None, submission.student_id):
-                _settle_one(course, submission, terms, step)
+                _update_penalty(course, submission, policy, step)
         gradebook.db.commit()
 
 
@@ -171,15 +171,15 @@ def lateness_note(course: Course, chapter: str, student: str, due: datetime | No
     return f"time unknown: {inherited or 'not counted as late'}" if due else ""
 
 
-def _settle_one(course: Course, submission: Any, terms: Terms, step: Any) -> None:
+def _update_penalty(course: Course, submission: Any, policy: LatePolicy, step: Any) -> None:
     student, assignment = submission.student.id, submission.assignment
     # Stock nbgrader leaves the time of replaced work in place when the new work has none.
     try:
         submission.timestamp = SubmissionFolder(course, assignment.name, student).time
     except DataError:  # Grading reports a damaged timestamp.txt.
         submission.timestamp = None
-    if student in terms.extensions:
-        submission.extension = terms.extension(student, assignment.duedate)
+    if student in policy.extensions:
+        submission.extension = policy.extension(student, assignment.duedate)
     for notebook in submission.notebooks:
         penalty = None
         if seconds := submission.total_seconds_late:
@@ -221,10 +221,10 @@ def _read_hook_file(course: Course) -> dict[str, Any]:
         raise DataError(f"{path}: {error}.\nCorrect the file.") from error
 
 
-def _read_terms(root: Path, chapter: str) -> Terms | None:
-    path = _terms_path(root, chapter)
+def _read_policy(root: Path, chapter: str) -> LatePolicy | None:
+    path = _policy_path(root, chapter)
     if record := read_record(path, "terms"):
-        return Terms(record["zone"], record["percent"], record["extensions"])
+        return LatePolicy(record["zone"], record["percent"], record["extensions"])
     if path.exists():
         raise DataError(
             f"{path}: the file is damaged.\n"
@@ -233,5 +233,5 @@ def _read_terms(root: Path, chapter: str) -> Terms | None:
     return None
 
 
-def _terms_path(root: Path, chapter: str) -> Path:
+def _policy_path(root: Path, chapter: str) -> Path:
     return root / RECORDS_FOLDER / "terms" / f"{chapter}.json"

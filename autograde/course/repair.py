@@ -88,9 +88,9 @@ class Likeness(NamedTuple):
 def likeness(notebook: NotebookNode, master: Master) -> Likeness:
     """How far ``notebook`` is a submission of ``master``, whatever its file is called."""
     pieces = _recognise(notebook, master)
-    telling = {name for name in master.cells if master.is_answer(name) or master.is_test(name)}
+    graded = {name for name in master.cells if master.is_answer(name) or master.is_test(name)}
     return Likeness(
-        not telling or any(piece.name in telling for piece in pieces),
+        not graded or any(piece.name in graded for piece in pieces),
         any(
             piece.name and master.is_answer(piece.name) and not _is_untouched(piece, master)
             for piece in pieces

@@ -154,7 +154,8 @@ class Mark:
 
     "graded", "timed out" and "crashed" have a ``score``, from which ``late_penalty`` has been
     taken. With "missing", "not graded", "unreadable" and "grader fault" it is ``None``.
-    ``exercises`` has the points of each graded cell, or ``None`` where there are none yet.
+    ``exercises`` has each graded cell's points by its id less ``_check``, or
+    ``None`` where there are none yet.
     """
 
     student: str
@@ -178,7 +179,15 @@ _NO_POINTS = _Points(None, False)
 
 
 def marks(course: Course, chapter: str) -> list[Mark]:
-    """Every student's mark in a chapter, with any manual marks and late penalty."""
+    """Read a chapter's marks, without grading.
+
+    Args:
+        course: The course.
+        chapter: The full name, which ``course.chapter("1")`` gives.
+
+    Returns:
+        A mark for each student, with any manual marks and late penalty.
+    """
     require_released(course, chapter)
     with course.gradebook() as gradebook:
         assignment = gradebook.find_assignment(chapter)

@@ -43,7 +43,7 @@ _Row = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Listing:
+class TimeRow:
     """A row in a list of times."""
 
     place: str
@@ -87,7 +87,7 @@ def read_roster(path: Path) -> dict[str, dict[str, str]]:
     return students
 
 
-def read_times(path: Path, zone: str) -> list[Listing]:
+def read_times(path: Path, zone: str) -> list[TimeRow]:
     """The rows of Moodle's grading worksheet, or of a table of ids and times."""
     rows = _read_rows(path)
     headings, columns = _headings(rows), _columns(rows)
@@ -100,7 +100,7 @@ def read_times(path: Path, zone: str) -> list[Listing]:
             f'(found: {", ".join(headings)}).\nHead them "id" and "submitted".'
         )
     used = {"identifier", time_column, *id_columns, *columns.values()}
-    listings = []
+    time_rows = []
     for place, row in rows.items():
         text = row[time_column]
         try:
@@ -111,10 +111,10 @@ def read_times(path: Path, zone: str) -> list[Listing]:
         if participant := _PARTICIPANT.fullmatch(row.get("identifier", "")):
             name = row.get("full_name") or participant[1]
             others = {heading: cell for heading, cell in row.items() if heading not in used}
-            listings.append(Listing(place, ids, time, text, participant[2], name, others))
+            time_rows.append(TimeRow(place, ids, time, text, participant[2], name, others))
         else:
-            listings.append(Listing(place, ids, time, text))
-    return listings
+            time_rows.append(TimeRow(place, ids, time, text))
+    return time_rows
 
 
 def _read_rows(path: Path) -> dict[str, _Row]:

@@ -32,7 +32,11 @@ _JUNK = re.compile(
 
 @dataclass
 class Collected:
-    """Whose work came in, for each thing left behind why, and what else there is to know."""
+    """What one collection did.
+
+    ``new``, ``replaced`` and ``unchanged`` list students, and ``origins`` has the upload that each
+    one's work came from. ``left`` has the reason for each thing that was left behind.
+    """
 
     new: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)

@@ -18,8 +18,8 @@ from autograde.checking.marks import Mark, mark_for
 from autograde.checking.probing import run_probe
 from autograde.checking.report import Report
 from autograde.runner.client import Execution
-from autograde.runner.limits import Ended
-from autograde.runner.messages import GraderFault, Orders, from_frames, in_one_line, to_frames
+from autograde.runner.limits import KernelEnded
+from autograde.runner.messages import CellOptions, GraderFault, from_frames, in_one_line, to_frames
 
 Frames = list[bytes]
 
@@ -77,7 +77,7 @@ class Check:
             data, metadata = report._repr_mimebundle_()
         except _NoOutcome:
             return None
-        except (Ended, GraderFault):
+        except (KernelEnded, GraderFault):
             raise
         except Exception as error:
             raise GraderFault(
@@ -131,10 +131,10 @@ class Check:
 class KernelChecks:
     """Takes the place of ``autograde.check`` in a kernel: probes the cases that it is sent."""
 
-    def __init__(self, address: str, orders: Callable[[], Orders]) -> None:
+    def __init__(self, address: str, options: Callable[[], CellOptions]) -> None:
         self._socket: zmq.Socket[bytes] = zmq.Context().socket(zmq.DEALER)
         self._socket.connect(address)
-        self._orders, self._ordinary = orders, in_notebook.check
+        self._options, self._ordinary = options, in_notebook.check
         in_notebook.check = self.check
         self._exercises = dict(built_in())
         ours = [module for name, module in sys.modules.items() if name.split(".")[0] == "autograde"]
@@ -162,15 +162,15 @@ class KernelChecks:
     def check(
         self, exercise: str | Exercise, answer: Any, *, hidden: bool = False, points: float = 1
     ) -> Mark:
-        orders = self._orders()
-        if not orders.is_test or orders.is_muted:
+        options = self._options()
+        if not options.is_test or options.is_muted:
             return self._ordinary(exercise, answer, hidden=hidden, points=points)
         exercise = find(exercise)
         while self._socket.poll(0):  # An answer to a check that was cut short.
             self._socket.recv_multipart()
         kind = None if callable(answer) else type(answer).__name__
         reply = self._ask({"exercise": exercise.id, "hidden": bool(hidden), "not callable": kind})
-        orders.is_muted = True
+        options.is_muted = True
         try:
             while "case" in reply:
                 try:
@@ -179,7 +179,7 @@ class KernelChecks:
                     outcome = {"failure": in_one_line(error)}
                 reply = self._ask(outcome)
         finally:
-            orders.is_muted = False
+            options.is_muted = False
         return mark_for(reply["score"], points)
 
     def _ask(self, message: dict[str, Any]) -> dict[str, Any]:

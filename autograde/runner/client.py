@@ -1,4 +1,4 @@
-"""A worker's line to one kernel. Nothing that comes back over it is trusted."""
+"""A worker's connection to one kernel. Nothing that comes back over it is trusted."""
 
 import contextlib
 import json
@@ -17,12 +17,12 @@ from jupyter_client.connect import write_connection_file
 from jupyter_client.session import Session
 
 from autograde.runner.launcher import Launcher, Scratch, copy_supporting_files, room_for_scratch
-from autograde.runner.limits import Ended, Settings, Watch
-from autograde.runner.messages import GraderFault, Orders, from_frames
-from autograde.runner.outputs import Allowance, Outputs
+from autograde.runner.limits import KernelEnded, ResourceMonitor, Settings
+from autograde.runner.messages import CellOptions, GraderFault, from_frames
+from autograde.runner.outputs import OutputBudget, Outputs
 
 _SECONDS_TO_START = 180
-_SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_BETWEEN_POLLS = 0.1
 _SECONDS_FOR_LAST_OUTPUT = 10
 _LARGEST_MESSAGE = 200_000_000  # bytes; above the largest array that a snapshot keeps
 
@@ -30,7 +30,7 @@ _LARGEST_MESSAGE = 200_000_000  # bytes; above the largest array that a snapshot
 class Kernel:
     """A running kernel, which executes one cell at a time."""
 
-    watch: Watch  # From ``await_start`` on.
+    monitor: ResourceMonitor  # From ``await_start`` on.
 
     def __init__(self, scratch: Scratch, context: zmq.Context[Any]) -> None:
         self.scratch = scratch
@@ -55,12 +55,12 @@ class Kernel:
         self._output.connect(f"{prefix}{details['iopub_port']}")
         self._output.subscribe(b"")
 
-    def await_start(self, watch: Watch) -> None:
+    def await_start(self, monitor: ResourceMonitor) -> None:
         """Return once the kernel replies and its output reaches us.
 
         So its start is not on the first cell's clock, and none of that cell's output is lost.
         """
-        self.watch = watch
+        self.monitor = monitor
         deadline = time.monotonic() + _SECONDS_TO_START
         self._session.send(self._shell, "kernel_info_request")
         while True:
@@ -69,27 +69,27 @@ class Kernel:
                 if self._output.poll(20):
                     return
                 self._session.send(self._shell, "kernel_info_request")
-            if not watch.is_alive() or time.monotonic() > deadline:
+            if not monitor.is_alive() or time.monotonic() > deadline:
                 told = self.scratch.progress
                 cause = told.read_text("utf-8", "replace").strip() if told.is_file() else ""
                 raise GraderFault(f"the kernel did not start ({cause or 'it gave no reason'})")
 
     def execute(
-        self, source: str, orders: Orders, seconds: float, allowance: Allowance
+        self, source: str, options: CellOptions, seconds: float, budget: OutputBudget
     ) -> "Execution":
         """Start a cell, which may take ``seconds``."""
         content = {
             "code": source,
             "silent": False,
-            "store_history": not orders.is_test,  # `In` would hold the hidden tests.
+            "store_history": not options.is_test,  # `In` would hold the hidden tests.
             "allow_stdin": False,
             "stop_on_error": False,
         }
-        metadata = {"loaderlab": asdict(orders)}
+        metadata = {"loaderlab": asdict(options)}
         message = self._session.msg("execute_request", content, metadata=metadata)
         with contextlib.suppress(zmq.Again):  # A dead kernel is noticed while we wait for it.
             self._session.send(self._shell, message)
-        return Execution(self, message["header"]["msg_id"], seconds, Outputs(allowance))
+        return Execution(self, message["header"]["msg_id"], seconds, Outputs(budget))
 
     def send_to_check(self, frames: list[bytes]) -> None:
         with contextlib.suppress(zmq.Again):
@@ -121,7 +121,7 @@ class Kernel:
 
 
 class Execution:
-    """A cell that is running. Waiting for it raises :class:`Ended` if the kernel must go."""
+    """A cell that is running. Waiting for it raises :class:`KernelEnded` if the kernel must go."""
 
     def __init__(self, kernel: Kernel, request: str, seconds: float, outputs: Outputs) -> None:
         self.kernel, self.outputs = kernel, outputs
@@ -143,26 +143,26 @@ class Execution:
 
     def next_from_check(self) -> dict[str, Any] | None:
         """Wait for what ``autograde.check`` sends next; ``None`` once the cell has ended."""
-        watch = self.kernel.watch
-        looked = before = time.monotonic()  # The time that judging takes is not the student's.
+        monitor = self.kernel.monitor
+        polled = before = time.monotonic()  # The time that judging takes is not the student's.
         while self.reply is None or not self._is_idle:
             arrived = [self._take(*found) for found in self.kernel.receive()]
             now = time.monotonic()
-            self.seconds_used += now - before - watch.seconds_waited()
+            self.seconds_used += now - before - monitor.seconds_waited()
             before = now
             deadline, limit = min(self._inner_limit, (self._seconds, self._seconds))
             if self.reply is None and self.seconds_used > deadline:
-                raise Ended("time", limit)
+                raise KernelEnded("time", limit)
             if self.seconds_used > self._replied_at + _SECONDS_FOR_LAST_OUTPUT:
-                raise Ended("output")
+                raise KernelEnded("output")
             if sent := next(filter(None, arrived), None):
                 return sent
-            if not arrived and not watch.is_alive():
-                raise Ended("died")
-            if now - looked > _SECONDS_BETWEEN_LOOKS:
-                watch.enforce()
-                looked = now
-        watch.enforce()  # What this cell left behind must not be laid at the next one's door.
+            if not arrived and not monitor.is_alive():
+                raise KernelEnded("died")
+            if now - polled > _SECONDS_BETWEEN_POLLS:
+                monitor.enforce()
+                polled = now
+        monitor.enforce()  # What this cell left behind must not count against the next one.
         return None
 
     def _take(self, kind: str, request: str | None, content: Any) -> dict[str, Any] | None:
@@ -195,5 +195,5 @@ def running_kernel(
         stack.callback(context.destroy, 0)
         kernel = Kernel(scratch, context)
         launched = stack.enter_context(launcher.launch(scratch))
-        kernel.await_start(Watch(launched, scratch, settings))
+        kernel.await_start(ResourceMonitor(launched, scratch, settings))
         yield kernel

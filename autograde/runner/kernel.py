@@ -23,7 +23,7 @@ from traitlets import Type
 from traitlets.config import Config
 
 from autograde.runner.launcher import Scratch, hide_gpu, kill_below, preload
-from autograde.runner.messages import Orders, in_one_line
+from autograde.runner.messages import CellOptions, in_one_line
 from autograde.runner.outputs import IMAGES, OUTPUTS_PER_CELL, PER_NOTEBOOK, TEXT_PER_CELL
 
 
@@ -31,7 +31,7 @@ class _App(IPKernelApp):
     def init_heartbeat(self) -> None:
         """The worker watches the process itself."""
 
-    def load_config_file(self, *arguments: object, **options: object) -> None:
+    def load_config_file(self, *arguments: object, **more: object) -> None:
         """A mark must not depend on the instructor's own settings for IPython."""
 
 
@@ -125,10 +125,10 @@ class Stream(OutStream):
     def write(self, string: str) -> int | None:  # type: ignore[override]
         if not isinstance(string, str):
             return super().write(string)  # It raises the usual error.
-        written = Shell.orders.written.get(self.name, 0)
+        written = Shell.options.written.get(self.name, 0)
         # A forked child has no way to the output socket: ipykernel's goes through TCP.
         if written <= TEXT_PER_CELL and os.getpid() == self._master_pid:
-            Shell.orders.written[self.name] = written + len(string)
+            Shell.options.written[self.name] = written + len(string)
             super().write(string[: TEXT_PER_CELL + 1])
         return len(string)
 
@@ -136,7 +136,7 @@ class Stream(OutStream):
 class Shell(ZMQInteractiveShell):
     """Goes on after a student's failing statement, and runs a test cell as it was written."""
 
-    orders = Orders()
+    options = CellOptions()
 
     def prepare(self, scratch: Scratch, address: str) -> None:
         """Get ready for the first cell. Checks are judged by whoever listens at ``address``."""
@@ -149,15 +149,15 @@ class Shell(ZMQInteractiveShell):
         self._own_cleanup = list(self.input_transformers_cleanup)
         warnings.showwarning = _show_warning
 
-    def begin(self, orders: Orders) -> None:
-        """Take the orders for the next cell."""
-        Shell.orders = orders
+    def begin(self, options: CellOptions) -> None:
+        """Take the options for the next cell."""
+        Shell.options = options
         self._note_progress(0, 0)
-        if orders.has_checks and self._checks is None:
+        if options.has_checks and self._checks is None:
             from autograde.runner.checks import KernelChecks  # It brings torch.
 
-            self._checks = KernelChecks(self._address, lambda: self.orders)
-        if orders.is_test:
+            self._checks = KernelChecks(self._address, lambda: self.options)
+        if options.is_test:
             with contextlib.suppress(OSError):
                 os.chdir(self._work)
             self.input_transformers_cleanup[:] = self._own_cleanup
@@ -169,26 +169,26 @@ class Shell(ZMQInteractiveShell):
         self, code_obj: CodeType, result: Any = None, *, async_: bool = False
     ) -> bool:
         """Run one top-level statement. IPython ends the cell if this returns true."""
-        orders = self.orders
-        if not orders.depth:  # A magic such as %%capture runs statements of its own.
-            orders.statement += 1
-            if orders.statement == orders.stop or orders.statement in orders.skip:
-                return orders.statement == orders.stop
+        options = self.options
+        if not options.depth:  # A magic such as %%capture runs statements of its own.
+            options.statement += 1
+            if options.statement == options.stop or options.statement in options.skip:
+                return options.statement == options.stop
             lines = [line for _, _, line in code_obj.co_lines() if line]
-            self._note_progress(orders.statement, min(lines, default=0))
-        orders.depth += 1
+            self._note_progress(options.statement, min(lines, default=0))
+        options.depth += 1
         try:
-            return await super().run_code(code_obj, result, async_=async_) and orders.is_test
+            return await super().run_code(code_obj, result, async_=async_) and options.is_test
         finally:
-            orders.depth -= 1
+            options.depth -= 1
             # ipykernel flushes both before it replies.
             sys.stdout, sys.stderr = sys.stdout or self._streams[0], sys.stderr or self._streams[1]
-            if not orders.depth:
-                time.sleep(orders.pause)
+            if not options.depth:
+                time.sleep(options.pause)
 
     def ask_exit(self) -> None:
         """A stray ``exit()`` must not end the grading. Under stock nbgrader it would: say so."""
-        if not self.orders.is_test:
+        if not self.options.is_test:
             self._showtraceback(SystemExit, "exit() was ignored", [])
 
     def system(self, cmd: str) -> None:
@@ -207,12 +207,12 @@ class Shell(ZMQInteractiveShell):
             self._progress.write(b"%19d %19d" % (statement, line))
 
     def _bounded(self, message: dict[str, Any]) -> dict[str, Any] | None:
-        content, orders = message["content"], self.orders
+        content, options = message["content"], self.options
         bears_on_mark = message["msg_type"] == "execute_result" or "loaderlab" in (
             content.get("metadata") or {}
         )
-        orders.shown += 1
-        if orders.is_muted or (orders.shown > 2 * OUTPUTS_PER_CELL and not bears_on_mark):
+        options.shown += 1
+        if options.is_muted or (options.shown > 2 * OUTPUTS_PER_CELL and not bears_on_mark):
             return None
         if data := content.get("data"):
             small = [kind for kind in IMAGES if 0 < len(data.get(kind, "")) < PER_NOTEBOOK]
@@ -228,12 +228,12 @@ class Shell(ZMQInteractiveShell):
 
 
 class GradingKernel(IPythonKernel):
-    """Hands the worker's orders to the shell."""
+    """Hands the worker's options to the shell."""
 
     shell_class = Type(Shell)
 
     def init_metadata(self, parent: dict[str, Any]) -> dict[str, Any]:
-        self.shell.begin(Orders(**parent["metadata"]["loaderlab"]))  # type: ignore[union-attr]
+        self.shell.begin(CellOptions(**parent["metadata"]["loaderlab"]))  # type: ignore[union-attr]
         return super().init_metadata(parent)
 
 

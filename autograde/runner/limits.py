@@ -1,4 +1,4 @@
-"""The limits of a submission, and the watch that holds a running kernel to them."""
+"""The limits of a submission, and the monitor that holds a running kernel to them."""
 
 import contextlib
 import math
@@ -18,7 +18,7 @@ from solutions import DataError
 
 
 class Loaderlab(Configurable):
-    """docs/protection.md explains each."""
+    """The settings ``c.Loaderlab``. A new course's ``nbgrader_config.py`` explains each."""
 
     check_seconds = Float(30, min=0.1).tag(config=True)
     submission_seconds = Float(600, min=0.1).tag(config=True)
@@ -45,7 +45,7 @@ class Settings:
     environment: list[str]
     warm: bool
     namespaces: bool
-    #: Folders that stay shut even where they lie inside a readable one.
+    #: Folders that stay private even where they lie inside a readable one.
     private: list[Path]
 
 
@@ -95,15 +95,15 @@ _MOST_SECONDS_CARRIED = 2.0
 _LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
-class Ended(Exception):
-    """A kernel cannot go on. ``reason`` is a key of the wording's ``[stopped]``."""
+class KernelEnded(Exception):
+    """A kernel cannot go on. ``reason`` is a key of ``[stopped]`` in the i18n catalogue."""
 
     def __init__(self, reason: str, limit: float = 0) -> None:
         super().__init__(reason)
         self.reason, self.limit = reason, limit
 
 
-class Watch:
+class ResourceMonitor:
     """The limits on memory, processes and disk, and the time lost to a busy machine."""
 
     def __init__(self, launched: Launched, scratch: Scratch, settings: Settings) -> None:
@@ -136,16 +136,16 @@ class Watch:
             return False
 
     def enforce(self) -> None:
-        """Raise :class:`Ended` if the kernel and its children are over a limit."""
+        """Raise :class:`KernelEnded` if the kernel and its children are over a limit."""
         settings, processes = self._settings, self._processes()
         if len(processes) > settings.processes:
-            raise Ended("processes", settings.processes)
+            raise KernelEnded("processes", settings.processes)
         most = settings.memory_megabytes * 10**6
         # The first measure is quick, but counts a shared page once for each process.
         if sum(map(_resident, processes)) > most and sum(map(_own_share, processes)) > most:
-            raise Ended("memory", settings.memory_megabytes)
+            raise KernelEnded("memory", settings.memory_megabytes)
         if self._scratch.bytes_used() - self._given_bytes > settings.disk_megabytes * 10**6:
-            raise Ended("disk", settings.disk_megabytes)
+            raise KernelEnded("disk", settings.disk_megabytes)
 
     def _processes(self) -> set[int]:
         launched = self._launched

@@ -49,7 +49,7 @@ def in_one_line(error: BaseException) -> str:
 
 
 @dataclass
-class Orders:
+class CellOptions:
     """How the worker wants a cell run, and how far it has got."""
 
     is_test: bool = False

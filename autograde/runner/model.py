@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Tried:
+class ModelResult:
     """How a test cell went with the model answers."""
 
     checks: list["Check"] = field(default_factory=list)
@@ -58,14 +58,14 @@ def uses_checks(model: NotebookNode) -> bool:
     return any("autograde" in cell.source for cell in model.cells if cell.cell_type == "code")
 
 
-def try_model(
+def run_model(
     model: NotebookNode, files: Path | None, seed: int, seconds: float
-) -> dict[str, Tried]:
+) -> dict[str, ModelResult]:
     """Each test cell by its name. A cell that takes over ``seconds`` is interrupted."""
     code = [cell for cell in model.cells if cell.cell_type == "code"]
     is_imported = any(re.search(r"from autograde import .*\bcheck\b", cell.source) for cell in code)
     calls_check = re.compile(r"\bcheck\(" if is_imported else r"\bautograde\.check\(")
-    found: dict[str, Tried] = {}
+    found: dict[str, ModelResult] = {}
     work = Path(tempfile.mkdtemp(), "work")  # It is needed until the worker ends, and goes then.
     copy_supporting_files(files, work)
     _Shell.clear_instance()  # Judges from an earlier notebook keep their own globals.
@@ -89,7 +89,7 @@ def try_model(
         if uses_checks(model):
             stack.enter_context(mock.patch("autograde.checking.in_notebook.check", record))
         for cell in code:
-            tried = Tried()
+            tried = ModelResult()
             with _at_most(seconds):
                 result = shell.run_cell(cell.source)
             if error := result.error_before_exec or result.error_in_exec:

@@ -21,7 +21,7 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]+")
 
 
 @dataclass
-class Allowance:
+class OutputBudget:
     """What a notebook may still show."""
 
     left: int = PER_NOTEBOOK
@@ -32,14 +32,14 @@ class Allowance:
 class Outputs:
     """One cell's outputs, and what in them bears on a mark, which no flood may push out."""
 
-    def __init__(self, allowance: Allowance) -> None:
+    def __init__(self, budget: OutputBudget) -> None:
         self.kept: list[NotebookNode] = []
         #: The text of the cell's last value.
         self.result: str | None = None
         #: The scores that the kernel showed for itself, as ``autograde.expect`` does.
         self.scores: list[float] = []
         self.wrote_to_stderr = False
-        self._allowance = allowance
+        self._budget = budget
         self._text_left = TEXT_PER_CELL
         self._is_cut = False
 
@@ -52,7 +52,7 @@ class Outputs:
                 self.result = str(content["data"].get("text/plain"))[:100]
             if summary := content.get("metadata", {}).get("loaderlab"):
                 self.scores = [min([float(summary["score"]), *self.scores])]
-            is_kept = summary and self._allowance.keeps_reports
+            is_kept = summary and self._budget.keeps_reports
             self._add_display(content["data"], {"loaderlab": summary} if is_kept else {})
         elif kind == "error" and len(self.kept) <= OUTPUTS_PER_CELL:
             lines = self._fitting("\n".join(map(str, content["traceback"]))[-_LONGEST_ERROR:])
@@ -74,8 +74,8 @@ class Outputs:
         data = {"text/plain": self._fitting(shown.get("text/plain", ""))}
         for kind in IMAGES:
             if isinstance(image := shown.get(kind), str) and _BASE64.fullmatch(image):
-                if len(image) <= self._allowance.left and len(self.kept) < OUTPUTS_PER_CELL:
-                    self._allowance.left -= len(image)
+                if len(image) <= self._budget.left and len(self.kept) < OUTPUTS_PER_CELL:
+                    self._budget.left -= len(image)
                     data[kind] = image
                 else:
                     self._is_cut = True
@@ -89,9 +89,9 @@ class Outputs:
             self._is_cut = True
 
     def _fitting(self, text: str) -> str:
-        part = _text(text, min(self._text_left, self._allowance.left))
+        part = _text(text, min(self._text_left, self._budget.left))
         self._text_left -= len(part)
-        self._allowance.left -= len(part)
+        self._budget.left -= len(part)
         self._is_cut |= len(part) < len(text)
         return part
 

@@ -96,7 +96,7 @@ class Runner:
         with self._lock:
             self._stopped = True
             for worker in self._workers:
-                worker.hang_up()
+                worker.close_input()
             for worker in self._workers:
                 worker.end()
 
@@ -137,14 +137,14 @@ class _Worker:
         self._send(job)
         return pickle.load(self._process.stdout)
 
-    def hang_up(self) -> None:
+    def close_input(self) -> None:
         """The worker then ends its kernel and itself, as it does if the grader is killed."""
         with contextlib.suppress(OSError):
             self._process.stdin.close()
 
     def end(self) -> str:
-        """Wait for the worker to be gone, and return its last words."""
-        self.hang_up()
+        """Wait for the worker to be gone, and return the last line of its log."""
+        self.close_input()
         try:
             self._process.wait(10)
         except subprocess.TimeoutExpired:

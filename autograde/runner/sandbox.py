@@ -46,10 +46,10 @@ class ForkServer:
         gc.freeze()  # A collection in a fork would touch, and so copy, every page.
         is_isolated = settings.namespaces and _succeeds(lambda: isolate(Path.cwd(), 1))
         self.unprotected = left_open(is_isolated)
-        self._line, theirs = multiprocessing.Pipe()
+        self._pipe, theirs = multiprocessing.Pipe()
 
         def server() -> None:
-            self._line.close()
+            self._pipe.close()
             for descriptor in close:
                 os.close(descriptor)
             _serve_forks(theirs, settings, is_isolated)
@@ -58,45 +58,45 @@ class ForkServer:
         theirs.close()
 
     def preload(self, names: Iterable[str]) -> None:
-        self._line.send(list(names))
+        self._pipe.send(list(names))
 
     @contextlib.contextmanager
     def launch(self, scratch: Scratch) -> Iterator[Launched]:
-        self._line.send(scratch)
-        started = self._line.recv()
+        self._pipe.send(scratch)
+        started = self._pipe.recv()
         if isinstance(started, str):
             raise GraderFault(f"the kernel could not be confined: {started}")
         try:
             kernel, supervisor, own = started
             yield Launched(psutil.Process(kernel), psutil.Process(supervisor), frozenset(own))
         finally:
-            self._line.send(None)
-            self._line.recv()
+            self._pipe.send(None)
+            self._pipe.recv()
 
     def close(self) -> None:
-        self._line.close()
+        self._pipe.close()
         os.waitpid(self._id, 0)
 
 
-def _serve_forks(line: Connection, settings: Settings, is_isolated: bool) -> None:
+def _serve_forks(pipe: Connection, settings: Settings, is_isolated: bool) -> None:
     while True:
-        request = line.recv()
+        request = pipe.recv()
         if isinstance(request, list):
             preload(request)
             gc.freeze()
         elif request is not None:
             readable = readable_paths(settings)
-            _succeeds(lambda: _supervise(line, request, settings, readable, is_isolated))  # noqa: B023
-            line.send("it ended")
+            _succeeds(lambda: _supervise(pipe, request, settings, readable, is_isolated))  # noqa: B023
+            pipe.send("it ended")
 
 
 def _supervise(
-    line: Connection, scratch: Scratch, settings: Settings, readable: list[Path], is_isolated: bool
+    pipe: Connection, scratch: Scratch, settings: Settings, readable: list[Path], is_isolated: bool
 ) -> None:
     """Start a kernel, and leave nothing of it once the worker says so, or is gone."""
 
     def kernel() -> None:
-        line.close()
+        pipe.close()
         try:
             _confine(scratch, settings, readable, is_isolated)
         except Exception as error:
@@ -105,7 +105,7 @@ def _supervise(
         serve(scratch)
 
     def first_process() -> None:
-        line.close()
+        pipe.close()
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Orphans come here, and need no reaping.
         while True:
@@ -118,8 +118,8 @@ def _supervise(
         own.append(_fork(first_process))  # When it dies, so does its whole namespace, at once.
     kernel_id = _fork(kernel)
     try:
-        line.send((kernel_id, os.getpid(), own))
-        line.recv()
+        pipe.send((kernel_id, os.getpid(), own))
+        pipe.recv()
     finally:
         for process in own:
             os.kill(process, signal.SIGKILL)
@@ -176,11 +176,11 @@ _IS_CHECKOUT = LESSONS.parent not in _PACKAGES
 
 def readable_paths(settings: Settings) -> list[Path]:
     """Files and folders, none of which holds a private folder or the lessons."""
-    shut = [*settings.private, LESSONS]
+    private = [*settings.private, LESSONS]
     python = [Path(top, part) for top in {sys.prefix, sys.base_prefix} for part in _IN_A_PYTHON]
     named = [*map(Path, _SYSTEM), *python, *_PACKAGES, *search_folders(), *settings.readable]
-    found = [part for path in _resolved(named) for part in _without(path, shut)]
-    found += [part for entry in _libraries(settings) for part in _without(entry, shut)]
+    found = [part for path in _resolved(named) for part in _without(path, private)]
+    found += [part for entry in _libraries(settings) for part in _without(entry, private)]
     return list(dict.fromkeys(found))
 
 
@@ -208,15 +208,15 @@ def _resolved(paths: list[Path]) -> list[Path]:
     return [path.resolve() for path in paths]
 
 
-def _without(path: Path, shut: list[Path]) -> Iterator[Path]:
-    """Landlock can only allow, so a folder that holds a shut one is allowed piece by piece."""
-    if not any(item.is_relative_to(path) for item in shut):
+def _without(path: Path, private: list[Path]) -> Iterator[Path]:
+    """Landlock can only allow, so a folder that holds a private one is allowed piece by piece."""
+    if not any(item.is_relative_to(path) for item in private):
         yield path
-    elif path not in shut:
+    elif path not in private:
         with contextlib.suppress(OSError):
             for part in path.iterdir():
                 if not part.is_symlink():
-                    yield from _without(part, shut)
+                    yield from _without(part, private)
 
 
 # Landlock, and what this machine's version of it leaves open.

@@ -17,10 +17,10 @@ from autograde.cells import grade_id, is_test, role
 from autograde.i18n import say
 from autograde.runner.client import Execution, Kernel, running_kernel
 from autograde.runner.launcher import ColdLauncher, Launcher, libraries_for
-from autograde.runner.limits import Ended, Settings, time_limit_alone
-from autograde.runner.messages import GraderFault, Orders, to_frames
-from autograde.runner.model import Tried
-from autograde.runner.outputs import Allowance, error_output, mark_test
+from autograde.runner.limits import KernelEnded, Settings, time_limit_alone
+from autograde.runner.messages import CellOptions, GraderFault, to_frames
+from autograde.runner.model import ModelResult
+from autograde.runner.outputs import OutputBudget, error_output, mark_test
 
 if TYPE_CHECKING:
     from autograde.runner.checks import Verdict
@@ -65,7 +65,7 @@ class Submission:
         launcher: Launcher,
         settings: Settings,
         files: Path | None,
-        tests: Mapping[str, Tried],
+        tests: Mapping[str, ModelResult],
         *,
         in_place: bool = False,
     ) -> None:
@@ -74,7 +74,7 @@ class Submission:
         self._stack = contextlib.ExitStack()
         self._kernel: Kernel | None = None
         self._done: list[_Step] = []
-        self._allowance = Allowance(keeps_reports=in_place)
+        self._budget = OutputBudget(keeps_reports=in_place)
         self._seconds_used = 0.0
         #: For each cell that was stopped: "timed out" or "crashed", and where and why.
         self.incidents: list[tuple[str, str]] = []
@@ -108,7 +108,7 @@ class Submission:
             if self._is_out_of_time(step):
                 step.cell.outputs.append(error_output("TimedOut", say("stopped", "skipped")))
                 break
-            execution = self._start(step, self._ready_kernel(), self._allowance)
+            execution = self._start(step, self._ready_kernel(), self._budget)
             self._finish(step, execution)
             step.cell.outputs = execution.outputs.finished()
             if self._kernel is not None:
@@ -117,12 +117,12 @@ class Submission:
         self._done.append(step)
 
     def _run_test(self, step: _Step, digest: str) -> None:
-        waiting = list(self._tests.get(step.place, Tried()).checks)
+        waiting = list(self._tests.get(step.place, ModelResult()).checks)
         has_points = bool(role(step.cell).get("points"))
         harmless = () if has_points else (GraderFault,)  # A withdrawn test may well be broken.
         due = len(waiting)
         judged: list[Verdict] = []
-        execution = self._start(step, self._ready_kernel(), self._allowance)
+        execution = self._start(step, self._ready_kernel(), self._budget)
         try:
             while opening := execution.next_from_check():
                 verdict = None
@@ -137,7 +137,7 @@ class Submission:
                 if execution.reply is None:
                     score = verdict.score if verdict else 0
                     execution.kernel.send_to_check(to_frames({"score": score}))
-        except Ended as ending:
+        except KernelEnded as ending:
             self._lose_kernel(step, ending)
         self._seconds_used += execution.seconds_used
         reports = [verdict.report for verdict in judged]
@@ -154,29 +154,29 @@ class Submission:
             self._kernel = self._stack.enter_context(self._new_kernel())
             for step in self._done:
                 if self._kernel and step.stop != 0 and not self._is_out_of_time(step):
-                    self._finish(step, self._start(step, self._kernel, Allowance(0)))
+                    self._finish(step, self._start(step, self._kernel, OutputBudget(0)))
         return self._kernel
 
-    def _start(self, step: _Step, kernel: Kernel, allowance: Allowance) -> Execution:
-        orders = Orders(
+    def _start(self, step: _Step, kernel: Kernel, budget: OutputBudget) -> Execution:
+        options = CellOptions(
             is_test=is_test(step.cell),
             has_checks=any(tried.checks for tried in self._tests.values()),
             skip=step.skip,
             stop=step.stop,
             pause=step.pause,
         )
-        return kernel.execute(step.cell.source, orders, self._settings.cell_seconds, allowance)
+        return kernel.execute(step.cell.source, options, self._settings.cell_seconds, budget)
 
     def _finish(self, step: _Step, execution: Execution) -> None:
         """Wait for a cell in which nothing is judged."""
         try:
             while execution.next_from_check():
                 execution.kernel.send_to_check(to_frames({"score": 1}))
-        except Ended as ending:
+        except KernelEnded as ending:
             self._lose_kernel(step, ending)
         self._seconds_used += execution.seconds_used
 
-    def _lose_kernel(self, step: _Step, ending: Ended) -> None:
+    def _lose_kernel(self, step: _Step, ending: KernelEnded) -> None:
         assert self._kernel is not None
         statement, line = self._kernel.scratch.last_statement() or (0, 0)
         self._kernel = None

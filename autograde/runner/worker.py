@@ -1,4 +1,4 @@
-"""A worker's main loop: take notebooks from the grader until it hangs up or dies."""
+"""A worker's main loop: take notebooks from the grader until it closes the pipe or dies."""
 
 import _thread
 import contextlib
@@ -21,7 +21,7 @@ from nbformat import NotebookNode
 from autograde.runner.launcher import ColdLauncher, Launcher, hide_gpu, libraries_for, preload
 from autograde.runner.limits import Settings
 from autograde.runner.messages import GraderFault, Job, Run, in_one_line
-from autograde.runner.model import Tried, try_model, uses_checks
+from autograde.runner.model import ModelResult, run_model, uses_checks
 from autograde.runner.submission import Submission
 
 _SECONDS_TO_TIDY = 5
@@ -116,7 +116,9 @@ class Assignment:
         self._launcher.preload(libraries_for(job.notebook))
         submission = Submission(self._launcher, self._settings, job.folder, self._tests)
         submission.run(job.notebook, digest=job.submission)
-        notices = [self._doubt(name) for name in submission.failed if name in self._rehearsal]
+        notices = [
+            self._notice_for(name) for name in submission.failed if name in self._confined_failures
+        ]
         if unprotected := self._launcher.unprotected:
             notices.append(
                 f"Not protected on this machine: a submission can {'; '.join(unprotected)}. "
@@ -128,7 +130,7 @@ class Assignment:
         return Run(job.notebook, status, note, notices)
 
     @property
-    def _tests(self) -> dict[str, Tried]:
+    def _tests(self) -> dict[str, ModelResult]:
         tests = self._unconfined if uses_checks(self._model) else {}
         for name, tried in tests.items():
             if tried.is_unknown and tried.has_points:
@@ -139,23 +141,26 @@ class Assignment:
         return tests
 
     @cached_property
-    def _unconfined(self) -> dict[str, Tried]:
+    def _unconfined(self) -> dict[str, ModelResult]:
         before = set(sys.modules)
-        tests = try_model(self._model, self._files, self._seed, self._settings.cell_seconds)
+        tests = run_model(self._model, self._files, self._seed, self._settings.cell_seconds)
         self._launcher.preload(name for name in list(sys.modules) if name not in before)
         return tests
 
     @cached_property
-    def _rehearsal(self) -> dict[str, NotebookNode]:
+    def _confined_failures(self) -> dict[str, NotebookNode]:
         """The test cells that the model answers fail when they run as a student's do."""
         submission = Submission(self._launcher, self._settings, self._files, self._tests)
         submission.run(copy.deepcopy(self._model))
         return submission.failed
 
-    def _doubt(self, name: str) -> str:
+    def _notice_for(self, name: str) -> str:
+        """What to say of a test that the model answers fail too. It may be a grader fault."""
         if not self._unconfined[name].passed:
             return f"The model answer does not pass the test cell {name}. Is the test right?"
-        errors = [item for item in self._rehearsal[name].outputs if item.output_type == "error"]
+        errors = [
+            item for item in self._confined_failures[name].outputs if item.output_type == "error"
+        ]
         cause = f" ({errors[0].ename}: {errors[0].evalue[:120]})" if errors else ""
         raise GraderFault(
             f"even the model answer fails {name} when confined{cause}; give it what it needs "

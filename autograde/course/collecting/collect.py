@@ -16,8 +16,8 @@ from autograde.course.collecting.downloads import (
 from autograde.course.collecting.matching import Matcher
 from autograde.course.collecting.selection import Signature, Work, open_zips, select, signatures_of
 from autograde.course.folder import Course
-from autograde.course.late import settle, terms_of
-from autograde.course.roster import Listing, read_times, remove_student
+from autograde.course.late import late_policy, update_penalties
+from autograde.course.roster import TimeRow, read_times, remove_student
 from autograde.course.submissions import Collected, Origin, SubmissionFolder
 from solutions import DataError
 
@@ -31,27 +31,36 @@ def collect_folder(
     matches: Mapping[str, str] | None = None,
     force: bool = False,
 ) -> Collected:
-    """Take the work in a folder or zip, be it Canvas's, Moodle's or named by student.
+    """Take the work in a download: ``class collect --from``.
 
-    ``times`` is Moodle's grading worksheet or a table of ids and times. ``matches`` says whose
-    an upload is. With ``force``, work that looks older replaces what is there all the same.
     Each student's work is taken whole, with its time, or not at all.
+
+    Args:
+        course: The course.
+        chapter: The full name, which ``course.chapter("1")`` gives.
+        folder: A folder, a zip or one notebook: Canvas's, Moodle's or named by student.
+        times: Moodle's grading worksheet, or a table headed "id" and "submitted".
+        matches: Whose an upload is, by its number or file name. A group is "s01,s02".
+        force: Let work that looks older replace what is there.
+
+    Returns:
+        Whose work came in, and what was left behind.
     """
     signatures, matcher = signatures_of(course, chapter), Matcher(course, chapter, matches or {})
-    listings = read_times(times, terms_of(course, chapter).zone) if times else []
+    time_rows = read_times(times, late_policy(course, chapter).zone) if times else []
     collected = Collected()
     with open_download(folder) as files:
         uploads = sort_into_uploads(files, matcher.is_known, "" if folder.is_dir() else folder.stem)
-        uploads = matcher.split_groups(uploads, listings)
+        uploads = matcher.split_groups(uploads, time_rows)
         if not uploads:
             collected.remarks.append(f"{folder} holds no files")
-        if _is_another_worksheet(listings, uploads):
+        if _is_another_worksheet(time_rows, uploads):
             raise DataError(
                 f"{times}: none of its participants or groups is in {folder}.\n"
                 "Download the worksheet of the same assignment."
             )
         owned = _uploads_by_student(uploads, matcher, collected)
-        stated = _times_by_student(listings, owned, matcher, collected)
+        stated = _times_by_student(time_rows, owned, matcher, collected)
         for student, own in owned.items():
             upload, place = _merged(own), SubmissionFolder(course, chapter, student)
             try:
@@ -75,17 +84,17 @@ def collect_folder(
     for former, student in mistaken.items():
         if remark := _take_back(course, chapter, former, student, matcher):
             collected.remarks.append(f"{student}: {remark}")
-    settle(course, chapter)
+    update_penalties(course, chapter)
     return collected
 
 
-def _is_another_worksheet(listings: list[Listing], uploads: list[Upload]) -> bool:
+def _is_another_worksheet(time_rows: list[TimeRow], uploads: list[Upload]) -> bool:
     from_moodle = [upload for upload in uploads if upload.system == "moodle"]
-    is_worksheet = any(listing.participant for listing in listings)
+    is_worksheet = any(time_row.participant for time_row in time_rows)
     return (
         is_worksheet
         and bool(from_moodle)
-        and not any(one.listing or one.group for one in from_moodle)
+        and not any(one.time_row or one.group for one in from_moodle)
     )
 
 
@@ -122,25 +131,25 @@ def _is_stray(upload: Upload) -> bool:
 
 
 def _times_by_student(
-    listings: list[Listing], owned: dict[str, list[Upload]], matcher: Matcher, collected: Collected
-) -> dict[str, Listing]:
+    time_rows: list[TimeRow], owned: dict[str, list[Upload]], matcher: Matcher, collected: Collected
+) -> dict[str, TimeRow]:
     owners = [(upload, student) for student, own in owned.items() for upload in own]
-    by_row = {upload.listing.place: student for upload, student in owners if upload.listing}
+    by_row = {upload.time_row.place: student for upload, student in owners if upload.time_row}
     by_canvas_id = {upload.key: student for upload, student in owners if upload.system == "canvas"}
     newcomers = {student.casefold(): student for student in owned}
-    times: dict[str, Listing] = {}
-    for listing in listings:
-        if not listing.time:
+    times: dict[str, TimeRow] = {}
+    for time_row in time_rows:
+        if not time_row.time:
             continue
         options = [
-            by_row.get(listing.place),
-            *(matcher.find(text) or newcomers.get(text.casefold()) for text in listing.ids),
-            *map(by_canvas_id.get, listing.ids),
+            by_row.get(time_row.place),
+            *(matcher.find(text) or newcomers.get(text.casefold()) for text in time_row.ids),
+            *map(by_canvas_id.get, time_row.ids),
         ]
         if not (student := next(filter(None, options), None)):
-            collected.remarks.append(f"{listing.place}: this time is of nobody in the class")
-        elif times.setdefault(student, listing).time != listing.time:
-            raise DataError(f"{listing.place}: a second time for {student}.\nKeep one of them.")
+            collected.remarks.append(f"{time_row.place}: this time is of nobody in the class")
+        elif times.setdefault(student, time_row).time != time_row.time:
+            raise DataError(f"{time_row.place}: a second time for {student}.\nKeep one of them.")
     return times
 
 
@@ -162,7 +171,7 @@ def _work_in(upload: Upload, signatures: dict[str, Signature], is_known: bool) -
 
 
 def _store(
-    folder: SubmissionFolder, upload: Upload, work: Work, row: Listing | None, *, force: bool
+    folder: SubmissionFolder, upload: Upload, work: Work, row: TimeRow | None, *, force: bool
 ) -> Literal["new", "replaced", "unchanged"]:
     """Store ``work``, with the time in ``row``. Older work raises ``DataError``, unless forced."""
     time, text = (row.time, row.text) if row else (None, "")

@@ -20,7 +20,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from autograde.course.roster import Listing
+from autograde.course.roster import TimeRow
 from autograde.course.submissions import is_junk
 from solutions import DataError
 from solutions.files import decode
@@ -202,7 +202,7 @@ class Upload:
     files: list[File] = field(default_factory=list)
     marked_late: bool = False
     number: int = 0  # Canvas numbers its uploads in order.
-    listing: Listing | None = None  # Its row in Moodle's worksheet
+    time_row: TimeRow | None = None  # Its row in Moodle's worksheet
     group: str = ""  # The group's key, if this is one member's share of a group's upload
 
     @property

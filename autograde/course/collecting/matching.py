@@ -10,17 +10,17 @@ from pathlib import Path
 
 from autograde.course.collecting.downloads import Upload
 from autograde.course.folder import STUDENT_ID_RULE, Course, is_student_id
-from autograde.course.roster import Accounts, Listing, canvas_ids, why_removed
+from autograde.course.roster import Accounts, TimeRow, canvas_ids, why_removed
 from solutions import DataError
 
 
-def with_worksheet(uploads: list[Upload], listings: list[Listing]) -> list[Upload]:
+def with_worksheet(uploads: list[Upload], time_rows: list[TimeRow]) -> list[Upload]:
     """Give Moodle's uploads their rows of the worksheet. A group's becomes one for each member.
 
     The number in a folder's name can be a participant's or a group's, and both count from 1. So
     only the name tells which it is.
     """
-    rows = {listing.participant: listing for listing in listings if listing.participant}
+    rows = {time_row.participant: time_row for time_row in time_rows if time_row.participant}
     moodle = [upload for upload in uploads if upload.system == "moodle"]
     # Groups have names of their own, so namesakes are people, as in blind marking.
     uses = Counter(upload.name for upload in moodle)
@@ -34,18 +34,18 @@ def with_worksheet(uploads: list[Upload], listings: list[Listing]) -> list[Uploa
         row = rows.get(upload.key)
         if members := groups.get(_letters(upload.name)):
             result += [
-                replace(_share(upload, member.participant, member.name), listing=member)
+                replace(_share(upload, member.participant, member.name), time_row=member)
                 for member in members
             ]
         # Older releases write "Group A-Ann Madeup", with Ann's own number.
         elif row and (uses[upload.name] > 1 or _ends_with_name(upload.name, row.name)):
-            result.append(replace(upload, listing=row))
+            result.append(replace(upload, time_row=row))
         else:
             result.append(upload)
     return result
 
 
-def _groups(names: set[str], rows: list[Listing]) -> dict[str, list[Listing]]:
+def _groups(names: set[str], rows: list[TimeRow]) -> dict[str, list[TimeRow]]:
     """The members of each of ``names`` that is a group in the worksheet.
 
     The column of groups has another heading in each language. It is the one with most of the names.
@@ -110,7 +110,7 @@ class Matcher:
     def is_on_roster(self, student: str) -> bool:
         return student in self._roster
 
-    def split_groups(self, uploads: list[Upload], listings: list[Listing]) -> list[Upload]:
+    def split_groups(self, uploads: list[Upload], time_rows: list[TimeRow]) -> list[Upload]:
         """Give each member of a group an upload: by ``--match``, the worksheet or the record."""
         result = []
         for upload in uploads:
@@ -121,8 +121,8 @@ class Matcher:
             else:
                 result.append(upload)
         stated = [one for one in result if one.group]
-        for upload in with_worksheet([one for one in result if not one.group], listings):
-            members = {} if upload.listing else self._members(upload.system, upload.key)
+        for upload in with_worksheet([one for one in result if not one.group], time_rows):
+            members = {} if upload.time_row else self._members(upload.system, upload.key)
             if members and upload.key not in self._matches:
                 stated += [_share(upload, member, name) for member, name in members.items()]
             else:
@@ -153,7 +153,7 @@ class Matcher:
         if stated := self._matches.get(upload.key):
             return self.find(stated) or stated
         remedy = f'say whose it is with --match "{upload.key}=STUDENT"'
-        if upload.system == "moodle" and not upload.listing:
+        if upload.system == "moodle" and not upload.time_row:
             remedy += ", or give the worksheet, which also lists groups, with --times"
         if upload.system == "plain":
             student = self._by_file_name(self._without_title(upload.name), remedy)
@@ -216,7 +216,7 @@ class Matcher:
         accounts = self._scope(upload.system, upload.key)
         if upload.key in accounts:
             return accounts[upload.key]
-        listed = upload.listing.ids if upload.listing else []
+        listed = upload.time_row.ids if upload.time_row else []
         if upload.system == "canvas":
             accounts = {key: student for student, key in self._canvas.items()}
             owners = {student for student, key in self._canvas.items() if key == upload.key}
@@ -291,10 +291,10 @@ class Matcher:
 def _details_of(upload: Upload) -> dict[str, str]:
     """The gradebook's fields for a student who is on no roster."""
     details = {}
-    if upload.listing or (upload.system != "plain" and not upload.group):
+    if upload.time_row or (upload.system != "plain" and not upload.group):
         details["last_name"] = upload.name
-    if upload.listing and upload.listing.ids and "@" in upload.listing.ids[-1]:
-        details["email"] = upload.listing.ids[-1]
+    if upload.time_row and upload.time_row.ids and "@" in upload.time_row.ids[-1]:
+        details["email"] = upload.time_row.ids[-1]
     if upload.system == "canvas" and upload.key.isdecimal():
         details["lms_user_id"] = upload.key
     return details

@@ -36,10 +36,18 @@ def grade(
     on_progress: Callable[[float], None] = lambda share: None,
     on_notice: Callable[[str], None] = lambda sentence: None,
 ) -> list[Mark]:
-    """Grade what is new or changed (with ``force``, all), and write every feedback page anew.
+    """Grade what is new or changed, and write every feedback page anew: ``class grade``.
 
-    ``jobs`` notebooks run at once: by default, as many as the machine bears. ``on_progress`` gets
-    the share done after each submission, and ``on_notice`` each note for the instructor.
+    Args:
+        course: The course.
+        chapter: The full name, which ``course.chapter("1")`` gives.
+        jobs: How many notebooks run at once. By default one a core, as far as memory allows.
+        force: Run unchanged work again too.
+        on_progress: Gets the share that is done, in 0…1, after each submission.
+        on_notice: Gets each note for the instructor, such as what is not protected.
+
+    Returns:
+        A mark for each student.
     """
     require_released(course, chapter)
     with (
@@ -133,7 +141,7 @@ def _grade_all(
 def _grade_student(session: GradingSession, student: str, *, run: bool) -> None:
     """Without ``run``, the points stand, and only the late penalty and the page are renewed."""
     outcomes = session.outcomes
-    with session.turn:
+    with session.lock:
         session.raise_if_stopped()
         graded = outcomes.fingerprint(student)
         if run or not _renew_penalties(session, student):

@@ -28,7 +28,7 @@ _CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
 class GradingSession:
-    """One grading of a chapter. A thread holds ``turn`` throughout, except while its kernel runs.
+    """One grading of a chapter. A thread holds ``lock`` throughout, except while its kernel runs.
 
     So the gradebook has one writer, and an instructor's own steps need not be safe in threads.
     """
@@ -40,7 +40,7 @@ class GradingSession:
         self.jobs = jobs or usable_jobs(read_settings(course.config, []).memory_megabytes)
         self.limits = limits_digest(course)
         self.supporting_files = course.supporting_files("source", chapter)
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
         self.runner: Runner | None = None
         self._stopped = False
         self._gradebook = gradebook
@@ -79,13 +79,13 @@ class GradingSession:
             self._gradebook.db.remove()
 
     @contextlib.contextmanager
-    def others_turn(self) -> Iterator[None]:
+    def unlocked(self) -> Iterator[None]:
         """Let other threads write while this one waits for its kernel."""
-        self.turn.release()
+        self.lock.release()
         try:
             yield
         finally:
-            self.turn.acquire()
+            self.lock.acquire()
         self.raise_if_stopped()
 
     @contextlib.contextmanager

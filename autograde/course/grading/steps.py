@@ -97,7 +97,7 @@ class RunConfined(NbGraderPreprocessor):
         converter = converter_of(self)
         session = converter.session
         model = converter.model(resources["nbgrader"]["notebook"])
-        with session.others_turn():
+        with session.unlocked():
             run = session.runner.run(
                 notebook,
                 folder=Path(resources["metadata"]["path"]),
@@ -119,7 +119,7 @@ class RunUnconfined(Execute):
         self._reached, self._timed_out = 0, False
         try:
             with (
-                converter.session.others_turn(),
+                converter.session.unlocked(),
                 converter.session.own_kernel(lambda: kill_kernel(self)),
             ):
                 notebook, resources = super().preprocess(notebook, resources)

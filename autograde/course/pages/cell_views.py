@@ -29,17 +29,17 @@ from autograde.i18n import catalogue, say
 from autograde.notebooks import grade_id
 
 # A shorter line, such as `else:`, gives nothing away and turns up in output by chance.
-_TELLING_LENGTH = 8
+_SHORTEST_SECRET = 8
 
 
-class Hider:
+class HiddenLines:
     """Knows the hidden lines among an instructor's ``sources``.
 
     >>> test = "assert f(1)\\n### BEGIN HIDDEN TESTS\\nassert f(7)\\n### END HIDDEN TESTS"
-    >>> hider = Hider(Config(), [test])
-    >>> hider.split(test)
+    >>> hidden_lines = HiddenLines(Config(), [test])
+    >>> hidden_lines.split(test)
     (['assert f(1)'], ['assert f(7)'])
-    >>> hider.scrub("I saw assert f(7)")
+    >>> hidden_lines.scrub("I saw assert f(7)")
     'I saw (a line of a hidden test)'
     """
 
@@ -49,8 +49,8 @@ class Hider:
         parts = [self.split(source) for source in sources]
         shown = "\n".join(line for lines, _ in parts for line in lines)
         hidden = {line.strip() for _, lines in parts for line in lines}
-        telling = (line for line in hidden if len(line) >= _TELLING_LENGTH and line not in shown)
-        self._hidden = sorted(telling, key=lambda line: (-len(line), line))
+        secrets = (line for line in hidden if len(line) >= _SHORTEST_SECRET and line not in shown)
+        self._hidden = sorted(secrets, key=lambda line: (-len(line), line))
 
     def split(self, source: str) -> tuple[list[str], list[str]]:
         """The lines that students see, and the others. A part with no end goes on to the last."""
@@ -120,7 +120,7 @@ _LIBRARY_ERRORS = (
 
 
 @dataclass(frozen=True)
-class Shown:
+class OutputView:
     """One output. Its kind is "text", "html", "image", "error" or "remark" (the page's own)."""
 
     kind: str
@@ -130,22 +130,22 @@ class Shown:
 
 @dataclass
 class CellView:
-    """A cell as a student sees it. ``role`` is the key of its label in the wording."""
+    """A cell as a student sees it. ``role`` is the key of its label in the i18n catalogue."""
 
     name: str | None
     role: str
     code: str = ""
     text: Markup = field(default_factory=Markup)
-    outputs: list[Shown] = field(default_factory=list)
-    findings: list[content.Found] = field(default_factory=list)
+    outputs: list[OutputView] = field(default_factory=list)
+    findings: list[content.SavedFinding] = field(default_factory=list)
     attempted: bool = True
 
 
 class CellViewer:
     """Views of a graded notebook's cells. Their roles and tests are taken from the ``master``."""
 
-    def __init__(self, notebook: NotebookNode, master: Master, hider: Hider) -> None:
-        self._master, self._hider = master, hider
+    def __init__(self, notebook: NotebookNode, master: Master, hidden_lines: HiddenLines) -> None:
+        self._master, self._hidden_lines = master, hidden_lines
         self._cells = list(self._named(notebook))
         self._exposure = Exposure.NOTHING  # It grows as the views are made, from top to bottom.
         # A traceback may quote these lines and no others.
@@ -175,7 +175,7 @@ class CellViewer:
             return cell.source.split("\n"), []
         # nbgrader puts a deleted answer cell back with its mark scheme, if it has one.
         trusted = cell if self._master.is_answer(name) else self._master.cells[name]
-        return self._hider.split(trusted.source)
+        return self._hidden_lines.split(trusted.source)
 
     def _says_something(self, name: str | None, cell: NotebookNode) -> bool:
         if name or cell.get("outputs"):
@@ -204,7 +204,7 @@ class CellViewer:
         outputs = cell.get("outputs", [])
         if name:
             # The test that ran may be older than the gradebook's.
-            ran = exposure_by(*self._hider.split(cell.source))
+            ran = exposure_by(*self._hidden_lines.split(cell.source))
             self._exposure = max(self._exposure, ran, exposure_by(shown, hidden))
         if name and self._master.is_test(name):
             view.role = "test with hidden part" if hidden else "test"
@@ -217,7 +217,7 @@ class CellViewer:
             view.outputs = self._all_outputs(outputs)
         return view
 
-    def _finding(self, found: content.Found) -> content.Found:
+    def _finding(self, found: content.SavedFinding) -> content.SavedFinding:
         """A judge's words are safe, but not the parts of them that come from the answer."""
         message, images = found.message, found.images
         if self._exposure and found.id in ERRORS:
@@ -225,7 +225,7 @@ class CellViewer:
         elif self._exposure >= Exposure.CODE:
             key = "without text" if self._exposure == Exposure.CODE else "without values"
             message, images = found.details.get(key, say("page", "finding left out")), []
-        return replace(found, message=self._hider.scrub(message), images=images)
+        return replace(found, message=self._hidden_lines.scrub(message), images=images)
 
     def _error_finding(self, details: dict[str, str]) -> str:
         error, code = _known_error(details.get("error", "").partition(":")[0]), details.get("code")
@@ -235,71 +235,73 @@ class CellViewer:
             told = _in_turn(told, say("causes", cause))
         return _in_turn(told, say("page", "message left out"))
 
-    def _all_outputs(self, outputs: list[NotebookNode]) -> list[Shown]:
+    def _all_outputs(self, outputs: list[NotebookNode]) -> list[OutputView]:
         first = [
             item
             for place, item in enumerate(outputs)
             if place < MAX_OUTPUTS or (item.output_type == "error" and place == len(outputs) - 1)
         ]
         views = [
-            self._error(content.raised(item)) if item.output_type == "error" else self._output(item)
+            self._error(content.saved_error(item))
+            if item.output_type == "error"
+            else self._output(item)
             for item in first
         ]
         if more := len(outputs) - len(first):
-            views.append(Shown("remark", say("page", "more outputs", count=more)))
+            views.append(OutputView("remark", say("page", "more outputs", count=more)))
         return [view for view in views if view.content]
 
     def _errors_alone(
         self, outputs: list[NotebookNode], name: str | None, shown: list[str], hidden: list[str]
-    ) -> list[Shown]:
-        errors = [content.raised(item) for item in outputs if item.output_type == "error"]
+    ) -> list[OutputView]:
+        errors = [content.saved_error(item) for item in outputs if item.output_type == "error"]
         stops = [error for error in errors if error.is_from_grader]
         # Even a choice of errors could spell something out, so each of the chapter's cells has one.
         raised = [error for error in errors if name and not error.is_from_grader][:1]
         views = [self._censored_error(error, name, shown, hidden) for error in raised]
         views += [self._error(stop) for stop in stops[:MAX_OUTPUTS]]
         if len(views) < len(outputs):
-            views.append(Shown("remark", say("page", "hidden output")))
+            views.append(OutputView("remark", say("page", "hidden output")))
         return views
 
-    def _error(self, error: content.Raised) -> Shown:
+    def _error(self, error: content.SavedError) -> OutputView:
         if error.is_from_grader:
-            return Shown("error", error.message)
-        message = _cut(self._hider.scrub(error.message.strip()), MAX_PRINTED)
-        return Shown(
+            return OutputView("error", error.message)
+        message = _cut(self._hidden_lines.scrub(error.message.strip()), MAX_PRINTED)
+        return OutputView(
             "error", f"{error.name}: {message}".removesuffix(": "), self._quoted(error)[-6:]
         )
 
     def _censored_error(
-        self, error: content.Raised, name: str | None, shown: list[str], hidden: list[str]
-    ) -> Shown:
+        self, error: content.SavedError, name: str | None, shown: list[str], hidden: list[str]
+    ) -> OutputView:
         kind, lines = _known_error(error.name), self._quoted(error)
         lines = lines[:1] + lines[1:][-1:]
-        in_the_open = {line.strip() for line in shown} - {line.strip() for line in hidden}
-        if hidden and (not error.lines or error.lines[0] not in in_the_open):
-            return Shown("error", say("page", "hidden error", error=kind), lines)
+        visible = {line.strip() for line in shown} - {line.strip() for line in hidden}
+        if hidden and (not error.lines or error.lines[0] not in visible):
+            return OutputView("error", say("page", "hidden error", error=kind), lines)
         visible_test = "\n".join(shown) if name and not self._master.is_answer(name) else ""
         if not error.message or any(f"{q}{error.message}{q}" in visible_test for q in "'\""):
-            return Shown("error", f"{kind}: {error.message}".removesuffix(": "), lines)
+            return OutputView("error", f"{kind}: {error.message}".removesuffix(": "), lines)
         told = _in_turn(say("page", "cell raised", error=kind), say("page", "message left out"))
-        return Shown("error", told, lines)
+        return OutputView("error", told, lines)
 
-    def _quoted(self, error: content.Raised) -> list[str]:
+    def _quoted(self, error: content.SavedError) -> list[str]:
         lines = (line for line in error.lines if line and line in self._quotable)
         return [_cut(line, 300) for line in dict.fromkeys(lines)]
 
-    def _output(self, output: NotebookNode) -> Shown:
+    def _output(self, output: NotebookNode) -> OutputView:
         bundle = output.get("data", {})
         if address := image_address(bundle):
-            return Shown("image", address)
+            return OutputView("image", address)
         text = str(output.get("text", bundle.get("text/plain", "")))
         if re.fullmatch(r"(<[\w.]+ object>)?", text):
             for kind, convert in (("text/html", clean_html), ("text/markdown", markdown_as_html)):
                 if isinstance(bundle.get(kind), str):
-                    markup = self._hider.scrub(_cut(bundle[kind], MAX_SOURCE))
-                    return Shown("html", Markup(convert(markup)))
-        text = self._hider.scrub(content.without_colours(text))
-        return Shown("text", _cut(text.rstrip(), MAX_PRINTED))
+                    markup = self._hidden_lines.scrub(_cut(bundle[kind], MAX_SOURCE))
+                    return OutputView("html", Markup(convert(markup)))
+        text = self._hidden_lines.scrub(content.without_colours(text))
+        return OutputView("text", _cut(text.rstrip(), MAX_PRINTED))
 
 
 def _known_error(name: str) -> str:

@@ -41,7 +41,7 @@ class Score:
         return ((self.automatic or 0) if self.manual is None else self.manual) + (self.extra or 0)
 
     def verdict(self, *, attempted: bool = True) -> str:
-        """A key of the wording's ``[verdicts]``."""
+        """A key of ``[verdicts]`` in ``i18n/en/pages.toml``."""
         if self.automatic is None and self.manual is None:
             return "waiting"
         if not self.points:
@@ -52,7 +52,7 @@ class Score:
 
 
 @dataclass
-class Sheet:
+class Scoresheet:
     """One submission. Scores and comments are kept by notebook, and then by cell."""
 
     name: str
@@ -62,7 +62,7 @@ class Sheet:
     comments: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-def read_sheet(gradebook: api.Gradebook, chapter: str, student: str) -> Sheet:
+def read_scores(gradebook: api.Gradebook, chapter: str, student: str) -> Scoresheet:
     """A student's marks and comments. Raises ``DataError`` if the gradebook has none."""
     query, work = gradebook.db.query, api.SubmittedAssignment
     found = (
@@ -77,7 +77,7 @@ def read_sheet(gradebook: api.Gradebook, chapter: str, student: str) -> Sheet:
             f"The gradebook has no marks for {student} in {chapter}.\n"
             f"Run: loaderlab class grade {chapter}"
         )
-    sheet = Sheet(" ".join(filter(None, (found.first_name, found.last_name))), found.timestamp)
+    sheet = Scoresheet(" ".join(filter(None, (found.first_name, found.last_name))), found.timestamp)
     part, grade, comment, cell = api.SubmittedNotebook, api.Grade, api.Comment, api.BaseCell
     for part_id, notebook, penalty in (
         query(part.id, api.Notebook.name, part.late_submission_penalty)
@@ -128,7 +128,7 @@ _DETAILS = ("without text", "without values", "error", "code", "cause")
 
 
 @dataclass
-class Found:
+class SavedFinding:
     """A finding of a check. Each image is a caption and an address that holds it."""
 
     id: str
@@ -141,7 +141,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Raised:
+class SavedError:
     """An error, with the line that each frame of its traceback was at, outermost first."""
 
     name: str
@@ -165,9 +165,9 @@ def is_report(output: NotebookNode) -> bool:
     return "loaderlab" in output.get("metadata", {})
 
 
-def findings_in(cell: NotebookNode) -> list[Found]:
+def findings_in(cell: NotebookNode) -> list[SavedFinding]:
     """What a test cell's checks found, less what hidden cases only found again."""
-    found: list[Found] = []
+    found: list[SavedFinding] = []
     for output in filter(is_report, cell.get("outputs", [])):
         known = {(item.id, item.criterion) for item in found}
         found += [
@@ -180,13 +180,13 @@ def findings_in(cell: NotebookNode) -> list[Found]:
     return found
 
 
-def errors_in(cell: NotebookNode) -> Iterator[Raised]:
+def errors_in(cell: NotebookNode) -> Iterator[SavedError]:
     for output in cell.get("outputs", []):
         if output.output_type == "error":
-            yield raised(output)
+            yield saved_error(output)
 
 
-def raised(output: NotebookNode) -> Raised:
+def saved_error(output: NotebookNode) -> SavedError:
     lines = without_colours("\n".join(output.traceback)).splitlines()
     quoted = []
     for above, line in zip(["", *lines], lines, strict=False):
@@ -195,7 +195,7 @@ def raised(output: NotebookNode) -> Raised:
         elif _HEADING.match(above) and not _HEADING.match(line):
             quoted.append(line.strip())
     name = output.ename if re.fullmatch(r"[\w.]{1,60}", output.ename) else "Exception"
-    return Raised(name, without_colours(output.evalue), quoted)
+    return SavedError(name, without_colours(output.evalue), quoted)
 
 
 def is_attempted(cell: NotebookNode) -> bool:
@@ -216,12 +216,12 @@ def _stop_sentences(language: str) -> re.Pattern[str]:
     return re.compile(f"(?:(?:{'|'.join(sentences)}) ?){{1,2}}")
 
 
-def _findings_of(output: NotebookNode) -> list[Found]:
+def _findings_of(output: NotebookNode) -> list[SavedFinding]:
     report = output.metadata.loaderlab
     if not isinstance(report, dict) or not isinstance(report.get("findings"), list):
         return []
     found = [
-        Found(
+        SavedFinding(
             str(item.get("id"))[:80],
             str(item.get("criterion")),
             str(item.get("message"))[:_MAX_MESSAGE],

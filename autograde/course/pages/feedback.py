@@ -14,10 +14,10 @@ from nbgrader.api import Gradebook
 from traitlets import default
 
 from autograde.course.folder import Course
-from autograde.course.late import settle
+from autograde.course.late import update_penalties
 from autograde.course.masters import Master, read_masters
-from autograde.course.pages.cell_views import CellViewer, Hider
-from autograde.course.pages.content import exercise_name, read_sheet, render
+from autograde.course.pages.cell_views import CellViewer, HiddenLines
+from autograde.course.pages.content import exercise_name, read_scores, render
 from autograde.course.papers import Paper, is_practical, without_leads
 from autograde.course.results import WITH_MARKS, Outcomes
 from autograde.course.submissions import STAMP_FILES, is_plain_file
@@ -45,7 +45,7 @@ def write_feedback(
         page = render("notice.html", chapter=chapter, student=student, status=status, note=note)
         _publish(course, chapter, student, dict.fromkeys(masters, page))
         return
-    sheet = read_sheet(gradebook, chapter, student)
+    sheet = read_scores(gradebook, chapter, student)
     graded = course.folder("autograded", chapter, student)
     if not any((graded / f"{name}.ipynb").is_file() for name in masters):
         raise DataError(
@@ -54,14 +54,14 @@ def write_feedback(
     if is_practical(course, chapter):
         masters = {**masters, chapter: Paper(course, chapter, student).master(masters[chapter])}
     sources = [cell.source for master in masters.values() for cell in master.cells.values()]
-    hider = Hider(course.config, sources)
+    hidden_lines = HiddenLines(course.config, sources)
     everything = [score for scores in sheet.scores.values() for score in scores.values()]
     earned = sum(score.earned for score in everything)
     pages = {}
     for name, master in masters.items():
         path, scores = graded / f"{name}.ipynb", sheet.scores.get(name, {})
         notebook = read_notebook(path) if path.is_file() else v4.new_notebook()
-        cells, left_out = CellViewer(notebook, master, hider).views()
+        cells, left_out = CellViewer(notebook, master, hidden_lines).views()
         attempted = {cell.name for cell in cells if cell.attempted}
         pages[name] = render(
             "feedback.html",
@@ -69,7 +69,7 @@ def write_feedback(
             student=student,
             notebook=name if len(masters) > 1 else None,
             status=status,
-            note=hider.scrub(without_leads(note)),
+            note=hidden_lines.scrub(without_leads(note)),
             sheet=sheet,
             earned=earned,
             total=max(0.0, earned - sheet.late_penalty),
@@ -139,7 +139,7 @@ class FeedbackPage(Exporter):
         resources = {**(resources or {}), "output_extension": self.file_extension}
         place, course = resources["nbgrader"], Course(Path.cwd())  # nbgrader has gone there.
         chapter, student = place["assignment"], place["student"]
-        settle(course, chapter, student)  # A mark given by hand changes the late penalty.
+        update_penalties(course, chapter, student)  # A mark given by hand changes the late penalty.
         with speaking(course.language), course.gradebook() as book:
             assignment = book.find_assignment(chapter)
             status, note, *_rest = Outcomes(course, assignment).status(student)

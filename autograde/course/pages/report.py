@@ -9,10 +9,10 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from autograde.course.folder import Course
-from autograde.course.late import settle
+from autograde.course.late import update_penalties
 from autograde.course.masters import Master, named_cells, read_masters
 from autograde.course.pages import content
-from autograde.course.pages.content import Score, exercise_name, read_sheet, render
+from autograde.course.pages.content import Score, exercise_name, read_scores, render
 from autograde.course.pages.copying import ADDED_CELLS, Leads, find_leads
 from autograde.course.papers import first_sitting
 from autograde.course.results import Mark, marks
@@ -120,7 +120,7 @@ def class_report(course: Course, chapters: Iterable[str]) -> bytes:
 
 
 def _tally(course: Course, chapter: str) -> ChapterTally:
-    settle(course, chapter)
+    update_penalties(course, chapter)
     tally, rows = ChapterTally(chapter), marks(course, chapter)
     if first_sitting(course, chapter) != chapter:  # Few students need a resit.
         rows = [mark for mark in rows if mark.status != "missing"]
@@ -131,7 +131,7 @@ def _tally(course: Course, chapter: str) -> ChapterTally:
             tally.add_mark(mark)
             if mark.score is None:
                 continue
-            sheet, work = read_sheet(gradebook, chapter, mark.student), []
+            sheet, work = read_scores(gradebook, chapter, mark.student), []
             for name, master in masters.items():
                 path = course.folder("autograded", chapter, mark.student) / f"{name}.ipynb"
                 try:

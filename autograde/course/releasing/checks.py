@@ -39,7 +39,7 @@ _MARKER_ENDS = ("BEGIN", "START", "END")
 _MARKER_SUBJECTS = ("SOLUTION", "HIDDEN", "TESTS", "SCHEME")
 _MARKER_WORDS = (*_MARKER_ENDS, *_MARKER_SUBJECTS, "MARK", "MARKING", "OF")
 # A shorter answer, such as `return len(self.rows)`, turns up in other cells by chance.
-_TELLING_LENGTH = 60
+_SHORTEST_SECRET = 60
 # A larger file is data, and no copy of a notebook.
 _MAX_SEARCHED_BYTES = 20_000_000
 
@@ -151,7 +151,7 @@ def refuse_leaks(
         for source in sources.values()
         for number, cell in enumerate(source.cells, start=1)
         for part in map(_packed, _secret_parts(cell, markers))
-        if len(part) >= _TELLING_LENGTH
+        if len(part) >= _SHORTEST_SECRET
     }
     texts = {
         f"{folder / name}.ipynb, {_cell_name(cell, number)}": cell.source

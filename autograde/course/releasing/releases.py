@@ -32,9 +32,15 @@ class _Generate(RaisingConverter, GenerateAssignment):
 def release(
     course: Course, chapter: str, *, on_notice: Callable[[str], None] = lambda sentence: None
 ) -> Path | None:
-    """Generate and test a chapter, and put it in the exchange. Return its place there.
+    """Generate and test a chapter, and put it in the exchange: ``class release``.
 
-    Where it is not put there, ``on_notice`` is told why, and the result is ``None``.
+    Args:
+        course: The course.
+        chapter: The full name, which ``course.chapter("1")`` gives.
+        on_notice: Gets each note for the instructor, such as why the exchange was not used.
+
+    Returns:
+        The chapter's place in the exchange, or ``None`` if it was not put there.
     """
     # A practical's answers are in its keys, and each is run when its paper is graded.
     generate(course, chapter, run_answers=not is_practical(course, chapter), on_notice=on_notice)

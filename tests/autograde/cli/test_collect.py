@@ -14,7 +14,7 @@ import pytest
 from nbgrader.api import Gradebook
 
 from autograde.course import Course, collect_folder, marks
-from autograde.course.late import set_terms
+from autograde.course.late import set_late_policy
 from autograde.course.roster import add_students, read_roster
 from autograde.course.submissions import SubmissionFolder
 from solutions import DataError
@@ -449,7 +449,7 @@ def group_worksheet(language):
 @pytest.mark.parametrize("language", MOODLE_LANGUAGES)
 def test_moodle_group_work_goes_to_the_members(enrol, collect, course, language):
     enrol(PLAIN_ROSTER)
-    set_terms(course, "01_sums", due="2027-01-15 UTC")
+    set_late_policy(course, "01_sums", due="2027-01-15 UTC")
     origin = download({name: work(words) for name, words in GROUP_WORK.items()})
     assert all("--times" in reason for reason in collect(origin).left.values())
     assert not stored()

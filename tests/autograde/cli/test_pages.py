@@ -20,7 +20,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from autograde.course import Course, Mark
-from autograde.course.late import set_terms
+from autograde.course.late import set_late_policy
 from autograde.course.masters import read_masters
 from autograde.course.pages.content import Score, render
 from autograde.course.pages.feedback import write_feedback
@@ -244,7 +244,7 @@ def test_nbgraders_own_commands_write_our_page_and_pass_over_mailed_work(course,
 
 
 def test_generate_feedback_works_out_the_late_penalty_after_marking_by_hand(course):
-    set_terms(course, CHAPTER, due="2030-01-01 12:00 UTC", late_penalty=25)
+    set_late_policy(course, CHAPTER, due="2030-01-01 12:00 UTC", late_penalty=25)
     with course.gradebook() as gradebook:
         gradebook.find_grade("why", NOTEBOOK, CHAPTER, "ann").manual_score = 2
         gradebook.db.commit()
