@@ -276,6 +276,10 @@ def grade(
 
     You may stop it at any time. Finished work keeps its marks, and the next run goes on with the
     rest. It exits with 1 after a grader fault.
+
+    A notebook may have 100 MB. Of a cell's output, 100,000 characters and 100 outputs are kept, as
+    text, PNG or JPEG, and of a notebook's 20 MB. A feedback page shows 5,000 characters of an
+    output, 20 outputs of a cell, and 500 cells.
     """
     _grade_and_tell(*find(chapter), jobs=jobs, force=force)
 
