@@ -64,6 +64,7 @@ class Course:
         self.language = known(record.get("language")) or ENGLISH
         self.config = open_config(self.root)
         self.directory = CourseDirectory(config=self.config, log=_SILENT)
+        self._closed_gradebooks: list[Gradebook] = []
 
     @classmethod
     def around(cls, folder: Path) -> "Course":
@@ -103,9 +104,16 @@ class Course:
                 f"{self.root} is being graded already, or released.\nWait until that ends."
             ) from None
 
-    def gradebook(self) -> Gradebook:
+    @contextlib.contextmanager
+    def gradebook(self) -> Iterator[Gradebook]:
         """A connection, for use in a ``with`` block."""
-        return Gradebook(self.directory.db_url, self.course_id)
+        try:  # One that was closed connects again, and need not compile its queries anew.
+            gradebook = self._closed_gradebooks.pop()
+        except IndexError:
+            gradebook = Gradebook(self.directory.db_url, self.course_id)
+        with gradebook:
+            yield gradebook
+        self._closed_gradebooks.append(gradebook)
 
     def chapter(self, text: str) -> str:
         """The full name of a chapter, or of an assignment of the instructor's own."""

@@ -6,17 +6,23 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
 from pathlib import Path
 from types import SimpleNamespace
+from typing import ClassVar
 
 import nbformat
 import pytest
 from nbformat import v4
+from traitlets.config import Config
 
 from autograde import chapters
 from autograde.cli import main
 from autograde.course import Course, create, grade
+from autograde.course.grading.session import new_runner
 from autograde.course.releasing.releases import generate
+from autograde.runner import Runner, read_settings
+from autograde.runner.model import uses_checks
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # As `python -m`, but seconds sooner.
@@ -55,6 +61,58 @@ def write_tiny_lessons(folder):
     write_chapter(folder, 1, "sums", {"double": 2, "triple": 3})
     write_chapter(folder, 2, "signs", {"negate": -1})
     return folder
+
+
+class KeptRunner:
+    """Real workers that outlive a command, since starting one takes longer than most tests.
+
+    A course with other limits than the default ones gets new workers, as every course does in use.
+    """
+
+    runners: ClassVar[dict] = {}
+    lock = threading.Lock()
+
+    def __init__(self, course, private):
+        self._course, self._private, self.notices = course, private, []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def run(self, notebook, *, model, **options):
+        # Without checks, a kernel is forked from a process that has no torch, which is quicker.
+        kind = uses_checks(model), os.environ.get("LOADERLAB_LANG") or "en"
+        with self.lock:
+            if kind not in self.runners:
+                runner = Runner(self._course.config, seed=7, private=[self._private], jobs=1)
+                self.runners[kind] = runner.__enter__()
+        run = self.runners[kind].run(notebook, model=model, **options)
+        self.notices += [notice for notice in run.notices if notice not in self.notices]
+        return run
+
+    @classmethod
+    def stop(cls):
+        while cls.runners:
+            cls.runners.popitem()[1].stop()
+
+
+@pytest.fixture(autouse=True)
+def _kept_workers(tmp_path_factory, monkeypatch):
+    def make(course, jobs):
+        default = read_settings(Config({"Execute": {"timeout": 120}}), [])
+        if read_settings(course.config, []) != default:
+            return new_runner(course, jobs)
+        return KeptRunner(course, tmp_path_factory.getbasetemp())
+
+    for module in ("grading.chapter", "releasing.checks"):
+        monkeypatch.setattr(f"autograde.course.{module}.new_runner", make)
+
+
+def pytest_runtest_teardown(nextitem):
+    if nextitem is None or not nextitem.path.is_relative_to(Path(__file__).parent):
+        KeptRunner.stop()
 
 
 @pytest.fixture

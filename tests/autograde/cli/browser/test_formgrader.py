@@ -47,7 +47,15 @@ def root(tiny_course, tmp_path_factory, run_module, edit, right):
 def formgrader(root, serving, tmp_path_factory):
     """The address of formgrader, and the token that opens it."""
     home = tmp_path_factory.mktemp("jupyter")
-    with serving("jupyter_server", "--allow-root", cwd=root, home=home) as server:
+    (home / "config").mkdir()
+    # As on JupyterHub, it starts above the course, and so does not read the course's settings.
+    (home / "config/nbgrader_config.py").write_text(
+        f"c.CourseDirectory.root = {str(root)!r}\n"
+        "c.CourseDirectory.course_id = 'my-course'\n"
+        "c.GenerateFeedback.exporter_class = 'autograde.course.FeedbackPage'\n",
+        encoding="utf-8",
+    )
+    with serving("jupyter_server", "--allow-root", cwd=root.parent, home=home) as server:
         yield f"{server.url}formgrader", server.token
 
 
