@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,18 +22,24 @@ from solutions import DataError
 
 COURSE_FILE = "loaderlab_course.json"
 RECORDS_FOLDER = ".loaderlab"
-STUDENT_ID_RULE = "a student id is made of letters, digits, spaces and . _ - @ '"
+STUDENT_ID_RULE = "a student id is made of letters, digits, spaces and . _ - @ '" + (
+    ", and is no device's name such as con or aux" if sys.platform == "win32" else ""
+)
+#: The pattern of the names that no file can have on Windows.
+DEVICE_NAME = r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?"
 
 # nbgrader's log gives advice about its own commands. We report its exceptions instead.
 _SILENT = logging.Logger("nbgrader", level=logging.CRITICAL + 1)
 
 
 def is_student_id(text: str) -> bool:
-    """Whether ``text`` is safe as a folder's name everywhere, and in nbgrader's file patterns.
+    """Whether ``text`` is safe as a folder's name on this system, and in nbgrader's file patterns.
 
     >>> is_student_id("2024-017"), is_student_id("../source")
     (True, False)
     """
+    if sys.platform == "win32" and re.fullmatch(DEVICE_NAME, text, re.IGNORECASE):
+        return False
     return re.fullmatch(r"\w([\w .@'-]{0,98}\w)?", text) is not None
 
 

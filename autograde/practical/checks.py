@@ -100,6 +100,8 @@ class Problem:
 
         # A misspelt name is now one wrong name, and does not cost the others their share.
         self._add("bugs", "_runs", _one_case, _probe_names, lambda case, record: ())
+        # Nor does it matter how a test fails on the given pipeline, if it is right otherwise.
+        self._add("test", "_runs", _marked_case, self._try_test, lambda case, record: ())
         self._add("bugs", "", _one_case, _probe_names, judge_names, weights)
         self._add("fixed", "", self._data, _probe_pipeline, self._judge_fix, weights)
         every = Counter(criteria.values())
@@ -150,11 +152,15 @@ class Problem:
     def _try_test(self, test: Any, case: Case) -> Record:
         """A test that fails the given pipeline has run too, and may well be right."""
         inspect.signature(test).bind(self._given)
-        return _verdict(test, self._given, mistakes=(NameError,))
+        return _verdict(test, self._given, show_typos=not case.get("marked"))
 
 
 def _one_case(random: np.random.Generator) -> list[Case]:
     return [{}]
+
+
+def _marked_case(random: np.random.Generator) -> list[Case]:
+    return [{"marked": True}]
 
 
 def _no_key(random: np.random.Generator) -> list[Case]:
@@ -249,15 +255,14 @@ def _probe_test(test: Any, case: Case) -> Record:
     return _verdict(test, names["pipeline"])
 
 
-def _verdict(test: Any, pipeline: Any, mistakes: tuple[type[Exception], ...] = ()) -> Record:
-    """As in pytest, a test fails by raising anything. ``mistakes`` are the test's own."""
+def _verdict(test: Any, pipeline: Any, *, show_typos: bool = False) -> Record:
+    """As in pytest, a test fails by raising anything. ``show_typos`` lets a NameError out."""
     try:
         result = test(pipeline)
-    except mistakes:
-        raise
     except Exception as error:
         described = describe_error(error)
-        if described["is_placeholder"]:
+        # An UnboundLocalError is no typo: a loop over an empty epoch leaves its variables unset.
+        if described["is_placeholder"] or (show_typos and type(error) is NameError):
             raise
         return {"failed": True, "code": described["code"] or type(error).__name__}
     is_boolean = isinstance(result, bool | np.bool_) or getattr(result, "dtype", None) is torch.bool

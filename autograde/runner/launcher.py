@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import psutil
 from nbformat import NotebookNode
@@ -23,6 +23,11 @@ from autograde.start_up import python_calling
 # A socket's path may have 103 bytes on macOS, whose temporary folder takes 56. Our two folders
 # take 24, and the sockets through which DataLoader workers share tensors up to 35.
 _LONGEST_ROOM = 40
+#: Options of ``Popen`` with which Ctrl-C reaches only the grader. The second is for Windows.
+OWN_PROCESS_GROUP: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 
 
 @dataclass(frozen=True)
@@ -206,7 +211,7 @@ class ColdLauncher:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            start_new_session=True,
+            **OWN_PROCESS_GROUP,
         )
         kernel = psutil.Process(process.pid)
         try:

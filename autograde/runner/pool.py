@@ -16,7 +16,7 @@ from typing import Any, Self
 from nbformat import NotebookNode
 from traitlets.config import Config
 
-from autograde.runner.launcher import imports_of, room_for_scratch
+from autograde.runner.launcher import OWN_PROCESS_GROUP, imports_of, room_for_scratch
 from autograde.runner.limits import Settings, read_settings
 from autograde.runner.messages import Job, Run
 from autograde.start_up import python_calling
@@ -125,7 +125,7 @@ class _Worker:
                 stderr=log,
                 cwd=self._folder.name,
                 env=worker_environment(settings, self._folder.name),
-                start_new_session=True,  # Ctrl-C is the grader's to handle.
+                **OWN_PROCESS_GROUP,
             )
 
     def ask(self, job: Job, seed: int) -> Run:
@@ -174,7 +174,7 @@ _PATH_LISTS = ("PYTHONPATH", "LOADERLAB_DATA", "LOADERLAB_CACHE")
 _FIXED = {
     **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
     "PYTHONHASHSEED": "0",
-    "CUDA_VISIBLE_DEVICES": "",
+    "CUDA_VISIBLE_DEVICES": "-1",  # On Windows, an empty value is the same as none.
     "NBGRADER_EXECUTION": "autograde",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
 }

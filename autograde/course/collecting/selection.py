@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from autograde.course.collecting.downloads import MAX_FILE_MEGABYTES, File, files_of_zip
-from autograde.course.folder import Course
+from autograde.course.folder import DEVICE_NAME, Course
 from autograde.course.submissions import STAMP_FILES
 from autograde.notebooks import MAX_MEGABYTES, grade_id, is_test, read_notebook
 from solutions import DataError
@@ -15,7 +15,7 @@ _MAX_ZIPS, _MAX_NOTEBOOKS = 20, 200
 _MAX_SUPPORTING_FILES, _MAX_SUPPORTING_MEGABYTES = 200, 50
 # What would leave the folder, or cannot be a name on Windows.
 _UNSAFE = re.compile(
-    r'.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|(con|prn|aux|nul|com\d|lpt\d)(\..*)?',
+    rf'.*[\x00-\x1f\\:*?"<>|\ud800-\udfff].*|.*[. ]|{DEVICE_NAME}',
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -173,6 +173,15 @@ def test_the_visible_checks_pass_whatever_runs():
     assert score("fixed_1_runs", lambda table: None) == score("test_1_runs", lambda: None) == 0
     assert score("test_1_runs", lambda pipeline: eval("misspelt")) == 0
 
+    def reads_an_empty_epoch(pipeline):
+        for batch in ():
+            last = batch
+        assert last
+
+    assert score("test_1_runs", reads_an_empty_epoch) == 1
+    table_key(THREE)  # For the mark, only the hidden check counts.
+    assert score("test_1_runs", lambda pipeline: eval("misspelt")) == 1
+
 
 @pytest.mark.parametrize("bugs", [(), THREE])
 def test_an_answer_that_asks_for_help_earns_nothing(bugs):
