@@ -1,4 +1,5 @@
-import os
+import contextlib
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -44,11 +45,8 @@ def test_an_expected_error_is_a_message_and_changes_nothing(
 @pytest.mark.parametrize(
     ("encoding", "words"), [("ascii", "Your workspace"), ("gbk", "你的工作区")]
 )
-def test_a_narrow_console_gets_what_it_can_show(tmp_path, encoding, words):
-    printed = subprocess.check_output(
-        [sys.executable, "-m", "autograde", "start", "课程 😀", "--no-launch", "--lang", "zh"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONIOENCODING": encoding},
-        encoding=encoding,
-    )
-    assert words in printed
+def test_a_narrow_console_gets_what_it_can_show(tiny_lessons, loaderlab, encoding, words):
+    console = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    with contextlib.redirect_stdout(console):
+        loaderlab("start", "课程 😀", "--no-launch", "--lang", "zh")
+    assert words in console.buffer.getvalue().decode(encoding)

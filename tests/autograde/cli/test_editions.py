@@ -150,6 +150,15 @@ def test_a_narrow_console_gets_what_it_can_show(loaderlab, monkeypatch, encoding
     assert ("图像" if encoding == "gbk" else "??") in printed()
 
 
+def test_a_notebook_takes_its_language_into_the_kernel_of_check(loaderlab):
+    role = {"grade_id": "own_check", "grade": True, "solution": False, "locked": True, "points": 1}
+    test = "from autograde.i18n import say\nassert not say('terms', 'shape').isascii()"
+    notebook = nbformat.v4.new_notebook(metadata=edition(FIRST.exercises, "zh").metadata)
+    notebook.cells = [nbformat.v4.new_code_cell(test, metadata={"nbgrader": role})]
+    nbformat.write(notebook, "fetched.ipynb")
+    assert "1 / 1  通过" in loaderlab("check", "fetched.ipynb")
+
+
 def test_all_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edit, monkeypatch):
     loaderlab("class", "init", "course")
     assert Course(Path("course")).language == "en"
@@ -170,7 +179,8 @@ def test_all_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edi
     answers["standardize"] += '\nautograde.check("standardize", standardize)'
     answers["standardize"] += '\nautograde.solution("standardize")'
     answers = {name: re.sub("### .* SOLUTION", "", code) for name, code in answers.items()}
-    editions = every_edition(FIRST.exercises)
+    # That no pair of editions needs a repair is tested above, without running them.
+    editions = {name: every_edition(FIRST.exercises)[name] for name in ("old_en", "zh")}
     for language, notebook in editions.items():
         path = Path("submitted", language, NAME)
         path.parent.mkdir(parents=True)
@@ -179,7 +189,7 @@ def test_all_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edi
     loaderlab("class", "grade", "1", "--jobs", "1")
 
     rows = marks(Course(Path()), FIRST.name)
-    assert [(row.score, row.note) for row in rows] == [(rows[0].max_score - 2, "")] * 4
+    assert [(row.score, row.note) for row in rows] == [(rows[0].max_score - 2, "")] * 2
     assert find_leads(Course(Path()), FIRST.name) == Leads()
     for language in editions:
         graded = Path("autograded", language, NAME)
@@ -194,10 +204,6 @@ def test_all_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edi
         assert max(message.split("`"), key=len) in page
     loaderlab("class", "report")
     assert '<html lang="zh' in Path("reports/all.html").read_text(encoding="utf-8")
-
-    # A notebook takes its language with it, out of the course.
-    fetched = shutil.copy(Path("submitted", "zh", NAME), Path.cwd().parent)
-    assert message[:8] in loaderlab("check", fetched)
 
     mine = edit("source" / NAME, first="mine = 1").read_bytes()
     assert "Kept your 01_tabular" in loaderlab("class", "init", ".", "--lang", "en")

@@ -304,7 +304,7 @@ def is_gone(process):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("ending", ["SIGINT", pytest.param("SIGKILL", marks=pytest.mark.thorough)])
 def test_grading_is_ended_midway_and_resumed(loaderlab, edit, right, tmp_path, ending):
     """Also, one job does not hold up another: s1 waits for the gate while s2 is graded."""
     (gate := tmp_path / "gate").mkdir()

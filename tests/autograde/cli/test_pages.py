@@ -13,7 +13,7 @@ import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbformat import v4
-from nbgrader.converters import GenerateFeedback
+from nbgrader.converters import Autograde, GenerateAssignment, GenerateFeedback
 from nbgrader.exchange import ExchangeFactory
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 from PIL import Image
@@ -27,6 +27,8 @@ from autograde.course.pages.feedback import write_feedback
 from autograde.course.pages.report import ChapterTally
 from autograde.i18n import say
 from solutions import DataError
+
+pytestmark = pytest.mark.filterwarnings("ignore:::nbgrader")
 
 CHAPTER, NOTEBOOK = "01_sums", "sums_exercises"
 SECRETS = ("7919", "15838", "23757", "printed in secret", "a point for commuting", "helper(")
@@ -66,9 +68,8 @@ double(1)"""
 
 
 @pytest.fixture(scope="module")
-def graded(tiny_course, tmp_path_factory, run_module, edit):
+def graded(tiny_course, tmp_path_factory, edit):
     root = Path(shutil.copytree(tiny_course, tmp_path_factory.mktemp("pages") / "course"))
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     name = f"{CHAPTER}/{NOTEBOOK}.ipynb"
     source = edit(root / "source" / name, double_check=DOUBLE_CHECK, triple_check=TRIPLE_CHECK)
     notebook = nbformat.read(source, as_version=4)
@@ -76,7 +77,7 @@ def graded(tiny_course, tmp_path_factory, run_module, edit):
     role |= {"grade_id": "why", "schema_version": 3}
     notebook.cells.append(v4.new_markdown_cell(TASK, metadata={"nbgrader": role}))
     nbformat.write(notebook, source)
-    run_module("nbgrader", "generate_assignment", CHAPTER, "--force", cwd=root, PATH=path)
+    Course(root).tool(GenerateAssignment, CHAPTER, force=True).start()
     answers = {
         # The first fails only a hidden test, and the second the line just above one.
         "ann": {"double": "def double(x): return 2", "triple": "def triple(x): return 0"},
@@ -89,7 +90,9 @@ def graded(tiny_course, tmp_path_factory, run_module, edit):
         nbformat.write(notebook, work)
         (work.parent / "timestamp.txt").write_text("2030-01-02 03:04:05 UTC", encoding="utf-8")
         (work.parent / "submission_secret.txt").write_text(student, encoding="utf-8")
-    run_module("nbgrader", "autograde", CHAPTER, cwd=root, PATH=path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+        Course(root).tool(Autograde, CHAPTER).start()
     return root
 
 

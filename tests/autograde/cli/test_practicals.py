@@ -61,6 +61,7 @@ def ran(notebook, resources):
 
 @pytest.fixture
 def exam(assignment):
+    write_record(Path("loaderlab_course.json"), "course", secret_seed=4)  # It gives three bugs.
     enrol(*STUDENTS)
     return assignment("exam", "exam")
 
@@ -71,37 +72,15 @@ def test_papers_that_were_handed_out_still_grade(exam, loaderlab, edit):
     Path("release/exam").rename("handed-out")
     loaderlab("class", "practical", "exam")  # The gradebook is not stored.
 
-    def hand_in(student, whose, **answers):
+    for student in ("ann", "cat"):
         to = Path("download", f"{student}.ipynb")
-        edit(Path("handed-out", whose, "exam.ipynb"), to=to, **answers)
-
-    hand_in("ann", "ann", **answers_of("ann"))
-    hand_in("cat", "ann", **answers_of("ann"))
-    # Bob tells his own kernel that he has no bugs, and swaps a right pipeline in for his own.
-    right = answers_of("bob")
-    assert "[]" not in right["bugs_1"]
-    hand_in(
-        "bob",
-        "bob",
-        pipeline_1=right["fixed_1"].replace("fixed_1", "pipeline_1"),
-        bugs_1="def bugs_1(): return []\nproblem_1.set_key([])",
-        fixed_1="fixed_1 = pipeline_1",
-        test_1=right["test_1"],
-    )
+        edit(Path("handed-out/ann/exam.ipynb"), to=to, **answers_of("ann"))
     loaderlab("class", "collect", "exam", "--from", "download")
-    rows = exam.grade()
-    assert {name: (row.status, row.score) for name, row in rows.items()} == {
-        "ann": ("graded", 24),
-        "bob": ("graded", 2),
-        "cat": ("unreadable", None),
+    assert {name: (row.status, row.score, row.note) for name, row in exam.grade().items()} == {
+        "ann": ("graded", 24, ""),
+        "bob": ("missing", None, ""),
+        "cat": ("unreadable", None, "this is the paper of ann"),
     }
-    assert rows["ann"].note == ""
-    assert "mentions set_key" in rows["bob"].note
-    assert rows["cat"].note == "this is the paper of ann"
-    page = exam.page("bob")
-    assert "mentions" not in page
-    assert re.search(r"# paper-\w+", cells_of(paper_of("bob"))["pipeline_1"])[0] in page
-    assert re.search('"(.*?)"', right["bugs_1"])[1] + "</code>, and you did not name it" in page
     assert "ann,exam,graded,24" in loaderlab("class", "export", "exam")
     loaderlab("class", "report", "exam")
     assert "this is the paper of ann" in Path("reports/exam.html").read_text(encoding="utf-8")
@@ -110,6 +89,24 @@ def test_papers_that_were_handed_out_still_grade(exam, loaderlab, edit):
     assert marks(exam.course, "exam")[2].status == "not graded"
     Path("keys/exam/cat.ipynb").unlink()
     assert "loaderlab class practical exam" in exam.grade()["cat"].note
+
+
+def test_a_student_changes_neither_their_bugs_nor_their_pipeline(exam, loaderlab, edit):
+    loaderlab("class", "practical", "exam", "--chapters", "1")
+    right = answers_of("bob")
+    edit(
+        paper_of("bob"),
+        to=exam.submitted("bob"),
+        pipeline_1=right["fixed_1"].replace("fixed_1", "pipeline_1"),
+        bugs_1="def bugs_1(): return []\nproblem_1.set_key([])",
+        fixed_1="fixed_1 = pipeline_1",
+        test_1=right["test_1"],
+    )
+    mark, page = exam.grade()["bob"], exam.page("bob")
+    assert mark.exercises == {"bugs_1": 0, "fixed_1": 0, "test_1": 2}
+    assert "mentions set_key" in mark.note and "mentions" not in page
+    assert re.search(r"# paper-\w+", cells_of(paper_of("bob"))["pipeline_1"])[0] in page
+    assert re.search('"(.*?)"', right["bugs_1"])[1] + "</code>, and you did not name it" in page
 
 
 def test_the_same_course_and_student_give_the_same_problems(exam, loaderlab):
@@ -188,7 +185,6 @@ def test_a_resit_counts_once_and_another_practicals_paper_gets_no_mark(exam, loa
     def export(*arguments, status=0):
         return loaderlab("class", "export", *arguments, status=status).splitlines()
 
-    write_record(Path("loaderlab_course.json"), "course", secret_seed=4)  # It gives three bugs.
     for name in ("exam", "resit"):
         loaderlab("class", "practical", name, "--chapters", "1")
     assert "exam" not in export("--format", "totals")[0]
