@@ -66,7 +66,7 @@ def write_tiny_lessons(folder):
 class KeptRunner:
     """Real workers that outlive a command, since starting one takes longer than most tests.
 
-    A course with other limits than the default ones gets new workers, as every course does in use.
+    A course with limits or files of its own gets new workers, as every course does in use.
     """
 
     runners: ClassVar[dict] = {}
@@ -102,7 +102,7 @@ class KeptRunner:
 def _kept_workers(tmp_path_factory, monkeypatch):
     def make(course, jobs):
         default = read_settings(Config({"Execute": {"timeout": 120}}), [])
-        if read_settings(course.config, []) != default:
+        if read_settings(course.config, []) != default or course.supporting_files("source", "."):
             return new_runner(course, jobs)
         return KeptRunner(course, tmp_path_factory.getbasetemp())
 

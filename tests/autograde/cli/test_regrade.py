@@ -163,9 +163,10 @@ def test_every_change_that_could_move_a_mark_regrades(sums, edit, right):
 def test_a_higher_limit_regrades(sums, edit, right):
     config = Path("nbgrader_config.py")
     settings = config.read_text(encoding="utf-8")
-    write(config, settings + "c.Execute.timeout = 1\n")
-    edit(sums.released, to=sums.submitted("s1"), first="import time; time.sleep(1.5)", **right)
-    assert sums.grade()["s1"].status == "timed out"
+    write(config, settings + "c.Loaderlab.disk_megabytes = 1\n")
+    writes = "for name in 'abc': open(name, 'wb', 0).write(bytes(500_000))"
+    edit(sums.released, to=sums.submitted("s1"), first=writes, **right)
+    assert sums.grade()["s1"].status == "crashed"
     write(config, settings)
     assert sums.grade()["s1"].status == "graded"
 
