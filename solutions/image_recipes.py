@@ -462,7 +462,7 @@ def _try(step: Step, shape: Shape, count: int) -> list[Tensor]:
         if isinstance(result, Tensor | np.ndarray | Image.Image):
             tensor = convert(result, "float")
             is_image = tensor.ndim == 3 and tensor.dtype == torch.float32 and tensor.numel()
-            if is_image and tensor.isfinite().all():
+            if is_image and tensor.sum().isfinite():  # Far quicker than asking each value.
                 results.append(tensor)
                 continue
         raise ValueError(f"it returned {summarize(result)}")

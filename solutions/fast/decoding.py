@@ -79,7 +79,7 @@ class ImageCache:
 
 
 def file_stamp(path: str | Path) -> tuple[int, ...]:
-    """Changes when the file does, even if a copy has put the old modification time back."""
+    """Changes when the file does. Except on Windows, even if its old time and size are put back."""
     try:
         status = os.stat(path)  # noqa: PTH116 (quicker, and it takes a str too)
     except OSError:

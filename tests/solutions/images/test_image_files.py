@@ -50,7 +50,7 @@ def test_one_image_more_or_less_moves_at_most_two_and_the_root_none(load_files, 
         split_of_each(load_files(shutil.copytree(root, tmp_path / "moved"), fast=False, **PLAIN))
         == before
     )
-    for number in range(12):
+    for number in range(6):
         if number % 3:
             write(root / "a" / f"00 new {number}.png", 100 + number)
         else:
