@@ -1,4 +1,16 @@
-"""Which language to speak. Code does the same in every edition, so it cannot say."""
+"""Which language to speak. Code does the same in every edition, so it cannot say.
+
+The first of these that applies decides:
+
+1. ``LOADERLAB_LANG``. It rules messages and pages, and not which notebooks are handed out.
+2. Under ``class grade`` and ``class report``, the course's language.
+3. The notebook's metadata. ``loaderlab check`` reads it, and so do the kernels of JupyterLab and
+   nbconvert, which name the notebook in ``JPY_SESSION_NAME``.
+4. The record of the nearest workspace or course around the folder.
+5. English.
+
+On a console whose encoding has no Chinese, 3 and 4 give English.
+"""
 
 import contextlib
 import json

@@ -1,5 +1,6 @@
 """Run a student's notebook afresh and read the marks from what its test cells showed."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,6 +41,7 @@ _REPAIRS = {
     "deleted": "missing",
     "edit undone": "edited",
 }
+_PRACTICAL_CHECK = re.compile(r'autograde\.check\("\w+_runs"')
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def check_notebook(
             elif trouble := _trouble(cell, timeout):
                 line = cell.source.strip().splitlines()[0][:60]
                 notes.append(say("student", "cell trouble", line=line, trouble=trouble))
+        if any(_PRACTICAL_CHECK.match(cell.source) for cell in filter(is_test, notebook.cells)):
+            notes.append(say("practical", "checks").replace("**", ""))  # These are no marks.
     return NotebookResult(exercises, notes)
 
 

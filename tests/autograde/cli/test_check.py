@@ -163,6 +163,16 @@ def test_a_students_commands_speak_the_workspaces_language(loaderlab, edit, righ
     assert "Next: double" in loaderlab("check")
 
 
+def test_a_practicals_checks_are_not_passed_off_as_marks(loaderlab):
+    role = {"grade_id": "bugs_1_check", "grade": True, "points": 1}
+    cells = [
+        nbformat.v4.new_code_cell("from unittest.mock import Mock\nautograde = Mock(check=print)"),
+        nbformat.v4.new_code_cell('autograde.check("bugs_1_runs")', metadata={"nbgrader": role}),
+    ]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), "paper.ipynb")
+    assert "only whether an answer runs" in loaderlab("check", "paper.ipynb")
+
+
 def test_a_lesson_is_not_checked(loaderlab):
     assert "no checks" in loaderlab("check", "workspace/01_sums/sums.ipynb", status=2)
 
