@@ -57,6 +57,7 @@ def main() -> int:
         PYTHONPYCACHEPREFIX=on_windows(folder / "bytecode"),
     )
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each process would compile torch again.
+    # In the foreground, it is scheduled together with its clients, which wait for it constantly.
     server = subprocess.Popen(["wineserver", "--foreground", "--persistent"])
     try:
         run("wineboot")  # Started by a later command, Wine's services would hold its output open.
