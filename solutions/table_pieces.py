@@ -7,7 +7,8 @@ import io
 import math
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -96,11 +97,16 @@ class TablePieces:
     def _count_rows(self) -> None:
         self.row_count = 0
         shown: dict[str | None, int] = {}
+        piece, sums = None, Counter[Hashable]()
         # A later piece may show what "1,234" means, so for now any reading of it will do.
         for piece in self._pieces(self.options, guess_decimal=True):
             self.row_count += len(piece.frame)
+            if piece.layout:
+                sums.update(piece.frame.sum(numeric_only=True).to_dict())
             if piece.layout and piece.shows_decimal:
                 shown.setdefault(piece.layout.decimal, piece.lines[0])
+        if piece and piece.layout and self.options.skip_footer is None:
+            tables.check_last_row(piece, sums.__getitem__)
         if len(shown) > 1:
             raise DataError(
                 f'{self.path.name}: its decimal mark is "." after line {shown["."]:,}, and "," '

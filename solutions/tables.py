@@ -35,6 +35,10 @@ MissingValues = str | float | Iterable[str | float] | None
 
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 _LARGE_BYTES = 2**18
+_LIKE_A_SUMMARY = (
+    "looks like a summary of the rows above.\n"
+    "Pass skip_footer=1 to leave it out, or skip_footer=0 to keep it as data."
+)
 # pandas 3.1 reads floats exactly, and deprecates the option that older versions need for it.
 _PANDAS_VERSION = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS_VERSION < (3, 1) else {}
@@ -262,9 +266,13 @@ def scan_table(path: str | Path, options: ReadOptions) -> Table:
     >>> boston.layout.sep, boston.skipped_lines, boston.header_line, boston.lines[0]
     (',', [1], 2, 3)
     """
-    if table := _try_fast_path(Path(os.path.expanduser(path)), options):
-        return table
+    table = _try_fast_path(Path(os.path.expanduser(path)), options) or _read_file(path, options)
+    if table.layout and options.skip_footer is None:
+        check_last_row(table, lambda name: table.frame[name].sum())
+    return table
 
+
+def _read_file(path: str | Path, options: ReadOptions) -> Table:
     # 1. Read the file. Its first bytes tell the format, as its name often does not.
     name, data = Path(path).name, files.read_bytes(path)
     if data.startswith((GZIP, ZIP)):
@@ -412,10 +420,19 @@ def check_total(total: Rows, pieces: Iterable[Table]) -> None:
         if readings and at in sums:
             matches.append(any(math.isclose(it, sums[at], rel_tol=1e-4) for it in readings))
     if count < 2 or sum(matches) <= len(matches) / 2:
-        raise DataError(
-            f"{total.place(0)}: {total.quote(0)} looks like a summary of the rows above.\n"
-            "Pass skip_footer=1 to leave it out, or skip_footer=0 to keep it as data."
-        )
+        raise DataError(f"{total.place(0)}: {total.quote(0)} {_LIKE_A_SUMMARY}")
+
+
+def check_last_row(table: Table, sum_of: Callable[[Hashable], float]) -> None:
+    """Ask about a total without a label that we know. ``sum_of`` a column includes that row."""
+    frame, stands_out = table.frame, False
+    for name, column in frame.items():
+        if column.dtype.kind in "if" and pd.notna(last := column.iloc[-1]):
+            if not math.isclose(sum_of(name), 2 * float(last), rel_tol=1e-4):
+                return
+            stands_out |= math.isfinite(last) and (column == last).sum() == 1
+    if stands_out and len(frame) >= 10:  # In fewer rows, it may be chance.
+        raise DataError(f"{table.place(len(frame) - 1)}: this row {_LIKE_A_SUMMARY}")
 
 
 def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions) -> Table:

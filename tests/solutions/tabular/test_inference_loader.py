@@ -81,8 +81,9 @@ def test_positions_count_the_empty_rows_of_a_workbook(preparation, tmp_path):
     assert torch.equal(features, preparation(pd.read_excel(path, dtype=str).iloc[[1, 2, 5]]))
 
 
-def test_a_last_row_that_is_not_the_sum_is_asked_about_at_once(preparation, path):
-    path.write_bytes(FILES["total"].replace(b"600", b"500"))
+@pytest.mark.parametrize("change", [(b"600", b"500"), (b"Total", b""), (b"Total", b"Totaal")])
+def test_a_last_row_that_may_be_a_total_is_asked_about_at_once(preparation, path, change):
+    path.write_bytes(FILES["total"].replace(*change))
     with pytest.raises(DataError, match=r"line 402.*looks like a summary"):
         preparation.loader(path)
     assert len(preparation.loader(path, skip_footer=2).dataset) == COUNT

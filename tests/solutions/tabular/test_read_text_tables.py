@@ -199,6 +199,7 @@ def test_refuses(write, content, message):
         ("a,b\n1.50,NA\n,2\n", {"dtype": {"a": str}}, {"a": ["1.50", ""], "b": [nan, 2]}),
         ("a;b\n007;0,5\n", {"dtype": float}, {"a": [7.0], "b": [0.5]}),
         ("a,b\n1,\n2,3\n", {"dtype": {"b": "Int64"}}, {"a": [1, 2], "b": pd.array([None, 3])}),
+        ("a,b\n3,1\n,2\n", {"dtype": {"a": "Int64"}}, {"a": pd.array([3, None]), "b": [1, 2]}),
         ("a,b\nx,1\nTotal,1\n", {"skip_footer": 0}, {"a": ["x", "Total"], "b": [1, 1]}),
         ('"odd title\n\na,b\n1,2\n', {"skip_rows": 2}, {"a": [1], "b": [2]}),
     ],
@@ -228,6 +229,18 @@ def test_options(write, text, options, expected):
 def test_wrong_options(write, options, message):
     with pytest.raises(ValueError, match=message):
         read_table(write(CLEAN), **options)
+
+
+@pytest.mark.parametrize("count", [12, 50_000], ids=["plain path", "fast path"])
+def test_a_total_without_a_label_is_not_taken_for_data(write, count):
+    path = write("id,n,x\n" + "7,2,0.5\n" * count + f",{2 * count},{count / 2}\n")
+    with pytest.raises(DataError, match=f"line {count + 2}: this row looks like a summary"):
+        read_table(path)
+    assert [len(read_table(path, skip_footer=rows)) for rows in (0, 1)] == [count + 1, count]
+
+
+def test_a_last_row_that_repeats_the_only_other_value_is_no_total(write):
+    assert len(read_table(write("a,b\n" + "0,0\n" * 12 + "1,0\n1,0\n"))) == 14
 
 
 def test_r_leaves_the_row_names_out_of_the_header(write):
