@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from solutions.image_dataset import ChannelStatistics, ImageDataset
-from solutions.loaders import FastPath, LoaderOptions, make_loaders
+from solutions.loaders import FastPath, LoaderOptions, make_loader
+from solutions.samplers import OrderedSampler
 
 _VALUES_AT_ONCE = 2**20  # 8 MB as float64.
 _LEAST_STD = 1e-6
@@ -18,8 +19,8 @@ def measure(
 ) -> ChannelStatistics:
     """The statistics of a whole dataset. In a distributed run, every process gets the same."""
     on_the_cpu = LoaderOptions(num_workers=options.num_workers)
-    _, in_order, _ = make_loaders([dataset, dataset, None], on_the_cpu, fast=fast)
-    mean, std = channel_statistics(in_order or [])
+    in_order = make_loader(dataset, OrderedSampler(dataset), on_the_cpu, fast=fast)
+    mean, std = channel_statistics(in_order)
     # Dividing a constant channel by its deviation would give NaN, or turn rounding into noise.
     return ChannelStatistics(mean, tuple(value if value > _LEAST_STD else 1.0 for value in std))
 

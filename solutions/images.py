@@ -74,9 +74,7 @@ def eval_transform(
     """The shorter side resized to 8/7 of ``size``, a centre crop, scaling to 0…1, and Normalize.
 
     Args:
-        size: The side of the result, in pixels.
-        mean: For Normalize: three numbers on the 0…1 scale, or one for all channels.
-        std: Likewise.
+        size, mean, std: As in :func:`train_transform`.
 
     Returns:
         A transform like that of :func:`train_transform`, in which nothing is random.

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -278,7 +279,7 @@ def match_table(
                 f'{table.title}: "{headings[names]}" and "{headings[other]}" could each hold the '
                 "file names.\nDelete the one that does not."
             )
-    splits = [i for i in others if len(others) > 1 and _holds_splits(headings[i], values[i])]
+    splits = [i for i in others if _holds_splits(headings[i], values[i], len(others) == 1)]
     classes = _class_columns({i: headings[i] for i in others if i not in splits})
     kept = [row for row in range(len(cells)) if row >= top or cells[row][names] in matches[names]]
     if table.layout and _starts_with_headings(cells[top:], names, matches[names]):
@@ -293,9 +294,10 @@ def match_table(
     return MatchedTable(table.title, rows, [headings[i] for i in classes])
 
 
-def _holds_splits(heading: str, values: set[str]) -> bool:
-    are_split_names = all(value.lower() in SPLIT_NAMED for value in values)
-    return len(values) > 1 and (are_split_names or bool(_SPLIT_HEADING.fullmatch(heading)))
+def _holds_splits(heading: str, values: set[str], is_only_column: bool) -> bool:
+    """Beside only the names, a column called ``is_valid`` is the class."""
+    is_named_so = not is_only_column and bool(_SPLIT_HEADING.fullmatch(heading))
+    return len(values) > 1 and (is_named_so or {*map(str.lower, values)} <= SPLIT_NAMED.keys())
 
 
 def _class_columns(headings: dict[int, str]) -> list[int]:
@@ -308,21 +310,26 @@ def _class_columns(headings: dict[int, str]) -> list[int]:
 
 def _read(source: Any, encoding: str | None) -> Table:
     if isinstance(source, pd.DataFrame):
-        index = source.index  # It may hold the file names.
-        if index.name not in source.columns and (index.name or index.dtype.kind == "O"):
-            source = source.reset_index(allow_duplicates=True)
-        return Table(source, "the labels table")
+        return _with_index(Table(source, "the labels table"))
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"Labels come from a file or a DataFrame, not a {type(source).__name__}.")
     try:
         return scan_table(Path(source), ReadOptions(header=False, dtype=str, encoding=encoding))
     except TypeError:  # Parquet and JSON Lines name their columns, so they take no header=.
-        return scan_table(Path(source), ReadOptions(encoding=encoding))
+        return _with_index(scan_table(Path(source), ReadOptions(encoding=encoding)))
     except DataError as error:
         if not re.search(r"\b(sep|sheet|skip_\w+)=", str(error)):
             raise
         remedy = "That option is tabular.read_table's. Pass the DataFrame that it gives as labels=."
         raise DataError(f"{error}\n{remedy}") from error
+
+
+def _with_index(table: Table) -> Table:
+    """An index that is not just row numbers becomes a column: it may hold the file names."""
+    index = table.frame.index
+    if index.name in table.frame.columns or not (index.name or index.dtype.kind == "O"):
+        return table
+    return replace(table, frame=table.frame.reset_index(allow_duplicates=True))
 
 
 def _text(cell: Any) -> str:

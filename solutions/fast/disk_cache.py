@@ -209,7 +209,8 @@ def _write_pack(folder: Path, items: list[tuple[Key, Stamp, Any]]) -> None:
             for key, stamp, value in items:
                 details = None
                 if isinstance(value, Decoded):
-                    value, details = value.pixels, [value.height, value.width, value.reduction]
+                    details = [value.height, value.width, value.reduction]
+                    value = value.pixels
                 if isinstance(value, np.ndarray):
                     file.write(np.ascontiguousarray(value).data)
                     index.append([*key, stamp, value.shape, details])

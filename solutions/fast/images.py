@@ -362,7 +362,7 @@ class _RandomCrops(_Source):
         for path, image, (box, flip) in zip(
             paths, decoded, self._draw(decoded, seeds), strict=True
         ):
-            crop = _resized(self._cut(path, image, size, *box), size)
+            crop: Any = _resized(self._cut(path, image, size, *box), size)
             if flip:  # OpenCV turns three-byte pixels round far sooner than NumPy.
                 crop = cv2.flip(crop, 1).reshape(crop.shape)
             yield crop.transpose(2, 0, 1)

@@ -107,6 +107,7 @@ def test_a_held_out_split_as_a_table_or_a_folder(root, tree):
         (FRAME.assign(id=range(6)), "no column names the images"),
         (FRAME[:0], "no column names the images"),
         (FRAME[["id"]], "unclear which column"),
+        (FRAME.assign(kind=["train", "test"] * 3), "unclear which column"),
         (FRAME.assign(age=3), "unclear which column"),
         (FRAME.assign(kind=["cat", "Cat."] * 3), "Spell them alike"),
         (FRAME.assign(label_source=["web", "lab"] * 3), "unclear which column"),
@@ -148,7 +149,7 @@ def test_a_column_of_splits_is_followed(root):
 
 
 def test_other_formats_and_names_in_the_index(root, tmp_path):
-    FRAME.to_parquet(tmp_path / "labels.parquet")
+    FRAME.set_index("id").to_parquet(tmp_path / "labels.parquet")
     FRAME.to_json(tmp_path / "labels.jsonl", orient="records", lines=True)
     indexed = FRAME.set_index(FRAME["id"] + ".png")[["kind"]].rename_axis(None)
     indexed.rename(columns={"kind": "Class ID"}).assign(age=3).to_csv(tmp_path / "labels.csv")
