@@ -114,3 +114,16 @@ def test_each_exercise_has_a_task_an_answer_a_hint_and_both_tests():
             assert cells[f"{name}_task"].metadata.nbgrader.locked
         found += names
     assert sorted(found) == sorted(built_in())
+
+
+@every_chapter
+def test_the_files_and_names_that_a_lesson_sends_its_reader_to_exist(chapter):
+    package = chapter.lesson.parents[2] / "solutions"
+    files = [path.as_posix() for path in package.rglob("*.py")]
+    code = " ".join(path.read_text("utf-8") for path in package.rglob("*.py"))
+    (text,) = (text for text in sources(chapter.lesson, "markdown") if "Read the reference" in text)
+    spans = re.findall(r"`([\w./]+)[^`]*`", text.partition("## Recap")[0])
+    named = [span for span in spans if span.endswith(".py")]
+    names = {span.rpartition(".")[2] for span in spans if span not in named and "/" not in span}
+    assert not [name for name in named if not any(file.endswith(f"/{name}") for file in files)]
+    assert not names - set(re.findall(r"\w+", code + " ".join(files)))
