@@ -115,7 +115,7 @@ def _write(home: Path, files: dict[Path, bytes]) -> None:
         path.write_bytes(content)
 
 
-# Which files there are ---------------------------------------------------------------------------
+# Which files there are
 
 
 class _Plan:
@@ -222,7 +222,7 @@ def plant(random: np.random.RandomState) -> _Plan:
     return plan
 
 
-# The images, and the ways to store one -----------------------------------------------------------
+# The images, and the ways to store one
 
 
 def _distinct_images(random: np.random.RandomState, count: int) -> dict[str, list[np.ndarray]]:

@@ -14,6 +14,9 @@ from autograde.checking.findings import CRITERIA, Criterion, Finding
 #: A case's ``about``, a key of ``[causes]``, says what is special in it if the answer raises.
 Case = dict[str, Any]
 Record = dict[str, Any]
+Cases = Callable[[np.random.Generator], Iterable[Case]]
+Probe = Callable[[Any, Case], Record]
+Judge = Callable[[Case, Record], Iterable[Finding]]
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,9 @@ class Exercise:
     """
 
     id: str
-    cases: Callable[[np.random.Generator], Iterable[Case]]
-    probe: Callable[[Any, Case], Record]
-    judge: Callable[[Case, Record], Iterable[Finding]]
+    cases: Cases
+    probe: Probe
+    judge: Judge
     #: Each criterion's share of the credit. One left out earns nothing, and costs 1 if it fails.
     weights: Mapping[Criterion, float] = field(default_factory=lambda: dict.fromkeys(CRITERIA, 1))
     #: Staged hints. The course's own exercises keep theirs in ``autograde/i18n``.

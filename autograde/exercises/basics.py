@@ -10,8 +10,9 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.tabular import draw_table, trace_rows
 
 
@@ -29,7 +30,7 @@ def _as_dataset(case: Case) -> TensorDataset:
     return TensorDataset(torch.tensor(case["features"]), torch.tensor(case["labels"]).long())
 
 
-# 1. rows_to_tensors(rows)
+# rows_to_tensors(rows)
 
 
 def _rows_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -41,6 +42,7 @@ def _rows_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"rows": _as_rows(case)})
 
 
+@judges("rows_to_tensors", _rows_cases, _rows_probe, shape=1, dtype=1, content=2)
 def _rows_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = criteria.parts(record["result"], 2, "features then labels")
     features, labels = map(criteria.values_of, seen, ("features", "labels"))
@@ -85,7 +87,7 @@ def _columns(features: np.ndarray, labels: np.ndarray, case: Case) -> Iterator[F
         yield Finding("content", "labels-not-last-column")
 
 
-# 2. row_fractions(table)
+# row_fractions(table)
 
 
 def _fractions_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -97,6 +99,7 @@ def _fractions_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"table": torch.tensor(case["table"])})
 
 
+@judges("row_fractions", _fractions_cases, _fractions_probe, shape=1, dtype=1, content=2)
 def _fractions_judge(case: Case, record: Record) -> Iterator[Finding]:
     table = case["table"].astype(float)
     sums = table.sum(axis=1, keepdims=True)
@@ -123,7 +126,7 @@ def _fractions_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# 3. RowDataset(rows)
+# RowDataset(rows)
 
 
 def _dataset_probe(answer: Any, case: Case) -> Record:
@@ -138,6 +141,7 @@ def _dataset_probe(answer: Any, case: Case) -> Record:
     return probes.call(use, {"rows": _as_rows(case)}, observe=dict)
 
 
+@judges("RowDataset", _rows_cases, _dataset_probe, shape=1, dtype=1, content=2)
 def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
     used = record["result"]
     count, columns = case["features"].shape
@@ -166,7 +170,7 @@ def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# 4. make_batches(dataset, batch_size, shuffle)
+# make_batches(dataset, batch_size, shuffle)
 
 
 def _batches_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -184,6 +188,7 @@ def _batches_probe(answer: Any, case: Case) -> Record:
     return {"epochs": [as_list(answer(*arguments)) for _ in range(2)]}
 
 
+@judges("make_batches", _batches_cases, _batches_probe, shape=1, dtype=1, content=1, behaviour=1)
 def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
     count, batch_size = len(case["labels"]), case["batch_size"]
     orders = []
@@ -309,13 +314,14 @@ def _in_batches(values: np.ndarray, case: Case) -> list[np.ndarray]:
     return np.split(values, range(case["batch_size"], len(values), case["batch_size"]))
 
 
-# 5. predict_labels(model, loader)
+# predict_labels(model, loader)
 
 
 def _predict_probe(answer: Any, case: Case) -> Record:
     return _use_model(answer, _WatchedLinear(case), case)
 
 
+@judges("predict_labels", _model_cases, _predict_probe, shape=1, dtype=1, content=2, behaviour=2)
 def _predict_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, logits = record["result"], case["features"] @ case["weight"].T
     yield from _ran_on_features(record)
@@ -348,7 +354,7 @@ def _predict_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("behaviour", "inference-with-gradients")
 
 
-# 6. mended_epoch(model, loader, optimizer)
+# mended_epoch(model, loader, optimizer)
 
 _LEARNING_RATE = 0.5
 
@@ -360,6 +366,7 @@ def _epoch_probe(answer: Any, case: Case) -> Record:
     return record | {"weight": probes.snapshot(model.weight)["values"]}
 
 
+@judges("mended_epoch", _model_cases, _epoch_probe, dtype=1, range=1, content=1, behaviour=1)
 def _epoch_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from _ran_on_features(record)
     got = criteria.values_of(record["result"], "loss")
@@ -422,50 +429,3 @@ def _mean_loss(got: np.ndarray, losses: np.ndarray, case: Case) -> Iterator[Find
     mistake = criteria.identify(got, suspects, 2e-5) or "other-loss"
     if mistake != "right":
         yield Finding("range", mistake, {"got": float(got.item()), "want": float(losses.mean())})
-
-
-EXERCISES = [
-    Exercise(
-        "rows_to_tensors",
-        _rows_cases,
-        _rows_probe,
-        _rows_judge,
-        {"shape": 1, "dtype": 1, "content": 2},
-    ),
-    Exercise(
-        "row_fractions",
-        _fractions_cases,
-        _fractions_probe,
-        _fractions_judge,
-        {"shape": 1, "dtype": 1, "content": 2},
-    ),
-    Exercise(
-        "RowDataset",
-        _rows_cases,
-        _dataset_probe,
-        _dataset_judge,
-        {"shape": 1, "dtype": 1, "content": 2},
-    ),
-    Exercise(
-        "make_batches",
-        _batches_cases,
-        _batches_probe,
-        _batches_judge,
-        {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "predict_labels",
-        _model_cases,
-        _predict_probe,
-        _predict_judge,
-        {"shape": 1, "dtype": 1, "content": 2, "behaviour": 2},
-    ),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_epoch",
-        _model_cases,
-        _epoch_probe,
-        _epoch_judge,
-        {"dtype": 1, "range": 1, "content": 1, "behaviour": 1},
-    ),
-]

@@ -1,4 +1,4 @@
-"""Chapter 8: the capstone."""
+"""The checks of chapter 8: the capstone."""
 
 from collections.abc import Generator, Iterator
 from itertools import combinations
@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.image_files import (
     call_on_files,
     draw_classes,
@@ -37,7 +38,8 @@ def _path_of(seen: Record, case: Case) -> str:
     return path
 
 
-# usable_pictures -------------------------------------------------------------------------------
+# usable_pictures
+
 
 _ODD_MODES = [(".jpg", "L"), (".jpg", "CMYK"), (".png", "RGBA"), (".png", "P")]
 
@@ -77,6 +79,7 @@ def _usable_pictures_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root})
 
 
+@judges("usable_pictures", _usable_pictures_cases, _usable_pictures_probe, content=1, behaviour=1)
 def _usable_pictures_judge(case: Case, record: Record) -> Iterator[Finding]:
     got = [_path_of(item, case) for item in members(record["result"], "usable")]
     if not got:
@@ -117,7 +120,8 @@ def _junk_in(path: str) -> str:
     return next(name for name in path.split("/") if name.startswith(".") or name == "__MACOSX")
 
 
-# class_labels ------------------------------------------------------------------------------------
+# class_labels
+
 
 # Their first letters differ, so they sort alike whatever becomes of the gap between the words.
 _TWO_WORDS = ["ankle boot", "duffel bag", "flip flop", "knee sock", "rain coat", "woolly hat"]
@@ -177,6 +181,7 @@ def _class_labels_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root}, probes.snapshot)
 
 
+@judges("class_labels", _class_labels_cases, _class_labels_probe, content=2, behaviour=1)
 def _class_labels_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, want = record["result"], case["labels"]
     if seen["kind"] != "mapping" or any(key["kind"] != "text" for key in seen["keys"]):
@@ -222,7 +227,7 @@ def _grouping(got: dict[str, int], want: dict[str, int]) -> Iterator[Finding]:
             yield Finding("content", mistake, {"first": first, "second": second}, ("behaviour",))
 
 
-# duplicate_groups --------------------------------------------------------------------------------
+# duplicate_groups
 
 
 def _duplicate_groups_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -272,6 +277,9 @@ def _duplicate_groups_probe(answer: Any, case: Case) -> Record:
     )
 
 
+@judges(
+    "duplicate_groups", _duplicate_groups_cases, _duplicate_groups_probe, content=2, behaviour=1
+)
 def _duplicate_groups_judge(case: Case, record: Record) -> Iterator[Finding]:
     groups = [
         [_path_of(item, case) for item in members(group, "paths of a group")]
@@ -304,7 +312,8 @@ def _duplicate_groups_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from left_alone(record)
 
 
-# without_leaks -----------------------------------------------------------------------------------
+# without_leaks
+
 
 _SPLITS = ("train", "valid")
 # Where each image's copies lie. A capital letter is a copy with another label.
@@ -341,6 +350,7 @@ def _without_leaks_probe(answer: Any, case: Case) -> Record:
     )
 
 
+@judges("without_leaks", _without_leaks_cases, _without_leaks_probe, content=1, behaviour=1)
 def _without_leaks_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = criteria.parts(record["result"], 2, "train and valid lists")
     got = [_paths(part, split, case) for part, split in zip(seen, _SPLITS, strict=True)]
@@ -400,7 +410,8 @@ def _family(copies: list[Case], kept: list[str]) -> Iterator[Finding]:
         yield Finding("content", "later-copy-kept", told)
 
 
-# leaky_columns -----------------------------------------------------------------------------------
+# leaky_columns
+
 
 _VERDICTS = ("constant", "id", "giveaway")
 _COLUMN_NAMES = (
@@ -506,6 +517,7 @@ def _leaky_columns_probe(answer: Any, case: Case) -> Record:
     return {"result": result, "changed": [] if table.equals(before) else ["table"]}
 
 
+@judges("leaky_columns", _leaky_columns_cases, _leaky_columns_probe, content=1, behaviour=1)
 def _leaky_columns_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = record["result"]
     if seen["kind"] != "mapping":
@@ -550,7 +562,8 @@ def _why_missed(missed: Case, case: Case, got: dict[Any, Any]) -> str | None:
     return "giveaway-has-exceptions" if len(pairs) > len(set(missed["values"])) else None
 
 
-# mended_pipeline ---------------------------------------------------------------------------------
+# mended_pipeline
+
 
 _COUNT, _CLASSES = 45, 5
 
@@ -582,6 +595,15 @@ def _mended_pipeline_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, arguments, observe=probes.run_loaders)
 
 
+@judges(
+    "mended_pipeline",
+    _mended_pipeline_cases,
+    _mended_pipeline_probe,
+    dtype=1,
+    range=1,
+    content=1,
+    behaviour=1,
+)
 def _mended_pipeline_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = criteria.parts(record["result"], 2, "train and valid loaders")
     sources = case["images"]
@@ -641,7 +663,7 @@ def _divided(train: np.ndarray, valid: np.ndarray, sources: np.ndarray) -> Itera
                 yield Finding("content", "fifth-from-one-end")
 
 
-# clean_loaders -----------------------------------------------------------------------------------
+# clean_loaders
 
 
 def _clean_loaders_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -714,6 +736,16 @@ def _lookalikes(random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return pixels, touched
 
 
+@judges(
+    "clean_loaders",
+    _clean_loaders_cases,
+    loaders_probe,
+    shape=1,
+    dtype=1,
+    range=1,
+    content=4,
+    behaviour=3,
+)
 def _clean_loaders_judge(case: Case, record: Record) -> Iterator[Finding]:
     findings: list[Finding] = []
     try:
@@ -806,57 +838,3 @@ def _why_lost(lost: list[Case]) -> str | None:
     if all("is lookalike" in source for source in lost):
         return "perhaps-lookalike"
     return "duplicates-of-one-class" if all(len(source["paths"]) > 1 for source in lost) else None
-
-
-EXERCISES = [
-    Exercise(
-        "usable_pictures",
-        _usable_pictures_cases,
-        _usable_pictures_probe,
-        _usable_pictures_judge,
-        {"content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "class_labels",
-        _class_labels_cases,
-        _class_labels_probe,
-        _class_labels_judge,
-        {"content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "duplicate_groups",
-        _duplicate_groups_cases,
-        _duplicate_groups_probe,
-        _duplicate_groups_judge,
-        {"content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "without_leaks",
-        _without_leaks_cases,
-        _without_leaks_probe,
-        _without_leaks_judge,
-        {"content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "leaky_columns",
-        _leaky_columns_cases,
-        _leaky_columns_probe,
-        _leaky_columns_judge,
-        {"content": 1, "behaviour": 1},
-    ),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_pipeline",
-        _mended_pipeline_cases,
-        _mended_pipeline_probe,
-        _mended_pipeline_judge,
-        {"dtype": 1, "range": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "clean_loaders",
-        _clean_loaders_cases,
-        loaders_probe,
-        _clean_loaders_judge,
-        {"shape": 1, "dtype": 1, "range": 1, "content": 4, "behaviour": 3},
-    ),
-]

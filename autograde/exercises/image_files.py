@@ -26,7 +26,7 @@ _QUARTER_TURNS = {1: 0, 2: 0, 3: 2, 4: 2, 5: 3, 6: 1, 7: 1, 8: 3}
 _DEEPEST = 3
 
 
-# Drawing -----------------------------------------------------------------------------------------
+# Drawing
 
 
 def draw_classes(random: np.random.Generator, count: int) -> list[str]:
@@ -99,7 +99,7 @@ def file_numbers(random: np.random.Generator) -> Iterator[int]:
     return iter((100 + random.permutation(900)).tolist())
 
 
-# Calling an answer -------------------------------------------------------------------------------
+# Calling an answer
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Chapter 4: image folders."""
+"""The checks of chapter 4: image folders."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
@@ -13,8 +13,9 @@ from PIL import ExifTags, Image
 from torch.utils.data import Dataset
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.image_files import (
     call_on_files,
     draw_classes,
@@ -52,7 +53,7 @@ def _is_hidden(path: str) -> bool:
     return any(part.startswith(".") for part in path.split("/"))
 
 
-# find_classes ------------------------------------------------------------------------------------
+# find_classes
 
 
 def _find_classes_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -68,6 +69,7 @@ def _find_classes_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root}, probes.snapshot)
 
 
+@judges("find_classes", _find_classes_cases, _find_classes_probe, content=2, behaviour=1)
 def _find_classes_judge(case: Case, record: Record) -> Iterator[Finding]:
     want, items = case["classes"], _listed(record["result"], "class names", "perhaps-bare-name")
     for item in items:
@@ -91,7 +93,7 @@ def _find_classes_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from left_alone(record)
 
 
-# list_samples ------------------------------------------------------------------------------------
+# list_samples
 
 
 def _list_samples_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -113,6 +115,7 @@ def _list_samples_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root, "classes": [*case["classes"]]})
 
 
+@judges("list_samples", _list_samples_cases, _list_samples_probe, content=2, behaviour=1)
 def _list_samples_judge(case: Case, record: Record) -> Iterator[Finding]:
     samples = [*map(_sample, _listed(record["result"], "folder samples", "perhaps-suffix-test"))]
     paths, classes = [path for path, _ in samples], case["classes"]
@@ -168,7 +171,8 @@ def _sample(seen: Record) -> tuple[str, int]:
     return path["text"].removeprefix("/"), label_of(label)
 
 
-# open_image ------------------------------------------------------------------------------------
+# open_picture
+
 
 _SIXTEEN_BITS = "I;16"
 _SUFFIXES = {"RGB": ".jpg", "L": ".jpg", "CMYK": ".jpg"}
@@ -213,6 +217,8 @@ def _observe_image(result: Any) -> Record:
     return {"kind": "image", "mode": result.mode, "colours": colours}
 
 
+# A bare Image.open fails each of these.
+@judges("open_picture", _open_picture_cases, _open_picture_probe, shape=1, range=1, content=1)
 def _open_picture_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, want = record["result"], case["pixels"]
     if seen["kind"] != "image":
@@ -246,7 +252,7 @@ def _alike(got: np.ndarray, want: np.ndarray) -> bool:
     return got.shape == want.shape and np.abs(got.astype(int) - want).mean() < _TOLERANCE
 
 
-# folder_loader and mended_folder_loaders ---------------------------------------------------------
+# folder_loader and mended_folder_loaders
 
 
 def _folder_loader_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -284,12 +290,14 @@ def loaders_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root, **sizes}, observe)
 
 
+@judges("folder_loader", _folder_loader_cases, loaders_probe)
 def _folder_loader_judge(case: Case, record: Record) -> Iterator[Finding]:
     orders = yield from _judge_loader(case, "", record["result"])
     yield from criteria.in_fixed_order(orders, "images")
     yield from left_alone(record)
 
 
+@judges("mended_folder_loaders", _mended_cases, loaders_probe, range=1, content=1, behaviour=1)
 def _mended_judge(case: Case, record: Record) -> Iterator[Finding]:
     train, valid = criteria.parts(record["result"], 2, "train and valid loaders")
     orders = yield from _judge_loader(case, "train/", train)
@@ -408,7 +416,8 @@ def _labelled(got: np.ndarray, names: list[str], case: Case, what: str) -> Itera
     yield Finding("content", mistake, told)
 
 
-# split_folder ------------------------------------------------------------------------------------
+# split_folder
+
 
 _TRAIN, _VALID = 1, 2
 _MOST_ITEMS = 200
@@ -461,6 +470,7 @@ def _split_folder_probe(answer: Any, case: Case) -> Record:
     return call_on_files(answer, case, lambda root: {"root": root, **stamps}, observe)
 
 
+@judges("split_folder", _split_folder_cases, _split_folder_probe, content=1, behaviour=1)
 def _split_folder_judge(case: Case, record: Record) -> Iterator[Finding]:
     labels = case["labels"]
     pair = criteria.parts(record["result"], 2, "train and valid sets")
@@ -526,7 +536,8 @@ def _stratified(valid: np.ndarray, case: Case) -> Iterator[Finding]:
         yield Finding("content", "valid-every-fifth")
 
 
-# balanced_loader ---------------------------------------------------------------------------------
+# balanced_loader
+
 
 _COUNT = 300
 _SHAPE = (3, 2, 2)
@@ -565,6 +576,7 @@ def _balanced_loader_probe(answer: Any, case: Case) -> Record:
     return record
 
 
+@judges("balanced_loader", _balanced_loader_cases, _balanced_loader_probe, content=2, behaviour=1)
 def _balanced_loader_judge(case: Case, record: Record) -> Iterator[Finding]:
     batches = criteria.Batches(record["result"], ("images", "images", "labels"))
     targets = np.array(case["targets"])
@@ -617,52 +629,3 @@ def _varied(orders: list[np.ndarray], targets: np.ndarray) -> Iterator[Finding]:
         yield Finding("content", "few-pictures-reached", {"got": reached, "count": _COUNT})
     if any(np.count_nonzero(np.diff(targets[order])) <= targets.max() for order in orders):
         yield Finding("behaviour", "balanced-but-unmixed")
-
-
-EXERCISES = [
-    Exercise(
-        "find_classes",
-        _find_classes_cases,
-        _find_classes_probe,
-        _find_classes_judge,
-        {"content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "list_samples",
-        _list_samples_cases,
-        _list_samples_probe,
-        _list_samples_judge,
-        {"content": 2, "behaviour": 1},
-    ),
-    # A bare Image.open fails each of these.
-    Exercise(
-        "open_picture",
-        _open_picture_cases,
-        _open_picture_probe,
-        _open_picture_judge,
-        {"shape": 1, "range": 1, "content": 1},
-    ),
-    Exercise("folder_loader", _folder_loader_cases, loaders_probe, _folder_loader_judge),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_folder_loaders",
-        _mended_cases,
-        loaders_probe,
-        _mended_judge,
-        {"range": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "split_folder",
-        _split_folder_cases,
-        _split_folder_probe,
-        _split_folder_judge,
-        {"content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "balanced_loader",
-        _balanced_loader_cases,
-        _balanced_loader_probe,
-        _balanced_loader_judge,
-        {"content": 2, "behaviour": 1},
-    ),
-]

@@ -13,7 +13,7 @@ from autograde.checking.exercise import Case
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.criteria import unit_rows
 
-# Drawing -----------------------------------------------------------------------------------------
+# Drawing
 
 
 def letter_f(height: int, width: int) -> np.ndarray:
@@ -82,7 +82,8 @@ def statistics_of(case: Case) -> tuple[np.ndarray, np.ndarray]:
     return np.reshape(case["mean"], (3, 1, 1)), np.reshape(case["std"], (3, 1, 1))
 
 
-# Recognising -------------------------------------------------------------------------------------
+# Recognising
+
 
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 

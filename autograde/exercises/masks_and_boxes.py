@@ -10,8 +10,9 @@ import torch
 from PIL import Image
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 
 
 def _because(findings: Iterator[Finding], cause: str | None) -> Iterator[Finding]:
@@ -43,7 +44,7 @@ def _empty_boxes(seen: Record) -> Iterator[Finding]:
 # mask_to_tensor(mask)
 
 
-def mask_cases(random: np.random.Generator) -> Iterator[Case]:
+def _mask_cases(random: np.random.Generator) -> Iterator[Case]:
     for has_palette in (False, True):
         classes = [0, 1, *random.choice(range(3, 20), 3, replace=False), 255]
         shape = int(random.integers(8, 12)), int(random.integers(14, 20))
@@ -59,11 +60,12 @@ def _mask_file(case: Case) -> Image.Image:
     return image
 
 
-def mask_probe(answer: Any, case: Case) -> Record:
+def _mask_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"mask": _mask_file(case)})
 
 
-def mask_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("mask_to_tensor", _mask_cases, _mask_probe, shape=1, dtype=1, content=2)
+def _mask_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, want = record["result"], case["mask"].astype(np.int64)
     got = criteria.values_of(seen, "mask values")
     _require_size(
@@ -102,7 +104,7 @@ def mask_judge(case: Case, record: Record) -> Iterator[Finding]:
 # xywh_to_xyxy(boxes)
 
 
-def convert_cases(random: np.random.Generator) -> Iterator[Case]:
+def _convert_cases(random: np.random.Generator) -> Iterator[Case]:
     for count in (6, 1):
         # No two numbers are equal, and none is whole.
         numbers = random.permutation(np.arange(5, 90))[: 4 * count] + 0.25
@@ -110,11 +112,12 @@ def convert_cases(random: np.random.Generator) -> Iterator[Case]:
     yield {"boxes": np.zeros((0, 4), np.float32), "about": "given-no-boxes"}
 
 
-def convert_probe(answer: Any, case: Case) -> Record:
+def _convert_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"boxes": torch.from_numpy(case["boxes"])})
 
 
-def convert_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("xywh_to_xyxy", _convert_cases, _convert_probe, shape=1, content=2, behaviour=1)
+def _convert_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, given = record["result"], case["boxes"]
     if not len(given):
         yield from _empty_boxes(seen)
@@ -166,7 +169,7 @@ def _written(box: np.ndarray) -> str:
 # collate_scenes(samples)
 
 
-def collate_cases(random: np.random.Generator) -> Iterator[Case]:
+def _collate_cases(random: np.random.Generator) -> Iterator[Case]:
     for counts in ([2, 3, 1, 4, 1], [2, 0, 1, 2], [2, 2], [3]):
         corners = [random.integers(0, 5, (count, 2)) for count in counts]
         yield {
@@ -177,7 +180,7 @@ def collate_cases(random: np.random.Generator) -> Iterator[Case]:
         }
 
 
-def collate_probe(answer: Any, case: Case) -> Record:
+def _collate_probe(answer: Any, case: Case) -> Record:
     samples = [
         (torch.tensor(image), {"boxes": torch.tensor(boxes), "labels": torch.tensor(labels)})
         for image, boxes, labels in zip(case["images"], case["boxes"], case["labels"], strict=True)
@@ -185,7 +188,8 @@ def collate_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"samples": samples})
 
 
-def collate_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("collate_scenes", _collate_cases, _collate_probe, shape=1, dtype=1, content=2)
+def _collate_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, targets = criteria.parts(record["result"], 2, "images and targets")
     if targets["kind"] == "tensor" and images["kind"] == "sequence":
         yield Finding("shape", "pair-swapped", {"what": "images and targets"}).fatal()
@@ -235,7 +239,7 @@ def _targets_kept(targets: Record, case: Case) -> Iterator[Finding]:
 # mix_up(images, labels, classes, weight)
 
 
-def mix_cases(random: np.random.Generator) -> Iterator[Case]:
+def _mix_cases(random: np.random.Generator) -> Iterator[Case]:
     for low, high in ((0.6, 0.9), (0.1, 0.4)):
         classes = int(random.integers(7, 10))
         # Two neighbours share a class, and the last class is not in the batch.
@@ -245,12 +249,13 @@ def mix_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"images": images, "labels": labels, "classes": classes, "weight": weight}
 
 
-def mix_probe(answer: Any, case: Case) -> Record:
+def _mix_probe(answer: Any, case: Case) -> Record:
     tensors = {name: torch.from_numpy(case[name]) for name in ("images", "labels")}
     return probes.call(answer, tensors | {"classes": case["classes"], "weight": case["weight"]})
 
 
-def mix_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("mix_up", _mix_cases, _mix_probe, shape=1, dtype=1, content=2)
+def _mix_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, targets = criteria.parts(record["result"], 2, "images and targets")
     source, weight = case["images"], case["weight"]
     one_hot = np.eye(case["classes"])[case["labels"]]
@@ -324,7 +329,7 @@ _PAIR_CLASSES = (0, 4, 9, 255)
 _SQUARE = np.ones((8, 8), np.uint8)
 
 
-def pair_cases(random: np.random.Generator) -> Iterator[Case]:
+def _pair_cases(random: np.random.Generator) -> Iterator[Case]:
     # Each row has every class, so no square equals its mirror image.
     classes = np.array([random.permutation(_PAIR_CLASSES) for _ in range(2)])
     classes = np.vstack([classes, np.roll(classes[0], 1)])
@@ -333,7 +338,7 @@ def pair_cases(random: np.random.Generator) -> Iterator[Case]:
     yield {"classes": classes, "colours": colours, "size": size, "about": "mask-is-2d"}
 
 
-def pair_probe(answer: Any, case: Case) -> Record:
+def _pair_probe(answer: Any, case: Case) -> Record:
     def draw_all(*arguments: Any) -> list[Any]:
         return [answer(*arguments) for _ in range(_PAIR_DRAWS)]
 
@@ -341,7 +346,8 @@ def pair_probe(answer: Any, case: Case) -> Record:
     return probes.call(draw_all, {"image": image, "mask": mask, "size": case["size"]})
 
 
-def pair_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("mended_pair", _pair_cases, _pair_probe, range=1, content=1, behaviour=1)
+def _pair_judge(case: Case, record: Record) -> Iterator[Finding]:
     if record["changed"]:  # Later calls then got other inputs, so nothing more can be told.
         yield next(criteria.untouched(record)).fatal()
     known: dict[tuple[str, bytes], bool | None] = {}  # The draws have only a few different results.
@@ -458,7 +464,7 @@ def _flipped_together(images: np.ndarray, masks: np.ndarray) -> Iterator[Finding
 # crop_boxes(boxes, labels, top, left, height, width)
 
 
-def crop_cases(random: np.random.Generator) -> Iterator[Case]:
+def _crop_cases(random: np.random.Generator) -> Iterator[Case]:
     top, left, height, width = (int(random.integers(low, low + 4)) for low in (12, 21, 33, 47))
     bottom, right = top + height, left + width
     x, y = left + int(random.integers(3, 7)), top + int(random.integers(3, 7))
@@ -489,12 +495,13 @@ def crop_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"boxes": shuffled, "labels": labels, "crop": crop, "about": about}
 
 
-def crop_probe(answer: Any, case: Case) -> Record:
+def _crop_probe(answer: Any, case: Case) -> Record:
     tensors = {name: torch.from_numpy(case[name]) for name in ("boxes", "labels")}
     return probes.call(answer, tensors | case["crop"])
 
 
-def crop_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("crop_boxes", _crop_cases, _crop_probe, shape=1, content=3, behaviour=1)
+def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
     boxes, labels = criteria.parts(record["result"], 2, "boxes and labels")
     got, got_labels = criteria.values_of(boxes, "boxes"), criteria.values_of(labels, "labels")
     if got.ndim == 1 and got_labels.shape[1:] == (4,):
@@ -582,36 +589,3 @@ def _cropped_otherwise(got: np.ndarray, case: Case, want: np.ndarray, kept: np.n
         return replace(finding, parameters=finding.parameters | case["crop"])
     told = {"got": got.size // 4, "want": len(want), "given": len(kept)}
     return Finding("content", "box-count", told)
-
-
-EXERCISES = [
-    Exercise(
-        "mask_to_tensor", mask_cases, mask_probe, mask_judge, {"shape": 1, "dtype": 1, "content": 2}
-    ),
-    Exercise(
-        "xywh_to_xyxy",
-        convert_cases,
-        convert_probe,
-        convert_judge,
-        {"shape": 1, "content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "collate_scenes",
-        collate_cases,
-        collate_probe,
-        collate_judge,
-        {"shape": 1, "dtype": 1, "content": 2},
-    ),
-    Exercise("mix_up", mix_cases, mix_probe, mix_judge, {"shape": 1, "dtype": 1, "content": 2}),
-    # The broken version has one bug under each weight, so it earns nothing as it stands.
-    Exercise(
-        "mended_pair",
-        pair_cases,
-        pair_probe,
-        pair_judge,
-        {"range": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "crop_boxes", crop_cases, crop_probe, crop_judge, {"shape": 1, "content": 3, "behaviour": 1}
-    ),
-]

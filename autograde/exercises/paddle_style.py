@@ -12,34 +12,37 @@ from typing import Any
 import numpy as np
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.image_files import draw_files, folder_of
 from autograde.exercises.images import Resized, dimmed, draw_images
 
-# parse_line(line) ---------------------------------------------------------------------------------
+# parse_line(line)
+
 
 _GAPS = {"\t": "line-has-tabs", "  ": "line-has-two-spaces"}
 
 
-def draw_labels(random: np.random.Generator, count: int) -> list[int]:
+def _draw_labels(random: np.random.Generator, count: int) -> list[int]:
     """Different numbers in no order. The first has two digits, and is never the smallest."""
     return [int(random.integers(40, 100)), *random.permutation(12)[: count - 1].tolist()]
 
 
-def line_cases(random: np.random.Generator) -> Iterator[Case]:
+def _line_cases(random: np.random.Generator) -> Iterator[Case]:
     for count, gap, end in ((1, " ", "\n"), (3, " ", ""), (2, "\t", "\n"), (4, "  ", " \r\n")):
         path = f"{random.choice(['Cats', 'Dogs', 'Birds'])}/{random.integers(100, 1000)}.jpg"
-        labels = draw_labels(random, count)
+        labels = _draw_labels(random, count)
         line, about = gap.join([path, *map(str, labels)]) + end, _GAPS.get(gap)
         yield {"line": line, "path": path, "labels": labels, "about": about}
 
 
-def line_probe(answer: Any, case: Case) -> Record:
+def _line_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"line": case["line"]})
 
 
-def line_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("parse_line", _line_cases, _line_probe, shape=1, dtype=1, content=1)
+def _line_judge(case: Case, record: Record) -> Iterator[Finding]:
     path, labels = criteria.parts(record["result"], 2, "path and labels")
     if path["kind"] != "text":
         is_swapped = labels["kind"] == "text"
@@ -52,10 +55,10 @@ def line_judge(case: Case, record: Record) -> Iterator[Finding]:
     if path["text"] != case["path"]:
         told = {"got": repr(path["text"]), "want": repr(case["path"])}
         yield Finding("content", "path-changed", told)
-    yield from list_of_labels(labels, case["labels"])
+    yield from _list_of_labels(labels, case["labels"])
 
 
-def list_of_labels(seen: Record, want: list[int]) -> Iterator[Finding]:
+def _list_of_labels(seen: Record, want: list[int]) -> Iterator[Finding]:
     """The snapshot is a flat list of these whole numbers."""
     if seen["kind"] == "array" and seen["values"].ndim == 1:
         items = [probes.snapshot(value) for value in seen["values"]]
@@ -70,10 +73,10 @@ def list_of_labels(seen: Record, want: list[int]) -> Iterator[Finding]:
     for item in items:
         if item["kind"] != "number" or item["values"].dtype.kind not in "iu":
             yield Finding("dtype", "label-not-int", {"got": item["type"]})
-    yield from same_labels([_number(item) for item in items], want)
+    yield from _same_labels([_number(item) for item in items], want)
 
 
-def same_labels(got: Sequence[Any], want: list[int]) -> Iterator[Finding]:
+def _same_labels(got: Sequence[Any], want: list[int]) -> Iterator[Finding]:
     """The labels are those of their line, all of them and in its order."""
     told = {"got": str(list(got)), "want": str(want)}
     if list(got) == want[:1] != want:
@@ -95,7 +98,8 @@ def _number(item: Record) -> Any:
     return item["values"].tolist() if "values" in item else None
 
 
-# read_list_file(list_file) ------------------------------------------------------------------------
+# read_list_file(list_file)
+
 
 # A case for each quirk, so that an answer which stumbles on one keeps its credit for the others.
 _QUIRKS: tuple[dict[str, Any], ...] = (
@@ -108,12 +112,12 @@ _QUIRKS: tuple[dict[str, Any], ...] = (
 )
 
 
-def read_cases(random: np.random.Generator) -> Iterator[Case]:
+def _read_cases(random: np.random.Generator) -> Iterator[Case]:
     for number, quirk in enumerate(_QUIRKS):
         names = quirk.get("names", ["Dogs/{}.jpg", "birds/{}.png"])
         stems = random.choice(range(100, 1000), int(random.integers(4, 7)), replace=False)
         paths = [names[row % 2].format(stem) for row, stem in enumerate(stems)]
-        labels = [draw_labels(random, 1 + number % 3) for _ in paths]
+        labels = [_draw_labels(random, 1 + number % 3) for _ in paths]
         lines = [
             quirk.get("gap", " ").join([path.replace("/", quirk.get("slash", "/")), *map(str, row)])
             for path, row in zip(paths, labels, strict=True)
@@ -124,7 +128,7 @@ def read_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"text": text, "paths": paths, "labels": labels, "about": quirk.get("about")}
 
 
-def read_probe(answer: Any, case: Case) -> Record:
+def _read_probe(answer: Any, case: Case) -> Record:
     files = [{"path": path, "text": ""} for path in case["paths"]]
     with folder_of([*files, {"path": "train.txt", "text": case["text"]}]) as temporary:
         folder = temporary.resolve()
@@ -143,7 +147,8 @@ def _paths_as_text(value: Any, folder: Path, depth: int = 0) -> Any:
     return value if isinstance(value, str) else path.as_posix()
 
 
-def read_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("read_list_file", _read_cases, _read_probe, dtype=1, content=2, behaviour=1)
+def _read_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = record["result"]
     if seen["kind"] != "sequence":
         raise criteria.wrong_kind(seen, "not-list-of-pairs")
@@ -167,7 +172,7 @@ def read_judge(case: Case, record: Record) -> Iterator[Finding]:
         elif name != (want := case["paths"][row]):
             told = {"got": repr(name), "want": repr(want)}
             yield Finding("content", _path_mistake(name, want), told)
-        yield from list_of_labels(pairs[row][1], case["labels"][row])
+        yield from _list_of_labels(pairs[row][1], case["labels"][row])
 
 
 def _is_like(got: str, want: str) -> bool:
@@ -191,12 +196,15 @@ def _path_mistake(got: str, want: str) -> str:
     )
 
 
-# bgr_to_input(image) ----------------------------------------------------------------------------
+# bgr_to_input(image)
+
 
 _SCALE_CAUSES = {"scaled-twice": "mean-in-bytes", "not-normalised": "from-unit-range"}
 
 
-def array_or_tensor(seen: Record, what: str, shape: Sequence[int], dtype: str) -> Iterator[Finding]:
+def _array_or_tensor(
+    seen: Record, what: str, shape: Sequence[int], dtype: str
+) -> Iterator[Finding]:
     """The shape and the dtype, with advice that fits an array where it is one."""
     for finding in criteria.array(seen, what, shape=shape, dtype=dtype):
         is_about_array = finding.id == "dtype" and seen["kind"] != "tensor"
@@ -205,7 +213,7 @@ def array_or_tensor(seen: Record, what: str, shape: Sequence[int], dtype: str) -
         yield _caused(finding, cause) if is_about_array else finding
 
 
-def with_paddle_advice(findings: Iterable[Finding]) -> Iterator[Finding]:
+def _with_paddle_advice(findings: Iterable[Finding]) -> Iterator[Finding]:
     """The same findings, with the causes that a wrong scale has in Paddle's recipe."""
     for finding in findings:
         cause = _SCALE_CAUSES.get(finding.id)
@@ -216,7 +224,7 @@ def _caused(finding: Finding, cause: str) -> Finding:
     return replace(finding, parameters=finding.parameters | {"cause": cause})
 
 
-def bgr_cases(random: np.random.Generator) -> Iterator[Case]:
+def _bgr_cases(random: np.random.Generator) -> Iterator[Case]:
     height, width = int(random.integers(33, 40)), int(random.integers(16, 24))
     yield {"images": draw_images(random, 1, 3, height, width)}
     yield {"images": dimmed(draw_images(random, 1, 3, width, height))}
@@ -226,7 +234,7 @@ def _as_opencv(case: Case) -> np.ndarray:
     return case["images"][0, ::-1].transpose(1, 2, 0).copy()
 
 
-def bgr_probe(answer: Any, case: Case) -> Record:
+def _bgr_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"image": _as_opencv(case)}, observe=probes.snapshot)
 
 
@@ -236,45 +244,47 @@ def _wrapped_around(got: np.ndarray, source: np.ndarray) -> bool:
     return any(criteria.close(got * (one.max() / max(got.max(), 1e-9)), one) for one in suspects)
 
 
-def bgr_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("bgr_to_input", _bgr_cases, _bgr_probe, shape=1, dtype=1, range=1, content=1)
+def _bgr_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, seen = case["images"], record["result"]
     got = criteria.values_of(seen, "images")
     if np.array_equal(got, _as_opencv(case)):
         yield Finding("content", "unchanged", {"what": "images"}).fatal()
-    for finding in array_or_tensor(seen, "images", source.shape[1:], "float32"):
+    for finding in _array_or_tensor(seen, "images", source.shape[1:], "float32"):
         if finding.id == "shape" and got.shape == (3, *source.shape[:1:-1]):
             finding = _caused(finding, "all-dimensions-reversed")
         yield finding if got.size == source.size else finding.fatal()
     if _wrapped_around(got, source[0]):
         yield Finding("range", "uint8-wrapped", spoils=("content",))
     else:
-        yield from with_paddle_advice(
+        yield from _with_paddle_advice(
             criteria.pixels(got[None], source, "images", mean=0.5, std=0.5)
         )
     yield from criteria.untouched(record)
 
 
-# ListDataset(list_file, mode) and mended_test_set(list_file): reading the samples -----------------
+# ListDataset(list_file, mode) and mended_test_set(list_file): reading the samples
 
-SHAPE = (3, 128, 64)
+
+_SHAPE = (3, 128, 64)
 _FEWEST_ROUNDS = 3
 # A step taken one time in twenty is missed by all of these once in 10⁷ runs: 0.95 ** 320.
 _MOST_READS = 320
 
 
-def draw_list(random: np.random.Generator, count: int, labels_each: int) -> Case:
+def _draw_list(random: np.random.Generator, count: int, labels_each: int) -> Case:
     """``files`` and their ``labels``, in the list's order. A first label tells its line."""
     stems = random.choice(range(100, 1000), count, replace=False)
     forms = ["{}.jpg", "images/{}.png", "images/{}.jpg"]
     files = draw_files(random, [forms[n % 3].format(stem) for n, stem in enumerate(stems)], ["RGB"])
     for file, number in zip(files, random.permutation(count), strict=True):
-        file["pixels"] = tinted(file["pixels"], number)
+        file["pixels"] = _tinted(file["pixels"], number)
     labels = random.integers(0, 9, (count, labels_each))
     labels[:, 0] = random.choice(range(10, 300), count, replace=False)
     return {"files": files, "labels": labels}
 
 
-def probe_modes(answer: Callable[..., Any], case: Case, modes: list[str]) -> Record:
+def _probe_modes(answer: Callable[..., Any], case: Case, modes: list[str]) -> Record:
     """Record the items of ``answer(list_file, mode)`` for each mode."""
     with (
         _list_file_of(case) as list_file,
@@ -284,18 +294,18 @@ def probe_modes(answer: Callable[..., Any], case: Case, modes: list[str]) -> Rec
     return {"datasets": datasets, "needs_folder": needs_folder}
 
 
-def has_the_sides(shape: tuple[int, ...]) -> bool:
+def _has_the_sides(shape: tuple[int, ...]) -> bool:
     """A image of this shape can be judged: its channels are first or last, its sides right."""
-    return sorted(shape) == sorted(SHAPE) and shape[1] != 3
+    return sorted(shape) == sorted(_SHAPE) and shape[1] != 3
 
 
-def rows_of(reads: list[Record], case: Case) -> np.ndarray:
+def _rows_of(reads: list[Record], case: Case) -> np.ndarray:
     """The line that each read's labels come from, or failing that, the one at its index."""
     lines = {label: row for row, label in enumerate(case["labels"][:, 0].tolist())}
     return np.array([lines.get(read["label"], read["index"]) for read in reads])
 
 
-def varies(reads: list[Record]) -> bool:
+def _varies(reads: list[Record]) -> bool:
     """Some item gave two different images."""
     indices = {read["index"] for read in reads}
     return len({(read["index"], read["digest"]) for read in reads}) > len(indices)
@@ -362,12 +372,12 @@ def _read(dataset: Any, case: Case, mode: str) -> Record:
                 return record
             record["has_reversed_view"] |= any(map(_is_reversed_view, sample))
             image, labels = item["items"]
-            reads.append(summarise(image["values"]) | {"index": index, "label": _first(labels)})
+            reads.append(_summarise(image["values"]) | {"index": index, "label": _first(labels)})
         if len(reads) >= _FEWEST_ROUNDS * count:
-            if not varies(reads):
+            if not _varies(reads):
                 if mode != "train":
                     break
-            elif not any(doubts(reads, rows_of(reads, case), sources, mode)):
+            elif not any(_doubts(reads, _rows_of(reads, case), sources, mode)):
                 break
     return record
 
@@ -379,7 +389,7 @@ def _shapes_and_dtypes(item: Record) -> list[Any]:
 def _is_readable(item: Record) -> bool:
     if item["kind"] != "sequence" or len(item["items"]) != 2:
         return False
-    return has_the_sides(np.shape(item["items"][0].get("values")))
+    return _has_the_sides(np.shape(item["items"][0].get("values")))
 
 
 def _is_reversed_view(part: Any) -> bool:
@@ -392,31 +402,34 @@ def _first(labels: Record) -> Any:
     return values[0].item() if values.size else None
 
 
-# ListDataset and mended_test_set: judging the samples ---------------------------------------------
+# ListDataset and mended_test_set: judging the samples
+
 
 _TO_RGB_BUG = ("mirrored", "channels-reversed")
 
 
-def dataset_cases(random: np.random.Generator) -> Iterator[Case]:
-    yield draw_list(random, 4, labels_each=1) | {"mode": "test", "trains": False}
-    yield draw_list(random, 8, labels_each=3) | {"mode": "val", "trains": True}
-    yield draw_list(random, 5, labels_each=2) | {"mode": "eval", "trains": False}
+def _dataset_cases(random: np.random.Generator) -> Iterator[Case]:
+    yield _draw_list(random, 4, labels_each=1) | {"mode": "test", "trains": False}
+    yield _draw_list(random, 8, labels_each=3) | {"mode": "val", "trains": True}
+    yield _draw_list(random, 5, labels_each=2) | {"mode": "eval", "trains": False}
 
 
-def dataset_probe(answer: Any, case: Case) -> Record:
-    return probe_modes(answer, case, [case["mode"], *["train"] * case["trains"]])
+def _dataset_probe(answer: Any, case: Case) -> Record:
+    return _probe_modes(answer, case, [case["mode"], *["train"] * case["trains"]])
 
 
-def repair_cases(random: np.random.Generator) -> Iterator[Case]:
+def _repair_cases(random: np.random.Generator) -> Iterator[Case]:
     for count, labels_each in ((4, 3), (5, 1)):
-        yield draw_list(random, count, labels_each) | {"mode": "test", "trains": False}
+        yield _draw_list(random, count, labels_each) | {"mode": "test", "trains": False}
 
 
-def repair_probe(answer: Any, case: Case) -> Record:
-    return probe_modes(lambda list_file, _: answer(list_file), case, ["test"])
+def _repair_probe(answer: Any, case: Case) -> Record:
+    return _probe_modes(lambda list_file, _: answer(list_file), case, ["test"])
 
 
-def dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("ListDataset", _dataset_cases, _dataset_probe)
+@judges("mended_test_set", _repair_cases, _repair_probe, shape=1, dtype=1, range=1, content=1)
+def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
     failed = set()
     evaluation = record["datasets"][case["mode"]]
     for finding in _evaluation(case, evaluation):
@@ -429,23 +442,23 @@ def dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
 
     training = record["datasets"]["train"]
     yield from _layout(case, training)
-    yield from _labels(case, training, rows_of(training["reads"], case))
+    yield from _labels(case, training, _rows_of(training["reads"], case))
     # A mistake that both modes have is told once, where it can be told exactly.
     yield from (f for f in _on_average(case, training, "train") if f.criterion not in failed)
-    if not varies(training["reads"]):
+    if not _varies(training["reads"]):
         plain, first = ({read["digest"] for read in d["reads"]} for d in (evaluation, training))
         yield Finding("behaviour", "never-augmented" if first <= plain else "augmented-once")
 
 
 def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
     yield from _layout(case, dataset)
-    if varies(dataset["reads"]):
+    if _varies(dataset["reads"]):
         for finding in _on_average(case, dataset, case["mode"]):
             if finding.id == "not-from-the-files":
                 raise Unjudgeable(Finding("content", "untraceable", {"what": "images"}))
             yield finding
         yield Finding("behaviour", "always-augmented", {"mode": case["mode"]})
-        yield from _labels(case, dataset, rows_of(dataset["reads"], case))
+        yield from _labels(case, dataset, _rows_of(dataset["reads"], case))
         return
 
     images = np.stack([item["items"][0]["values"] for item in dataset["items"]])
@@ -457,7 +470,7 @@ def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
         yield _legible(Finding("content", "wrong-axis-reversed", told, pictures=beside))
     allowed = _TO_RGB_BUG if has_bug else ()
     findings = resized.findings(mean=0.5, std=0.5, allowed=allowed)
-    yield from map(_legible, with_paddle_advice(findings))
+    yield from map(_legible, _with_paddle_advice(findings))
     yield from _labels(case, dataset, resized.order)
 
 
@@ -469,13 +482,13 @@ def _legible(finding: Finding) -> Finding:
     if finding.criterion == "content":
         got = np.interp(got, (got.min(), got.max()), (wanted.min(), wanted.max()))
     for axis in (1, 2):
-        wanted = wanted.take(np.arange(SHAPE[axis]) * wanted.shape[axis] // SHAPE[axis], axis)
+        wanted = wanted.take(np.arange(_SHAPE[axis]) * wanted.shape[axis] // _SHAPE[axis], axis)
     return replace(finding, pictures=(got, wanted))
 
 
 def _on_average(case: Case, dataset: Record, mode: str) -> Iterator[Finding]:
     sources = [file["pixels"] for file in case["files"]]
-    return doubts(dataset["reads"], rows_of(dataset["reads"], case), sources, mode)
+    return _doubts(dataset["reads"], _rows_of(dataset["reads"], case), sources, mode)
 
 
 def _layout(case: Case, dataset: Record) -> Iterator[Finding]:
@@ -486,8 +499,8 @@ def _layout(case: Case, dataset: Record) -> Iterator[Finding]:
         if "values" not in image:
             told = {"what": "images", "got": image["type"]}
             raise Unjudgeable(Finding("dtype", "not-numbers", told))
-        is_readable = has_the_sides(shape) and shape == items[0][0]["values"].shape
-        for finding in array_or_tensor(image, "images", SHAPE, "float32"):
+        is_readable = _has_the_sides(shape) and shape == items[0][0]["values"].shape
+        for finding in _array_or_tensor(image, "images", _SHAPE, "float32"):
             if finding.id == "shape" and shape == (3, 64, 128):
                 finding = Finding("shape", "height-and-width-swapped")
             elif finding.id == "shape" and len(shape) == 3 and shape[0] == 3:
@@ -499,7 +512,7 @@ def _layout(case: Case, dataset: Record) -> Iterator[Finding]:
         if any(label["kind"] == "text" for label in labels.get("items", [labels])):
             raise Unjudgeable(Finding("dtype", "label-not-int", {"got": "str"}))
         is_list = labels["kind"] == "sequence"
-        for finding in array_or_tensor(labels, "labels", case["labels"].shape[1:], "int64"):
+        for finding in _array_or_tensor(labels, "labels", case["labels"].shape[1:], "int64"):
             if finding.criterion == "shape" or not is_list:
                 yield finding
         if is_list:
@@ -521,10 +534,11 @@ def _labels(case: Case, dataset: Record, rows: np.ndarray) -> Iterator[Finding]:
         yield Finding("content", "line-repeated")
     for item, row in zip(dataset["items"], rows, strict=True):
         got = criteria.values_of(item["items"][1], "labels")
-        yield from same_labels(got.ravel().tolist(), case["labels"][row].tolist())
+        yield from _same_labels(got.ravel().tolist(), case["labels"][row].tolist())
 
 
-# ListDataset: judging images that were augmented in ways that the check cannot know ---------------
+# ListDataset: judging images that were augmented in ways that the check cannot know
+
 
 # No single read proves anything: it may be cropped, rotated, grey or of another hue. So each image
 # has a tint and a brightness of its own, and the criteria ask whether those show on average.
@@ -532,12 +546,12 @@ def _labels(case: Case, dataset: Record, rows: np.ndarray) -> Iterator[Finding]:
 _TINTS = np.array([[135, 100, 50], [0, 15, 110], [45, 130, 160], [70, 0, 0]], dtype=np.uint8)
 
 
-def tinted(pixels: np.ndarray, number: int) -> np.ndarray:
+def _tinted(pixels: np.ndarray, number: int) -> np.ndarray:
     """Uint8 ``[3, H, W]``. Over four images, the values reach from about 10 to 240."""
     return pixels // 2 + _TINTS[number % len(_TINTS), :, None, None]
 
 
-def summarise(image: np.ndarray) -> Record:
+def _summarise(image: np.ndarray) -> Record:
     """What the criteria need of one read, whose channels may be first or last."""
     image = np.moveaxis(image, 2, 0) if image.shape[0] != 3 else image
     rows = image[:, ::8].astype(np.float32)
@@ -551,7 +565,7 @@ def summarise(image: np.ndarray) -> Record:
     }
 
 
-def doubts(
+def _doubts(
     reads: Sequence[Record], rows: np.ndarray, sources: Sequence[np.ndarray], mode: str
 ) -> Iterator[Finding]:
     """What the summarised reads leave in doubt. ``rows`` has the source of each.
@@ -609,13 +623,14 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float((first * second).sum() / lengths) if lengths > 1e-9 else 0
 
 
-# write_list_file(root, list_file) -----------------------------------------------------------------
+# write_list_file(root, list_file)
+
 
 _OLD_LINE = "from/an/earlier/run.jpg 0"
 _MOST_BYTES = 100_000
 
 
-def write_cases(random: np.random.Generator) -> Iterator[Case]:
+def _write_cases(random: np.random.Generator) -> Iterator[Case]:
     for root, is_messy in (("", False), ("images/", False), ("images/", True)):
         classes = random.permutation(["tulip", "daisy", "rose", "iris", "poppy", "aster"]).tolist()
         classes = classes[:4] + ["玫瑰"] * is_messy
@@ -637,7 +652,7 @@ def write_cases(random: np.random.Generator) -> Iterator[Case]:
         }
 
 
-def write_probe(answer: Any, case: Case) -> Record:
+def _write_probe(answer: Any, case: Case) -> Record:
     black = np.zeros((3, 8, 8), np.uint8)
     files: list[Case] = [{"path": path, "mode": "RGB", "pixels": black} for path in case["labels"]]
     files += [{"path": path, "text": ""} for path in case["junk"]]
@@ -652,7 +667,8 @@ def write_probe(answer: Any, case: Case) -> Record:
     return {"result": result, "text": text.replace(f"{folder.as_posix()}/", "FOLDER/")}
 
 
-def write_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("write_list_file", _write_cases, _write_probe, content=1, behaviour=1)
+def _write_judge(case: Case, record: Record) -> Iterator[Finding]:
     lines = [line for line in record["text"].splitlines() if line.strip()]
     if _OLD_LINE in lines:
         lines.remove(_OLD_LINE)
@@ -716,36 +732,3 @@ def _written_path_mistake(written: str) -> str:
     if "\ufffd" in written:
         return "list-not-utf8"
     return "backslash-listed" if "\\" in written else "path-from-elsewhere"
-
-
-EXERCISES = [
-    Exercise(
-        "parse_line", line_cases, line_probe, line_judge, {"shape": 1, "dtype": 1, "content": 1}
-    ),
-    Exercise(
-        "read_list_file",
-        read_cases,
-        read_probe,
-        read_judge,
-        {"dtype": 1, "content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "bgr_to_input",
-        bgr_cases,
-        bgr_probe,
-        bgr_judge,
-        {"shape": 1, "dtype": 1, "range": 1, "content": 1},
-    ),
-    Exercise("ListDataset", dataset_cases, dataset_probe, dataset_judge),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_test_set",
-        repair_cases,
-        repair_probe,
-        dataset_judge,
-        {"shape": 1, "dtype": 1, "range": 1, "content": 1},
-    ),
-    Exercise(
-        "write_list_file", write_cases, write_probe, write_judge, {"content": 1, "behaviour": 1}
-    ),
-]

@@ -1,4 +1,4 @@
-"""Chapter 7: fast loaders. No check reads a clock."""
+"""The checks of chapter 7: fast loaders. No check reads a clock."""
 
 import random as python_random
 import re
@@ -18,8 +18,9 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.data import DataLoader, IterableDataset, Sampler
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.images import dimmed, draw_images
 from autograde.exercises.tabular import draw_table, trace_rows
 from autograde.probes.loaders import leaves_code_behind, run_stream, run_thriftily
@@ -67,7 +68,7 @@ def _indices_of(seen: Record, count: int) -> np.ndarray:
     return values.astype(np.int64)
 
 
-# 1. collate_labels(samples)
+# collate_labels(samples)
 
 
 def _collate_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -99,6 +100,7 @@ def _with_rows_as_arrays(seen: Record) -> Record:
     return seen | {"items": rows}
 
 
+@judges("collate_labels", _collate_cases, _collate_probe, shape=1, dtype=1, content=1)
 def _collate_judge(case: Case, record: Record) -> Iterator[Finding]:
     features, labels = case["features"], case["labels"]
     seen_features, seen_labels = criteria.parts(record["result"], 2, "features and labels")
@@ -124,16 +126,7 @@ def _collate_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-COLLATE_LABELS = Exercise(
-    "collate_labels",
-    _collate_cases,
-    _collate_probe,
-    _collate_judge,
-    {"shape": 1, "dtype": 1, "content": 1},
-)
-
-
-# 2. training_batches(count, batch_size)
+# training_batches(count, batch_size)
 
 
 # Of 36 or more indices in batches of 6 or more, chance gives two calls the same batches less
@@ -151,6 +144,7 @@ def _batches_probe(answer: Any, case: Case) -> Record:
     return {"epochs": [probes.call(answer, case, observe=_read_out)["result"] for _ in range(2)]}
 
 
+@judges("training_batches", _batches_cases, _batches_probe, shape=2, content=1, behaviour=1)
 def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["count"]
     epochs = [_batches_of(seen, count) for seen in record["epochs"]]
@@ -206,16 +200,7 @@ def _right_sizes(count: int, size: int) -> list[list[int]]:
     return [[left] * bool(left) + [size] * full]
 
 
-TRAINING_BATCHES = Exercise(
-    "training_batches",
-    _batches_cases,
-    _batches_probe,
-    _batches_judge,
-    {"shape": 2, "content": 1, "behaviour": 1},
-)
-
-
-# 3. flip_some(images, flips)
+# flip_some(images, flips)
 
 
 def _flip_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -236,6 +221,7 @@ def _flip_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {name: torch.tensor(values) for name, values in case.items()})
 
 
+@judges("flip_some", _flip_cases, _flip_probe, content=1, behaviour=1)
 def _flip_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, flips, seen = case["images"], case["flips"], record["result"]
     got = criteria.values_of(seen, "images")
@@ -277,12 +263,7 @@ def _flip_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-FLIP_SOME = Exercise(
-    "flip_some", _flip_cases, _flip_probe, _flip_judge, {"content": 1, "behaviour": 1}
-)
-
-
-# 4. gather_batches(images, labels, order, batch_size)
+# gather_batches(images, labels, order, batch_size)
 
 
 def _gather_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -314,6 +295,16 @@ def _gather_probe(answer: Any, case: Case) -> Record:
     return record | {"single_images": tally.single_images, "most_floats": tally.most_floats}
 
 
+@judges(
+    "gather_batches",
+    _gather_cases,
+    _gather_probe,
+    shape=1,
+    dtype=1,
+    range=1,
+    content=2,
+    behaviour=3,
+)
 def _gather_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, order, size, seen = case["images"], case["order"], case["batch_size"], record["result"]
     if seen["kind"] != "sequence":
@@ -364,15 +355,6 @@ def _gather_judge(case: Case, record: Record) -> Iterator[Finding]:
     if seen.get("overwritten"):
         yield Finding("behaviour", "buffer-reused")
     yield from criteria.untouched(record)
-
-
-GATHER_BATCHES = Exercise(
-    "gather_batches",
-    _gather_cases,
-    _gather_probe,
-    _gather_judge,
-    {"shape": 1, "dtype": 1, "range": 1, "content": 2, "behaviour": 3},
-)
 
 
 class _Tally(TorchFunctionMode):
@@ -426,7 +408,7 @@ def _followed_by(tally: _Tally) -> type[np.ndarray]:
     return Followed
 
 
-# 5. ShardedStream(path)
+# ShardedStream(path)
 
 
 def _stream_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -462,6 +444,7 @@ def _stream_probe(answer: Any, case: Case) -> Record:
             return {"returned": returned[1]}
 
 
+@judges("ShardedStream", _stream_cases, _stream_probe, content=2, behaviour=2)
 def _stream_judge(case: Case, record: Record) -> Iterator[Finding]:
     if "other" in record:
         raise criteria.wrong_kind(record["other"], "not-iterable-dataset")
@@ -517,12 +500,7 @@ def _number(item: Record) -> float:
     raise Unjudgeable(Finding("dtype", "stream-item-type", {"got": item["type"]}))
 
 
-SHARDED_STREAM = Exercise(
-    "ShardedStream", _stream_cases, _stream_probe, _stream_judge, {"content": 2, "behaviour": 2}
-)
-
-
-# 6. mended_noisy_loader(features, labels, batch_size, std)
+# mended_noisy_loader(features, labels, batch_size, std)
 
 
 _WIDTH, _LABEL_COUNT = 8, 3
@@ -553,6 +531,7 @@ def _noisy_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, case | {"features": torch.tensor(case["features"])}, observe=observe)
 
 
+@judges("mended_noisy_loader", _noisy_cases, _noisy_probe, shape=1, content=1, behaviour=1)
 def _noisy_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, size, seen = case["features"], case["batch_size"], record["result"]
     if seen["kind"] != "loader":
@@ -611,16 +590,6 @@ def _read_batch(
     labels.append(got.ravel())
 
 
-# The broken version has one bug under each of these, so it earns nothing as it stands.
-MENDED_NOISY_LOADER = Exercise(
-    "mended_noisy_loader",
-    _noisy_cases,
-    _noisy_probe,
-    _noisy_judge,
-    {"shape": 1, "content": 1, "behaviour": 1},
-)
-
-
 def _fresh_noise(first: np.ndarray, second: np.ndarray, *, std: float) -> Iterator[Finding]:
     """Each epoch's noise is ``[N, F]``, in units of the standard deviation asked for."""
     noise = np.concatenate([first, second])
@@ -656,7 +625,7 @@ def _alike(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.array([np.abs(others - row).max(axis=1) < 0.01 for row in rows])
 
 
-# 7. rank_indices(count, rank, world_size, seed, epoch)
+# rank_indices(count, rank, world_size, seed, epoch)
 
 
 def _rank_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -690,6 +659,7 @@ def _rank_probe(answer: Any, case: Case) -> Record:
     return {name: [share(rank, *run) for rank in range(world_size)] for name, run in runs.items()}
 
 
+@judges("rank_indices", _rank_cases, _rank_probe, shape=1, content=1, behaviour=1)
 def _rank_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["count"]
     runs = {
@@ -740,23 +710,3 @@ def _judge_shares(shares: list[list[int]], count: int) -> Iterator[Finding]:
         yield Finding("shape", "shares-too-long", told)
     elif distinct == count and (most := max(Counter(chain(*shares)).values())) > 2:
         yield Finding("content", "one-sample-pads", told | {"most": most})
-
-
-RANK_INDICES = Exercise(
-    "rank_indices",
-    _rank_cases,
-    _rank_probe,
-    _rank_judge,
-    {"shape": 1, "content": 1, "behaviour": 1},
-)
-
-
-EXERCISES = [
-    COLLATE_LABELS,
-    TRAINING_BATCHES,
-    FLIP_SOME,
-    GATHER_BATCHES,
-    SHARDED_STREAM,
-    MENDED_NOISY_LOADER,
-    RANK_INDICES,
-]

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
-from autograde.checking.findings import Criterion, Finding, Unjudgeable
+from autograde.checking.exercise import Case, Record
+from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 
 # Tables for the cases, made so that any row can be told from the others.
 
@@ -22,7 +23,7 @@ def draw_table(random: np.random.Generator, rows: int, columns: int) -> np.ndarr
     return values.reshape(rows, columns)
 
 
-def draw_frame(random: np.random.Generator, rows: int, columns: int, target_at: int) -> Case:
+def _draw_frame(random: np.random.Generator, rows: int, columns: int, target_at: int) -> Case:
     """A table as plain data, with column names that are not in alphabetical order."""
     names = [str(name) for name in random.permutation(_NAMES)[:columns]]
     features = names[:target_at] + names[target_at + 1 :]
@@ -36,13 +37,13 @@ def draw_frame(random: np.random.Generator, rows: int, columns: int, target_at: 
     }
 
 
-def as_frame(case: Case) -> Any:
+def _as_frame(case: Case) -> Any:
     import pandas as pd  # Slow to import, and most exercises do without it.
 
     return pd.DataFrame(case["values"], columns=case["names"], index=case["index"])
 
 
-def features_and_targets(case: Case) -> tuple[np.ndarray, np.ndarray]:
+def _features_and_targets(case: Case) -> tuple[np.ndarray, np.ndarray]:
     at = case["names"].index(case["target"])
     return np.delete(case["values"], at, axis=1), case["values"][:, at]
 
@@ -56,7 +57,7 @@ def trace_rows(got: np.ndarray, source: np.ndarray) -> np.ndarray | None:
     return distances.argmin(axis=1) if (distances.min(axis=1) < 1).all() else None
 
 
-# 1. table_to_tensors(frame, target)
+# table_to_tensors(frame, target)
 
 
 def _table_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -64,18 +65,19 @@ def _table_cases(random: np.random.Generator) -> Iterator[Case]:
         rows = int(random.integers(8, 20))
         # One index skips numbers, lacks a 0 and is out of order, as after a filter and a shuffle.
         index = 1 + random.permutation(2 * rows)[:rows] if columns == 4 else None
-        yield draw_frame(random, rows, columns, target_at) | {"index": index}
+        yield _draw_frame(random, rows, columns, target_at) | {"index": index}
 
 
 def _table_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {"frame": as_frame(case), "target": case["target"]})
+    return probes.call(answer, {"frame": _as_frame(case), "target": case["target"]})
 
 
+@judges("table_to_tensors", _table_cases, _table_probe, shape=1, dtype=1, content=2)
 def _table_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen_features, seen_targets = criteria.parts(record["result"], 2, "features and targets")
     features = criteria.values_of(seen_features, "features")
     targets = criteria.values_of(seen_targets, "targets")
-    want_features, want_targets = features_and_targets(case)
+    want_features, want_targets = _features_and_targets(case)
     if targets.size > len(want_targets) and criteria.close(targets, want_features):
         yield Finding("content", "pair-swapped", {"what": "features and targets"}).fatal()
     table = case["values"].astype(features.dtype)
@@ -105,16 +107,7 @@ def _table_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-TABLE_TO_TENSORS = Exercise(
-    "table_to_tensors",
-    _table_cases,
-    _table_probe,
-    _table_judge,
-    {"shape": 1, "dtype": 1, "content": 2},
-)
-
-
-# 2 and 3. regression_loader and classification_loader(X, y, batch_size)
+# regression_loader and classification_loader(X, y, batch_size)
 
 
 def _regression_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -142,6 +135,18 @@ def _loader_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, case, observe=probes.run_loaders)
 
 
+@judges(
+    "regression_loader", _regression_cases, _loader_probe, shape=1, dtype=1, content=1, behaviour=1
+)
+@judges(
+    "classification_loader",
+    _classification_cases,
+    _loader_probe,
+    shape=1,
+    dtype=1,
+    content=1,
+    behaviour=1,
+)
 def _loader_judge(case: Case, record: Record) -> Iterator[Finding]:
     features, targets, batch_size = case["X"], case["y"], case["batch_size"]
     name, dtype = ("labels", "int64") if targets.dtype == np.int32 else ("targets", "float32")
@@ -177,16 +182,7 @@ def _resembles(got: np.ndarray, features: np.ndarray) -> bool:
         return bool(np.corrcoef(columns)[0, 1] > 0.999999)
 
 
-_WEIGHTS: dict[Criterion, float] = {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1}
-REGRESSION_LOADER = Exercise(
-    "regression_loader", _regression_cases, _loader_probe, _loader_judge, _WEIGHTS
-)
-CLASSIFICATION_LOADER = Exercise(
-    "classification_loader", _classification_cases, _loader_probe, _loader_judge, _WEIGHTS
-)
-
-
-# 4. encode_labels(labels)
+# encode_labels(labels)
 
 
 def _encode_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -197,6 +193,7 @@ def _encode_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"labels": np.r_[classes[-1], random.permutation(np.repeat(classes, 4))]}
 
 
+@judges("encode_labels", _encode_cases, probes.call, shape=1, dtype=1, range=2, content=2)
 def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     labels = case["labels"]
     seen_codes, seen_classes = criteria.parts(record["result"], 2, "codes and classes")
@@ -235,16 +232,7 @@ def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-ENCODE_LABELS = Exercise(
-    "encode_labels",
-    _encode_cases,
-    probes.call,
-    _encode_judge,
-    {"shape": 1, "dtype": 1, "range": 2, "content": 2},
-)
-
-
-# 5. standardize(train, test)
+# standardize(train, test)
 
 
 # Room for any epsilon up to 0.001 in the divisor, since no column's spread is below 0.5.
@@ -270,6 +258,7 @@ def _standardize_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {name: torch.from_numpy(rows) for name, rows in case.items()})
 
 
+@judges("standardize", _standardize_cases, _standardize_probe, range=1, content=1, behaviour=2)
 def _standardize_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = criteria.parts(record["result"], 2, "train and test")
     got = [criteria.values_of(part, "scaled values") for part in seen]
@@ -341,22 +330,13 @@ def _suspects(train: np.ndarray, both: np.ndarray, correction: int) -> dict[str 
     }
 
 
-STANDARDIZE = Exercise(
-    "standardize",
-    _standardize_cases,
-    _standardize_probe,
-    _standardize_judge,
-    {"range": 1, "content": 1, "behaviour": 2},
-)
-
-
-# 6. mended_table_loaders(frame, target, batch_size)
+# mended_table_loaders(frame, target, batch_size)
 
 
 def _repair_cases(random: np.random.Generator) -> Iterator[Case]:
     for columns, target_at in ((4, 1), (5, 4)):
         rows = int(random.integers(70, 90))
-        case = draw_frame(random, rows, columns, target_at)
+        case = _draw_frame(random, rows, columns, target_at)
         # Half of the rows lack one feature each, so both splits have values to impute.
         missing = random.permutation(rows)[: rows // 2]
         features = np.delete(np.arange(columns), target_at)
@@ -365,12 +345,15 @@ def _repair_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _repair_probe(answer: Any, case: Case) -> Record:
-    arguments = {"frame": as_frame(case), "target": case["target"], "size": case["batch_size"]}
+    arguments = {"frame": _as_frame(case), "target": case["target"], "size": case["batch_size"]}
     return probes.call(answer, arguments, observe=probes.run_loaders)
 
 
+@judges(
+    "mended_table_loaders", _repair_cases, _repair_probe, shape=1, dtype=1, content=1, behaviour=1
+)
 def _repair_judge(case: Case, record: Record) -> Iterator[Finding]:
-    features, targets = features_and_targets(case)
+    features, targets = _features_and_targets(case)
     seen = criteria.parts(record["result"], 2, "train and valid loaders")
     train = criteria.Batches(seen[0], ("training rows", "features", "targets"))
     valid = criteria.Batches(seen[1], ("validation rows", "features", "targets"))
@@ -446,17 +429,7 @@ def _values(
         yield Finding("behaviour", mistake)
 
 
-# The broken version has one bug under each of these, so it earns nothing as it stands.
-MENDED_TABLE_LOADERS = Exercise(
-    "mended_table_loaders",
-    _repair_cases,
-    _repair_probe,
-    _repair_judge,
-    {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1},
-)
-
-
-# 7. stratified_split(labels, valid_fraction, seed)
+# stratified_split(labels, valid_fraction, seed)
 
 
 def _split_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -478,6 +451,7 @@ def _split_probe(answer: Any, case: Case) -> Record:
     return {"calls": calls}
 
 
+@judges("stratified_split", _split_cases, _split_probe, content=3, behaviour=1)
 def _split_judge(case: Case, record: Record) -> Iterator[Finding]:
     labels, fraction = case["labels"], case["fraction"]
     held_out = []
@@ -549,18 +523,3 @@ def _stratified(
         worst = int(errors.argmax())
         told = {"label": worst, "got": int(got[worst]), "count": int(sizes[worst])}
         yield Finding("content", "not-stratified", told | {"want": fraction * int(sizes[worst])})
-
-
-STRATIFIED_SPLIT = Exercise(
-    "stratified_split", _split_cases, _split_probe, _split_judge, {"content": 3, "behaviour": 1}
-)
-
-EXERCISES = [
-    TABLE_TO_TENSORS,
-    REGRESSION_LOADER,
-    CLASSIFICATION_LOADER,
-    ENCODE_LABELS,
-    STANDARDIZE,
-    MENDED_TABLE_LOADERS,
-    STRATIFIED_SPLIT,
-]

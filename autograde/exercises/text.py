@@ -10,64 +10,66 @@ from typing import Any
 import numpy as np
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 
-# Made-up sentences, and reading an answer's strings back from its record --------------------------
+# Made-up sentences, and reading an answer's strings back from its record
 
-SPECIALS = ["<unk>", "<pad>", "<SOS>", "<EOS>"]
-UNKNOWN, PAD, START, END = range(4)
+
+_SPECIALS = ["<unk>", "<pad>", "<SOS>", "<EOS>"]
+_UNKNOWN, _PAD, _START, _END = range(4)
 
 # Capitals, punctuation and Chinese, so that code-point order is no dictionary's order.
-ENGLISH = "I You Zoe a boat cat eats green is kite may not old red sees tea the we . ? 's".split()
-CHINESE = "我 你 猫 茶 船 风筝 看见 喜欢 不 是 很 绿色 。 ？".split()
+_ENGLISH = "I You Zoe a boat cat eats green is kite may not old red sees tea the we . ? 's".split()
+_CHINESE = "我 你 猫 茶 船 风筝 看见 喜欢 不 是 很 绿色 。 ？".split()
 
 
-def draw_sentences(random: np.random.Generator, words: list[str], count: int) -> list[list[str]]:
+def _draw_sentences(random: np.random.Generator, words: list[str], count: int) -> list[list[str]]:
     """Token lists in which the words come 1, 2, 3… up to 5 times, so that many counts tie."""
     tokens = np.repeat(random.permutation(words), np.arange(len(words)) % 5 + 1)
     cuts = np.sort(random.choice(np.arange(1, len(tokens)), count - 1, replace=False))
     return [sentence.tolist() for sentence in np.split(random.permutation(tokens), cuts)]
 
 
-def plain(seen: Record) -> Any:
+def _plain(seen: Record) -> Any:
     """A snapshot as Python values, with tuples for sequences; None for anything else."""
     if seen["kind"] == "sequence":
-        return tuple(map(plain, seen["items"]))
+        return tuple(map(_plain, seen["items"]))
     if "values" in seen:
         values = seen["values"]
         return values.item() if values.ndim == 0 else tuple(values.ravel().tolist())
     return seen.get("text")
 
 
-def listed(seen: Record, what: str) -> tuple[Any, ...]:
+def _listed(seen: Record, what: str) -> tuple[Any, ...]:
     """The members of a list. Anything else ends the judging."""
     if seen["kind"] != "sequence":
         raise criteria.wrong_kind(seen, "not-list", what=what)
-    return plain(seen)
+    return _plain(seen)
 
 
-def as_vocabulary(seen: Record) -> dict[Any, Any]:
+def _as_vocabulary(seen: Record) -> dict[Any, Any]:
     """The entries of a dict. Anything else ends the judging."""
     if seen["kind"] != "mapping":
         raise criteria.wrong_kind(seen, "not-dict")
-    return dict(zip(map(plain, seen["keys"]), map(plain, seen["items"]), strict=True))
+    return dict(zip(map(_plain, seen["keys"]), map(_plain, seen["items"]), strict=True))
 
 
-def numbered(tokens: list[str]) -> dict[str, int]:
-    return {token: number for number, token in enumerate(SPECIALS + tokens)}
+def _numbered(tokens: list[str]) -> dict[str, int]:
+    return {token: number for number, token in enumerate(_SPECIALS + tokens)}
 
 
-# parse_pairs(text) --------------------------------------------------------------------------------
+# parse_pairs(text)
 
 
 def _draw_pair(random: np.random.Generator, number: int) -> list[str]:
     """The number makes each side unlike any other."""
-    english, chinese = (random.choice(words[:-3], 3).tolist() for words in (ENGLISH, CHINESE))
+    english, chinese = (random.choice(words[:-3], 3).tolist() for words in (_ENGLISH, _CHINESE))
     return [f"{' '.join(english)}, {number}.", f"{''.join(chinese)}{number}。"]
 
 
-def parse_cases(random: np.random.Generator) -> Iterator[Case]:
+def _parse_cases(random: np.random.Generator) -> Iterator[Case]:
     for has_extras in (False, True):
         pairs = [_draw_pair(random, number) for number in range(int(random.integers(7, 11)))]
         pairs[2][0] = f'"Look," we say. {pairs[2][0]}'
@@ -81,12 +83,13 @@ def parse_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"text": "\n".join(lines), "pairs": pairs, "about": about}
 
 
-def parse_probe(answer: Any, case: Case) -> Record:
+def _parse_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"text": case["text"]})
 
 
-def parse_judge(case: Case, record: Record) -> Iterator[Finding]:
-    rows, want = listed(record["result"], "sentence pairs"), list(map(tuple, case["pairs"]))
+@judges("parse_pairs", _parse_cases, _parse_probe, shape=1, content=2)
+def _parse_judge(case: Case, record: Record) -> Iterator[Finding]:
+    rows, want = _listed(record["result"], "sentence pairs"), list(map(tuple, case["pairs"]))
     got = [row for row in rows if isinstance(row, tuple) and any(row)]
     if not set(got) & set(want) and not {cell for row in got for cell in row} & {want[0][0]}:
         told: dict[str, Any] = {"got": repr(rows[0])[:120] if rows else "[]", "want": want[0]}
@@ -114,7 +117,7 @@ def parse_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 
 def _lost_lines(got: list[Any], want: list[Any]) -> str | None:
-    """What the missing pairs have in common. ``parse_cases`` has what each line is."""
+    """What the missing pairs have in common. ``_parse_cases`` has what each line is."""
     if len(got) == 1:
         return "only-one-entry"
     if got == want[:2]:
@@ -124,26 +127,27 @@ def _lost_lines(got: list[Any], want: list[Any]) -> str | None:
     return next((cause for row, cause in causes.items() if lost == Counter([want[row]])), None)
 
 
-# build_vocab(sentences, min_freq) -----------------------------------------------------------------
+# build_vocab(sentences, min_freq)
 
 
-def vocab_cases(random: np.random.Generator) -> Iterator[Case]:
-    for words, min_freq in ((ENGLISH, 2), (ENGLISH + CHINESE, 1), (CHINESE + ENGLISH, 3)):
-        yield {"sentences": draw_sentences(random, words, 6), "min_freq": min_freq}
+def _vocab_cases(random: np.random.Generator) -> Iterator[Case]:
+    for words, min_freq in ((_ENGLISH, 2), (_ENGLISH + _CHINESE, 1), (_CHINESE + _ENGLISH, 3)):
+        yield {"sentences": _draw_sentences(random, words, 6), "min_freq": min_freq}
 
 
-def vocab_probe(answer: Any, case: Case) -> Record:
+def _vocab_probe(answer: Any, case: Case) -> Record:
     again = deepcopy(case)
     return probes.call(answer, case) | {"again": probes.call(answer, again)["result"]}
 
 
-def vocab_judge(case: Case, record: Record) -> Iterator[Finding]:
-    vocab = as_vocabulary(record["result"])
+@judges("build_vocab", _vocab_cases, _vocab_probe, range=1, content=1, behaviour=1)
+def _vocab_judge(case: Case, record: Record) -> Iterator[Finding]:
+    vocab = _as_vocabulary(record["result"])
     counts = Counter(chain.from_iterable(case["sentences"]))
     if vocab and all(isinstance(token, str) for token in vocab.values()):
         yield Finding("content", "vocab-backwards").fatal()
     if not counts.keys() & vocab.keys() or len(vocab.keys() - counts.keys()) > len(vocab) * 0.7:
-        if strangers := [key for key in vocab if key not in (*counts, *SPECIALS)]:
+        if strangers := [key for key in vocab if key not in (*counts, *_SPECIALS)]:
             are_letters = all(isinstance(key, str) and len(key) == 1 for key in strangers)
             cause = "keys-are-characters" if are_letters else None
             stranger = {"got": repr(strangers[0])[:120], "cause": cause}
@@ -153,12 +157,12 @@ def vocab_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("dtype", "ids-not-whole").fatal()
     if all(vocab[token] == counts[token] for token in counts.keys() & vocab.keys()):
         yield Finding("content", "counts-for-ids").fatal()
-    if vocab != as_vocabulary(record["again"]):
+    if vocab != _as_vocabulary(record["again"]):
         yield Finding("behaviour", "vocab-differs-again", spoils=("range",))
         return
 
-    tokens = [token for token in sorted(vocab, key=vocab.__getitem__) if token not in SPECIALS]
-    specials = [vocab.get(token) for token in SPECIALS]
+    tokens = [token for token in sorted(vocab, key=vocab.__getitem__) if token not in _SPECIALS]
+    specials = [vocab.get(token) for token in _SPECIALS]
     if specials != [0, 1, 2, 3]:
         yield Finding("range", "specials-misnumbered", {"got": specials})
         # A misspelt special token is that one mistake, and not also a word that was let in.
@@ -189,22 +193,25 @@ def _ordered(tokens: list[str], counts: Counter[str]) -> Iterator[Finding]:
             return
 
 
-# encode_sentence(tokens, vocab) -------------------------------------------------------------------
-def encode_cases(random: np.random.Generator) -> Iterator[Case]:
-    for words in (ENGLISH, CHINESE):
+# encode_sentence(tokens, vocab)
+
+
+def _encode_cases(random: np.random.Generator) -> Iterator[Case]:
+    for words in (_ENGLISH, _CHINESE):
         shuffled = random.permutation(words).tolist()
         known, unknown = ["Kit", *shuffled[2:]], shuffled[:2]
         tokens = random.permutation([*known[:5], known[0], *unknown]).tolist()
-        yield {"tokens": tokens, "vocab": numbered(known), "about": "sentence-has-unknowns"}
+        yield {"tokens": tokens, "vocab": _numbered(known), "about": "sentence-has-unknowns"}
 
 
-def encode_probe(answer: Any, case: Case) -> Record:
+def _encode_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"tokens": case["tokens"], "vocab": case["vocab"]})
 
 
-def encode_judge(case: Case, record: Record) -> Iterator[Finding]:
-    ids = [case["vocab"].get(token, UNKNOWN) for token in case["tokens"]]
-    want = [START, *ids, END]
+@judges("encode_sentence", _encode_cases, _encode_probe, shape=1, dtype=1, content=2)
+def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
+    ids = [case["vocab"].get(token, _UNKNOWN) for token in case["tokens"]]
+    want = [_START, *ids, _END]
     got = criteria.values_of(record["result"], "ids")
     suspects: dict[str, Any] = {
         "right": want,
@@ -212,12 +219,12 @@ def encode_judge(case: Case, record: Record) -> Iterator[Finding]:
         "end-not-marked": want[:-1],
         "start-not-marked": want[1:],
         "tokens-lowered": [
-            START,
-            *(case["vocab"].get(t.lower(), UNKNOWN) for t in case["tokens"]),
-            END,
+            _START,
+            *(case["vocab"].get(t.lower(), _UNKNOWN) for t in case["tokens"]),
+            _END,
         ],
-        "unknown-dropped": [number for number in want if number != UNKNOWN],
-        "unknown-as-padding": [number or PAD for number in want],
+        "unknown-dropped": [number for number in want if number != _UNKNOWN],
+        "unknown-as-padding": [number or _PAD for number in want],
     }
     mistake = criteria.identify(got, {name: np.array(ids) for name, ids in suspects.items()})
     if not mistake and not np.isin([number for number in ids if number], got).all():
@@ -229,10 +236,10 @@ def encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# pad_batch(sequences, pad_id) ---------------------------------------------------------------------
+# pad_batch(sequences, pad_id)
 
 
-def pad_cases(random: np.random.Generator) -> Iterator[Case]:
+def _pad_cases(random: np.random.Generator) -> Iterator[Case]:
     longest = int(random.integers(7, 12))
     # Neither sorted nor square, so that sorting and transposing both show.
     for lengths, pad_id in (([3, longest, 1, 5], 1), ([2, 4, longest - 1], 7), ([longest], 0)):
@@ -242,7 +249,7 @@ def pad_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"sequences": sequences, "pad_id": pad_id}
 
 
-def padded(sequences: list[list[int]], pad_id: int, *, in_front: bool = False) -> np.ndarray:
+def _padded(sequences: list[list[int]], pad_id: int, *, in_front: bool = False) -> np.ndarray:
     """``[T, B]``"""
     longest = max(map(len, sequences))
     rows = []
@@ -252,17 +259,17 @@ def padded(sequences: list[list[int]], pad_id: int, *, in_front: bool = False) -
     return np.array(rows).T
 
 
-def judge_padded(seen: Record, sequences: list[list[int]], pad_id: int) -> Iterator[Finding]:
+def _judge_padded(seen: Record, sequences: list[list[int]], pad_id: int) -> Iterator[Finding]:
     """The snapshot is int64 ``[T, B]`` of these sequences, padded at the end."""
-    got, want = criteria.values_of(seen, "padded ids"), padded(sequences, pad_id)
+    got, want = criteria.values_of(seen, "padded ids"), _padded(sequences, pad_id)
     suspects = {
         "right": want,
-        "padded-with-zero": padded(sequences, 0),
-        "padded-with-one": padded(sequences, 1),
-        "padded-in-front": padded(sequences, pad_id, in_front=True),
-        "sequences-sorted": padded(sorted(sequences, key=len, reverse=True), pad_id),
+        "padded-with-zero": _padded(sequences, 0),
+        "padded-with-one": _padded(sequences, 1),
+        "padded-in-front": _padded(sequences, pad_id, in_front=True),
+        "sequences-sorted": _padded(sorted(sequences, key=len, reverse=True), pad_id),
         "padding-reshaped": want.T,
-        "unknown-id-changed": np.where(want == UNKNOWN, pad_id, want),
+        "unknown-id-changed": np.where(want == _UNKNOWN, pad_id, want),
     }
     is_batch_first = got.shape == want.shape[::-1] != want.shape
     mistake = criteria.identify(got.T if is_batch_first else got, suspects)
@@ -276,13 +283,14 @@ def judge_padded(seen: Record, sequences: list[list[int]], pad_id: int) -> Itera
         yield Finding("content", mistake or "other-padding", {"pad_id": pad_id})
 
 
-def pad_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("pad_batch", _pad_cases, probes.call, shape=1, dtype=1, content=2)
+def _pad_judge(case: Case, record: Record) -> Iterator[Finding]:
     sequences = case["sequences"]
     seen_ids, seen_lengths = criteria.parts(record["result"], 2, "ids and lengths")
     want = np.array([len(sequence) for sequence in sequences])
     if criteria.close(criteria.values_of(seen_ids, "padded ids"), want):
         yield Finding("content", "pair-swapped", {"what": "ids and lengths"}).fatal()
-    findings = [*judge_padded(seen_ids, sequences, case["pad_id"])]
+    findings = [*_judge_padded(seen_ids, sequences, case["pad_id"])]
     yield from findings
     yield from criteria.array(seen_lengths, "lengths", shape=want.shape, dtype="torch.int64")
     got = criteria.values_of(seen_lengths, "lengths")
@@ -292,39 +300,44 @@ def pad_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# mended_valid_batch(train, valid) -----------------------------------------------------------------
+# mended_valid_batch(train, valid)
 
 
-def valid_batch_cases(random: np.random.Generator) -> Iterator[Case]:
-    words = random.permutation(ENGLISH).tolist()
+def _valid_batch_cases(random: np.random.Generator) -> Iterator[Case]:
+    words = random.permutation(_ENGLISH).tolist()
     known, new = words[3:], words[:3]
     valid = [[new[0], *known[:2]], [*known[2:8], new[1]], [known[8]], [known[9], new[2], known[0]]]
-    yield {"train": draw_sentences(random, known, 8), "valid": valid}
+    yield {"train": _draw_sentences(random, known, 8), "valid": valid}
 
 
-def valid_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges(
+    "mended_valid_batch", _valid_batch_cases, probes.call, shape=1, dtype=1, content=1, behaviour=1
+)
+def _valid_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen_vocab, seen_batch = criteria.parts(record["result"], 2, "vocab and batch")
-    vocab = as_vocabulary(seen_vocab)
+    vocab = _as_vocabulary(seen_vocab)
     train, valid = (set(chain.from_iterable(case[split])) for split in ("train", "valid"))
     ids = [number for token, number in vocab.items() if token not in valid - train or number]
     is_numbered = all(isinstance(one, int) for one in ids) and sorted(ids) == [*range(len(ids))]
-    if not (is_numbered and train <= vocab.keys() <= train | valid | {*SPECIALS}):
+    if not (is_numbered and train <= vocab.keys() <= train | valid | {*_SPECIALS}):
         yield Finding("content", "not-training-vocab").fatal()
-    if (specials := [vocab.get(token) for token in SPECIALS]) != [0, 1, 2, 3]:
+    if (specials := [vocab.get(token) for token in _SPECIALS]) != [0, 1, 2, 3]:
         yield Finding("range", "specials-misnumbered", {"got": specials}).fatal()
 
     sequences = [
-        [START, *(vocab.get(token, UNKNOWN) for token in sentence), END]
+        [_START, *(vocab.get(token, _UNKNOWN) for token in sentence), _END]
         for sentence in case["valid"]
     ]
-    yield from judge_padded(seen_batch, sequences, PAD)
+    yield from _judge_padded(seen_batch, sequences, _PAD)
     if leaked := (valid - train) & vocab.keys():
         yield Finding("behaviour", "vocab-before-split", {"token": min(leaked)})
     yield from criteria.untouched(record)
 
 
-# split_pairs(pairs, valid_fraction, seed) ---------------------------------------------------------
-def split_cases(random: np.random.Generator) -> Iterator[Case]:
+# split_pairs(pairs, valid_fraction, seed)
+
+
+def _split_cases(random: np.random.Generator) -> Iterator[Case]:
     for fraction, seed in ((0.2, 0), (0.35, int(random.integers(1, 10_000)))):
         pairs = [_draw_pair(random, number) for number in range(int(random.integers(80, 90)))]
         # Twenty sources have three translations each, lying far apart in the list. Two seeds
@@ -342,7 +355,7 @@ class _Rehashed(str):
         return hash((super().__hash__(), "restarted"))
 
 
-def split_probe(answer: Any, case: Case) -> Record:
+def _split_probe(answer: Any, case: Case) -> Record:
     def call(seed: int, kind: type[str] = str) -> Record:
         pairs = [(kind(source), target) for source, target in case["pairs"]]
         return probes.call(answer, {"pairs": pairs, "share": case["fraction"], "seed": seed})
@@ -353,7 +366,8 @@ def split_probe(answer: Any, case: Case) -> Record:
     return record
 
 
-def split_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("split_pairs", _split_cases, _split_probe, content=3, behaviour=1)
+def _split_judge(case: Case, record: Record) -> Iterator[Finding]:
     for call in record["calls"]:
         yield from _shared_out(case, call)
     first, again, other = map(_held_out, record["calls"])
@@ -401,26 +415,27 @@ def _is_sound(case: Case, call: Record | None) -> bool:
 
 def _splits(call: Record) -> list[tuple[Any, ...]]:
     seen = criteria.parts(call["result"], 2, "train and valid pairs")
-    return [listed(part, "sentence pairs") for part in seen]
+    return [_listed(part, "sentence pairs") for part in seen]
 
 
 def _held_out(call: Record) -> set[str]:
     return {source for source, _ in _splits(call)[1]}
 
 
-# bucket_batches(lengths, batch_size) --------------------------------------------------------------
+# bucket_batches(lengths, batch_size)
+
 
 # Random batches are some 45% padding here; a full sort 2%, and two sorted pools 5%.
 _MOST_PADDING = 0.15
 
 
-def bucket_cases(random: np.random.Generator) -> Iterator[Case]:
+def _bucket_cases(random: np.random.Generator) -> Iterator[Case]:
     size = int(random.integers(7, 10))
     count = 50 * size + int(random.integers(1, size - 2))
     yield {"lengths": random.integers(3, 41, count).tolist(), "batch_size": size}
 
 
-def bucket_probe(answer: Any, case: Case) -> Record:
+def _bucket_probe(answer: Any, case: Case) -> Record:
     # Not probes.call, whose snapshots of each number would be nearly all the check's work.
     def epoch() -> Record:
         lengths = case["lengths"].copy()
@@ -438,7 +453,8 @@ def _as_array(batch: Any) -> Any:
     return np.array(batch) if is_plain else batch
 
 
-def bucket_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("bucket_batches", _bucket_cases, _bucket_probe, content=1, behaviour=1)
+def _bucket_judge(case: Case, record: Record) -> Iterator[Finding]:
     lengths, size = np.array(case["lengths"]), case["batch_size"]
     longest = []
     told: dict[str, Any]
@@ -500,37 +516,3 @@ def _runs_by_length(longest: list[int]) -> bool:
     """Sorted either way, though perhaps begun in the middle."""
     steps = np.diff(longest, append=longest[0])
     return bool(min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) <= 1)
-
-
-EXERCISES = [
-    Exercise("parse_pairs", parse_cases, parse_probe, parse_judge, {"shape": 1, "content": 2}),
-    Exercise(
-        "build_vocab",
-        vocab_cases,
-        vocab_probe,
-        vocab_judge,
-        {"range": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "encode_sentence",
-        encode_cases,
-        encode_probe,
-        encode_judge,
-        {"shape": 1, "dtype": 1, "content": 2},
-    ),
-    Exercise(
-        "pad_batch", pad_cases, probes.call, pad_judge, {"shape": 1, "dtype": 1, "content": 2}
-    ),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_valid_batch",
-        valid_batch_cases,
-        probes.call,
-        valid_batch_judge,
-        {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise("split_pairs", split_cases, split_probe, split_judge, {"content": 3, "behaviour": 1}),
-    Exercise(
-        "bucket_batches", bucket_cases, bucket_probe, bucket_judge, {"content": 1, "behaviour": 1}
-    ),
-]

@@ -1,4 +1,4 @@
-"""Chapter 9: from labelled reviews to dict batches, and recall for each class."""
+"""The checks of chapter 9: from labelled reviews to dict batches, and recall for each class."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,9 @@ import numpy as np
 import torch
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 
 _SPECIALS = ("[UNK]", "[CLS]", "[SEP]", "[PAD]")
 _SUBJECTS = ("房间", "早餐", "服务", "位置", "屏幕", "键盘", "电池", "外观")
@@ -28,10 +29,10 @@ def _untraceable(what: str) -> Unjudgeable:
     return Unjudgeable(Finding("content", "untraceable", {"what": what}))
 
 
-# clean_reviews(reviews) ---------------------------------------------------------------------------
+# clean_reviews(reviews)
 
 
-def clean_cases(random: np.random.Generator) -> Iterator[Case]:
+def _clean_cases(random: np.random.Generator) -> Iterator[Case]:
     # The labels that each text comes with: alone, repeated, and in conflict.
     agreeing = [[0], [1], [1], [0, 0], [1, 1], [1, 1], [1, 1, 1], [0, 0, 0, 0]]
     for groups in ([*agreeing, [0, 1], [1, 1, 0], [0, 0, 1], [0, 1, 0, 1]], agreeing):
@@ -43,7 +44,7 @@ def clean_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"reviews": rows + late}
 
 
-def clean_probe(answer: Any, case: Case) -> Record:
+def _clean_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"reviews": [tuple(row) for row in case["reviews"]]})
 
 
@@ -66,7 +67,8 @@ def _reviews_in(seen: Record) -> list[tuple[str, Any]]:
     return reviews
 
 
-def clean_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("clean_reviews", _clean_cases, _clean_probe, content=1, behaviour=1)
+def _clean_judge(case: Case, record: Record) -> Iterator[Finding]:
     given = Counter((text, label) for text, label in case["reviews"])
     got = Counter(_reviews_in(record["result"]))
     if not got:
@@ -94,17 +96,17 @@ def clean_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# train_tokenizer(texts, vocab_size) ---------------------------------------------------------------
+# train_tokenizer(texts, vocab_size)
 
 
-def tokenizer_cases(random: np.random.Generator) -> Iterator[Case]:
+def _tokenizer_cases(random: np.random.Generator) -> Iterator[Case]:
     texts = _texts(random, 40)
     alphabet = set("".join(texts)) - {" "}
     size = len(alphabet) + int(random.integers(26, 36))
     yield {"texts": texts, "vocab_size": size, "about": "tokenizer-steps"}
 
 
-def tokenizer_probe(answer: Any, case: Case) -> Record:
+def _tokenizer_probe(answer: Any, case: Case) -> Record:
     from tokenizers import Tokenizer
 
     def observe(tokenizer: Any) -> Record:
@@ -124,7 +126,8 @@ def tokenizer_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, arguments, observe=observe)
 
 
-def tokenizer_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("train_tokenizer", _tokenizer_cases, _tokenizer_probe, shape=1, content=2, behaviour=1)
+def _tokenizer_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = record["result"]
     if seen["kind"] != "tokenizer":
         raise criteria.wrong_kind(seen, "not-tokenizer")
@@ -160,10 +163,10 @@ def tokenizer_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# truncate_ids(ids, max_length) --------------------------------------------------------------------
+# truncate_ids(ids, max_length)
 
 
-def truncate_cases(random: np.random.Generator) -> Iterator[Case]:
+def _truncate_cases(random: np.random.Generator) -> Iterator[Case]:
     limit = int(random.integers(7, 12))
     for length in (2 * limit, limit + 1, limit, limit - 1, 4):
         words = random.choice(np.arange(200, 900), length - 2, replace=False).tolist()
@@ -171,7 +174,8 @@ def truncate_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"ids": [start, *words, end], "max_length": limit}
 
 
-def truncate_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("truncate_ids", _truncate_cases, probes.call, shape=1, content=2, behaviour=1)
+def _truncate_judge(case: Case, record: Record) -> Iterator[Finding]:
     ids, limit = case["ids"], case["max_length"]
     seen = record["result"]
     if seen["kind"] == "none" and len(ids) <= limit:
@@ -211,7 +215,7 @@ def truncate_judge(case: Case, record: Record) -> Iterator[Finding]:
 # collate_reviews(samples, pad_id), and mended_review_batch(texts, labels, tokenizer, max_length) --
 
 _KEYS = ["input_ids", "attention_mask", "labels"]
-Rows = Sequence[Sequence[int]]
+_Rows = Sequence[Sequence[int]]
 
 
 def _fields(seen: Record) -> list[Record]:
@@ -223,7 +227,7 @@ def _fields(seen: Record) -> list[Record]:
     return [seen["items"][keys.index(key)] for key in _KEYS]
 
 
-def _real_tokens(ids: np.ndarray, rows: Rows, *, left: bool) -> np.ndarray | None:
+def _real_tokens(ids: np.ndarray, rows: _Rows, *, left: bool) -> np.ndarray | None:
     """Where ``rows`` lie in the padded ``ids``, or None if they are not there."""
     lengths = np.array([len(row) for row in rows])
     real = np.arange(ids.shape[1]) < lengths[:, None]
@@ -231,7 +235,7 @@ def _real_tokens(ids: np.ndarray, rows: Rows, *, left: bool) -> np.ndarray | Non
     return real if np.array_equal(ids[real], np.concatenate(rows)) else None
 
 
-def _find_rows(ids: np.ndarray, suspects: list[tuple[str, Rows]]) -> tuple[str, bool, np.ndarray]:
+def _find_rows(ids: np.ndarray, suspects: list[tuple[str, _Rows]]) -> tuple[str, bool, np.ndarray]:
     """The first suspect that ``ids`` holds, whether it is padded on the left, and where it lies."""
     for name, rows in suspects:
         for left in (False, True):
@@ -241,7 +245,7 @@ def _find_rows(ids: np.ndarray, suspects: list[tuple[str, Rows]]) -> tuple[str, 
 
 
 def _dict_batch(
-    seen: Record, rows: Rows, labels: list[int], pad_id: int, mistakes: dict[str, Rows]
+    seen: Record, rows: _Rows, labels: list[int], pad_id: int, mistakes: dict[str, _Rows]
 ) -> Iterator[Finding]:
     """The batch holds ``rows``. ``mistakes`` maps a finding to the rows that show it."""
     fields = dict(zip(("input ids", "attention mask", "labels"), _fields(seen), strict=True))
@@ -305,7 +309,7 @@ def _labels(random: np.random.Generator, count: int) -> list[int]:
     return [1, 0, 1, *random.integers(0, 2, count).tolist()][:count]
 
 
-def collate_cases(random: np.random.Generator) -> Iterator[Case]:
+def _collate_cases(random: np.random.Generator) -> Iterator[Case]:
     longest = int(random.integers(8, 12))
     for lengths, pad_id in (
         ([5, longest, 3, 6], int(random.integers(3, 9))),
@@ -321,13 +325,14 @@ def collate_cases(random: np.random.Generator) -> Iterator[Case]:
         }
 
 
-def collate_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("collate_reviews", _collate_cases, probes.call, shape=1, dtype=1, content=1, behaviour=1)
+def _collate_judge(case: Case, record: Record) -> Iterator[Finding]:
     rows, labels = ([sample[key] for sample in case["samples"]] for key in ("input_ids", "labels"))
     yield from _dict_batch(record["result"], rows, labels, case["pad_id"], {})
     yield from criteria.untouched(record)
 
 
-def review_batch_cases(random: np.random.Generator) -> Iterator[Case]:
+def _review_batch_cases(random: np.random.Generator) -> Iterator[Case]:
     """A tokenizer with a token for each character, and a pad id that is neither 0 nor 3."""
     characters = sorted(set("".join(_SUBJECTS + _OPINIONS)))
     for lengths in ([4, 14, 1, 5], [3, 2, 5]):
@@ -340,7 +345,7 @@ def review_batch_cases(random: np.random.Generator) -> Iterator[Case]:
         yield case | {"about": "tokenizer-methods"}
 
 
-def review_batch_probe(answer: Any, case: Case) -> Record:
+def _review_batch_probe(answer: Any, case: Case) -> Record:
     from tokenizers import Tokenizer, models, processors
 
     vocab = {token: number for number, token in enumerate(case["tokens"])}
@@ -352,13 +357,22 @@ def review_batch_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, arguments | {"max_length": case["max_length"]})
 
 
-def review_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges(
+    "mended_review_batch",
+    _review_batch_cases,
+    _review_batch_probe,
+    shape=1,
+    dtype=1,
+    content=1,
+    behaviour=1,
+)
+def _review_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
     vocab = {token: number for number, token in enumerate(case["tokens"])}
     start, end, limit = vocab["[CLS]"], vocab["[SEP]"], case["max_length"]
     bare = [[vocab.get(character, 0) for character in text] for text in case["texts"]]
     whole = [[start, *row, end] for row in bare]
     rows = [[start, *row[: limit - 2], end] for row in bare]
-    mistakes: dict[str, Rows] = {
+    mistakes: dict[str, _Rows] = {
         "reviews-not-truncated": whole,
         "sep-lost": [row[:limit] for row in whole],
         "cls-and-sep-left-out": [row[:limit] for row in bare],
@@ -368,10 +382,10 @@ def review_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# masked_mean(vectors, attention_mask) -------------------------------------------------------------
+# masked_mean(vectors, attention_mask)
 
 
-def tensor_probe(answer: Any, case: Case) -> Record:
+def _tensor_probe(answer: Any, case: Case) -> Record:
     arguments = {
         name: torch.from_numpy(value) if isinstance(value, np.ndarray) else value
         for name, value in case.items()
@@ -380,14 +394,15 @@ def tensor_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, arguments)
 
 
-def mean_cases(random: np.random.Generator) -> Iterator[Case]:
+def _mean_cases(random: np.random.Generator) -> Iterator[Case]:
     for lengths in ([3, 7, 2, 5], [6]):
         mask = np.arange(max(lengths)) < random.permutation(lengths)[:, None]
         vectors = random.normal(1, 2, (*mask.shape, 3)).astype(np.float32)
         yield {"vectors": vectors, "attention_mask": mask.astype(np.int64)}
 
 
-def mean_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("masked_mean", _mean_cases, _tensor_probe, shape=1, content=3)
+def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
     vectors, mask = case["vectors"], case["attention_mask"][:, :, None]
     got = criteria.values_of(record["result"], "review means")
     sums, counts = (vectors * mask).sum(axis=1), mask.sum(axis=1)
@@ -420,10 +435,10 @@ def mean_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-# class_recalls(predictions, labels, num_classes) --------------------------------------------------
+# class_recalls(predictions, labels, num_classes)
 
 
-def recall_cases(random: np.random.Generator) -> Iterator[Case]:
+def _recall_cases(random: np.random.Generator) -> Iterator[Case]:
     """In each table, row ``c`` counts what the samples of class ``c`` are predicted as."""
     more = int(random.integers(0, 5))
     tables = {
@@ -438,7 +453,8 @@ def recall_cases(random: np.random.Generator) -> Iterator[Case]:
         yield case | {"about": about}
 
 
-def recall_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("class_recalls", _recall_cases, _tensor_probe, dtype=1, content=3)
+def _recall_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["num_classes"]
     table = np.zeros((count, count))
     np.add.at(table, (case["labels"], case["predictions"]), 1)
@@ -481,41 +497,3 @@ def recall_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("content", "recall-nan")
     yield from criteria.array(record["result"], "recalls", shape=(count,), dtype="torch.float32")
     yield from criteria.untouched(record)
-
-
-EXERCISES = [
-    Exercise(
-        "clean_reviews", clean_cases, clean_probe, clean_judge, {"content": 1, "behaviour": 1}
-    ),
-    Exercise(
-        "train_tokenizer",
-        tokenizer_cases,
-        tokenizer_probe,
-        tokenizer_judge,
-        {"shape": 1, "content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "truncate_ids",
-        truncate_cases,
-        probes.call,
-        truncate_judge,
-        {"shape": 1, "content": 2, "behaviour": 1},
-    ),
-    Exercise(
-        "collate_reviews",
-        collate_cases,
-        probes.call,
-        collate_judge,
-        {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1},
-    ),
-    # The broken version has one bug under each of these, so it earns nothing as it stands.
-    Exercise(
-        "mended_review_batch",
-        review_batch_cases,
-        review_batch_probe,
-        review_batch_judge,
-        {"shape": 1, "dtype": 1, "content": 1, "behaviour": 1},
-    ),
-    Exercise("masked_mean", mean_cases, tensor_probe, mean_judge, {"shape": 1, "content": 3}),
-    Exercise("class_recalls", recall_cases, tensor_probe, recall_judge, {"dtype": 1, "content": 3}),
-]

@@ -1,4 +1,4 @@
-"""Chapter 11: windows of a time series, and streams that are shared out and resumed."""
+"""The checks of chapter 11: windows of a time series, and sharded and resumable streams."""
 
 import copy
 import random as python_random
@@ -11,8 +11,9 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.probes.snapshots import same
 
 _MOST_ITEMS = 300  # Far above any right answer, so that an endless one is merely wrong.
@@ -38,7 +39,7 @@ def _new_process(state: int) -> None:
     python_random.seed(state)
 
 
-# 1. WindowDataset(series, length, horizon)
+# WindowDataset(series, length, horizon)
 
 
 def _window_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -68,6 +69,7 @@ def _window_probe(answer: Any, case: Case) -> Record:
         return record | {"short is empty": False}
 
 
+@judges("WindowDataset", _window_cases, _window_probe, shape=1, content=2, behaviour=1)
 def _window_judge(case: Case, record: Record) -> Iterator[Finding]:
     series, length, horizon = case["series"], case["length"], case["horizon"]
     count, want = record["result"]["count"], _window_count(case)
@@ -121,16 +123,7 @@ def _judge_days(
             yield Finding("content", "window-order", told)
 
 
-WINDOW_DATASET = Exercise(
-    "WindowDataset",
-    _window_cases,
-    _window_probe,
-    _window_judge,
-    {"shape": 1, "content": 2, "behaviour": 1},
-)
-
-
-# 2. split_in_time(count, size, length, horizon)
+# split_in_time(count, size, length, horizon)
 
 
 def _split_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -139,6 +132,7 @@ def _split_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"count": count, "size": size, "length": length, "horizon": horizon}
 
 
+@judges("split_in_time", _split_cases, probes.call, content=1, behaviour=2)
 def _split_judge(case: Case, record: Record) -> Iterator[Finding]:
     count, size = case["count"], case["size"]
     seen = criteria.parts(record["result"], 3, "three splits")
@@ -165,12 +159,7 @@ def _split_judge(case: Case, record: Record) -> Iterator[Finding]:
             yield Finding("behaviour", "gap-too-small" if gap < want else "gap-too-large", {**told})
 
 
-SPLIT_IN_TIME = Exercise(
-    "split_in_time", _split_cases, probes.call, _split_judge, {"content": 1, "behaviour": 2}
-)
-
-
-# 3. past_mean(values, days)
+# past_mean(values, days)
 
 
 def _mean_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -191,6 +180,7 @@ def _means(values: np.ndarray, back: int) -> np.ndarray:
     return np.array([values[max(0, day - back) : day + 1].mean() for day in range(len(values))])
 
 
+@judges("past_mean", _mean_cases, _mean_probe, shape=1, content=2, behaviour=1)
 def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
     values, days, seen = case["values"], case["days"], record["result"]
     got, want = criteria.values_of(seen, "rolling means").ravel(), _means(values, days - 1)
@@ -232,12 +222,7 @@ def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield Finding("content", mistake or "mean-wrong", told).fatal()
 
 
-PAST_MEAN = Exercise(
-    "past_mean", _mean_cases, _mean_probe, _mean_judge, {"shape": 1, "content": 2, "behaviour": 1}
-)
-
-
-# 4. mended_forecast_loaders(series, train_days, length, batch_size)
+# mended_forecast_loaders(series, train_days, length, batch_size)
 
 
 def _forecast_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -258,6 +243,9 @@ def _forecast_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, arguments, observe=probes.run_loaders)
 
 
+@judges(
+    "mended_forecast_loaders", _forecast_cases, _forecast_probe, range=1, content=1, behaviour=1
+)
 def _forecast_judge(case: Case, record: Record) -> Iterator[Finding]:
     series, cut, length = case["series"].astype(float), case["train_days"], case["length"]
     windows = sliding_window_view(series, length, axis=0).swapaxes(1, 2)
@@ -344,17 +332,7 @@ def _judge_targets(
         yield Finding("range", "forecast-targets-unscaled")
 
 
-# The broken version has one bug under each of these, so it earns nothing as it stands.
-MENDED_FORECAST_LOADERS = Exercise(
-    "mended_forecast_loaders",
-    _forecast_cases,
-    _forecast_probe,
-    _forecast_judge,
-    {"range": 1, "content": 1, "behaviour": 1},
-)
-
-
-# 5. reader_shards(shards, epoch, rank, world_size, worker, num_workers)
+# reader_shards(shards, epoch, rank, world_size, worker, num_workers)
 
 
 _EPOCHS = (0, 1, 2, 1)
@@ -398,6 +376,7 @@ def _shard_probe(answer: Any, case: Case) -> Record:
     return {"epochs": epochs, "changed": sorted(changed)} | limit
 
 
+@judges("reader_shards", _shard_cases, _shard_probe, content=1, behaviour=1)
 def _shard_judge(case: Case, record: Record) -> Iterator[Finding]:
     shards, readers = case["shards"], _readers(case)
     *epochs, again = ([_names(seen, shards) for seen in epoch] for epoch in record["epochs"])
@@ -454,12 +433,7 @@ def _sharing_mistake(
     return Finding("content", "shards-uneven", told) if max(sizes) > min(sizes) + 1 else None
 
 
-READER_SHARDS = Exercise(
-    "reader_shards", _shard_cases, _shard_probe, _shard_judge, {"content": 1, "behaviour": 1}
-)
-
-
-# 6. ResumableSampler(count, batch_size)
+# ResumableSampler(count, batch_size)
 
 
 # In the first epoch, in a later one, and just after the last of an epoch's seven batches.
@@ -520,6 +494,7 @@ def _index_batches(epoch: list[Record]) -> list[list[int]]:
     return [_whole_numbers(batch, "indices") for batch in epoch]
 
 
+@judges("ResumableSampler", _resume_cases, _resume_probe, content=1, behaviour=2)
 def _resume_judge(case: Case, record: Record) -> Iterator[Finding]:
     for stop, seen in zip(_STOPS, record["stops"], strict=True):
         for finding in _judge_stop(case | stop, seen):
@@ -574,18 +549,3 @@ def _judge_stop(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("behaviour", "resume-twice")
     elif record["state changed"]:
         yield Finding("behaviour", "resume-state-changes")
-
-
-RESUMABLE_SAMPLER = Exercise(
-    "ResumableSampler", _resume_cases, _resume_probe, _resume_judge, {"content": 1, "behaviour": 2}
-)
-
-
-EXERCISES = [
-    WINDOW_DATASET,
-    SPLIT_IN_TIME,
-    PAST_MEAN,
-    MENDED_FORECAST_LOADERS,
-    READER_SHARDS,
-    RESUMABLE_SAMPLER,
-]

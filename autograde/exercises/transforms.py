@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
+from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
-from autograde.exercises import charts
+from autograde.exercises import charts, judges
 from autograde.exercises.charts import Box, Crops
 from autograde.exercises.images import dimmed, draw_images, draw_statistics, statistics_of
 
@@ -20,18 +20,19 @@ _IMAGENET_MEAN = np.reshape([0.485, 0.456, 0.406], (3, 1, 1))
 _IMAGENET_STD = np.reshape([0.229, 0.224, 0.225], (3, 1, 1))
 
 
-def image_cases(random: np.random.Generator) -> Iterator[Case]:
+def _image_cases(random: np.random.Generator) -> Iterator[Case]:
     height, width = int(random.integers(16, 24)), int(random.integers(33, 40))
     square, oblong = (draw_images(random, 1, 3, *size)[0] for size in ((30, 30), (height, width)))
     for image in (square, dimmed(oblong)):
         yield {"image": image, **draw_statistics(random)}
 
 
-def bgr_probe(answer: Any, case: Case) -> Record:
+def _bgr_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"image": case["image"][::-1].transpose(1, 2, 0).copy()})
 
 
-def bgr_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("bgr_to_tensor", _image_cases, _bgr_probe, shape=1, dtype=1, range=1, content=1)
+def _bgr_judge(case: Case, record: Record) -> Iterator[Finding]:
     source = case["image"]
     got = criteria.values_of(record["result"], "pixels")
     if got.dtype == np.uint8 and np.array_equal(got, source[::-1].transpose(1, 2, 0)):
@@ -46,12 +47,13 @@ def _normalized(case: Case) -> np.ndarray:
     return (case["image"] / 255 - mean) / std
 
 
-def undo_probe(answer: Any, case: Case) -> Record:
+def _undo_probe(answer: Any, case: Case) -> Record:
     image = torch.tensor(_normalized(case), dtype=torch.float32)
     return probes.call(answer, {"picture": image, "mean": case["mean"], "std": case["std"]})
 
 
-def undo_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("undo_normalize", _image_cases, _undo_probe, range=3, content=1)
+def _undo_judge(case: Case, record: Record) -> Iterator[Finding]:
     got = criteria.values_of(record["result"], "pixels")
     if criteria.close(got, _normalized(case)):
         yield Finding("content", "unchanged", {"what": "pixels"}).fatal()
@@ -91,12 +93,13 @@ def _undone(got: np.ndarray, case: Case) -> Iterator[Finding]:
 _DRAWS = 240  # The bounds on chance, here and in `charts`, are for this many.
 
 
-def eval_cases(random: np.random.Generator) -> Iterator[Case]:
+def _eval_cases(random: np.random.Generator) -> Iterator[Case]:
     yield charts.draw_case(random, 250, int(random.integers(140, 170)), draws=12)
     yield charts.draw_case(random, int(random.integers(140, 170)), 250, draws=12)
 
 
-def eval_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("eval_transform", _eval_cases, charts.probe)
+def _eval_judge(case: Case, record: Record) -> Iterator[Finding]:
     findings, crops = charts.read_crops(case, record["result"])
     width, height = case["width"], case["height"]
     side = min(width, height)
@@ -116,13 +119,14 @@ def eval_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-def train_cases(random: np.random.Generator) -> Iterator[Case]:
+def _train_cases(random: np.random.Generator) -> Iterator[Case]:
     # Nearly square, so that few of the crops that torchvision draws fail to fit.
     width, height = random.permutation([240, int(random.integers(196, 204))]).tolist()
     yield charts.draw_case(random, width, height, _DRAWS)
 
 
-def train_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("train_transform", _train_cases, charts.probe)
+def _train_judge(case: Case, record: Record) -> Iterator[Finding]:
     findings, crops = charts.read_crops(case, record["result"])
     yield from findings
     if crops is not None:
@@ -136,13 +140,14 @@ def train_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
 
 
-def mended_cases(random: np.random.Generator) -> Iterator[Case]:
+def _mended_cases(random: np.random.Generator) -> Iterator[Case]:
     # With no crops to measure, a small chart will do, and is quicker to resize.
     width, height = random.permutation([120, int(random.integers(90, 100))]).tolist()
     yield charts.draw_case(random, width, height, _DRAWS)
 
 
-def mended_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("mended_transform", _mended_cases, charts.probe, shape=1, range=1, behaviour=1)
+def _mended_judge(case: Case, record: Record) -> Iterator[Finding]:
     findings, crops = charts.read_crops(case, record["result"])
     yield from findings
     if crops is not None:
@@ -214,7 +219,7 @@ _CROP_DRAWS = 600
 _MOST_EXCESS = 0.11
 
 
-def crop_cases(random: np.random.Generator) -> Iterator[Case]:
+def _crop_cases(random: np.random.Generator) -> Iterator[Case]:
     height, width = int(random.integers(4, 7)), int(random.integers(9, 12))
     for spare_rows, spare_columns, draws in ((2, 3, _CROP_DRAWS), (0, 0, 2)):
         shape = (3, height + spare_rows, width + spare_columns)
@@ -223,7 +228,7 @@ def crop_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"image": image, "height": height, "width": width, "draws": draws}
 
 
-def crop_probe(answer: Any, case: Case) -> Record:
+def _crop_probe(answer: Any, case: Case) -> Record:
     def draw_all(*arguments: Any) -> list[Any]:
         return [answer(*arguments) for _ in range(case["draws"])]
 
@@ -231,7 +236,8 @@ def crop_probe(answer: Any, case: Case) -> Record:
     return probes.call(draw_all, {"picture": image, "h": case["height"], "w": case["width"]})
 
 
-def crop_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("random_crop", _crop_cases, _crop_probe, shape=1, content=1, behaviour=2)
+def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
     image, shape = case["image"], (3, case["height"], case["width"])
     # Hundreds of draws give a dozen different crops, and each needs judging only once.
     known: dict[tuple[Any, ...], tuple[int, int]] = {}
@@ -296,32 +302,3 @@ def _equally_likely(places: list[tuple[int, int]], rows: int, columns: int) -> I
         shares = [np.bincount(side) / len(side) for side in np.transpose(places)]
         if max(share.max() - share.mean() for share in shares) > _MOST_EXCESS:
             yield Finding("behaviour", "places-uneven")
-
-
-EXERCISES = [
-    Exercise(
-        "bgr_to_tensor",
-        image_cases,
-        bgr_probe,
-        bgr_judge,
-        {"shape": 1, "dtype": 1, "range": 1, "content": 1},
-    ),
-    Exercise("undo_normalize", image_cases, undo_probe, undo_judge, {"range": 3, "content": 1}),
-    Exercise("eval_transform", eval_cases, charts.probe, eval_judge),
-    Exercise("train_transform", train_cases, charts.probe, train_judge),
-    # The broken version has one bug under each weight, so it earns nothing as it stands.
-    Exercise(
-        "mended_transform",
-        mended_cases,
-        charts.probe,
-        mended_judge,
-        {"shape": 1, "range": 1, "behaviour": 1},
-    ),
-    Exercise(
-        "random_crop",
-        crop_cases,
-        crop_probe,
-        crop_judge,
-        {"shape": 1, "content": 1, "behaviour": 2},
-    ),
-]

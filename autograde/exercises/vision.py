@@ -13,8 +13,9 @@ import torch
 from torch.utils.data import DataLoader, TensorDataset
 
 from autograde import criteria, probes
-from autograde.checking.exercise import Case, Exercise, Record
-from autograde.checking.findings import Criterion, Finding, Unjudgeable
+from autograde.checking.exercise import Case, Record
+from autograde.checking.findings import Finding, Unjudgeable
+from autograde.exercises import judges
 from autograde.exercises.images import dimmed, draw_images
 
 # images_to_batch(images) and colour_to_batch(images)
@@ -27,23 +28,25 @@ def _batch_cases(random: np.random.Generator, channels: int, side: int) -> Itera
     yield {"images": draw_images(random, 1, channels, width, height)}
 
 
-def grey_cases(random: np.random.Generator) -> Iterator[Case]:
+def _grey_cases(random: np.random.Generator) -> Iterator[Case]:
     return _batch_cases(random, channels=1, side=28)
 
 
-def colour_cases(random: np.random.Generator) -> Iterator[Case]:
+def _colour_cases(random: np.random.Generator) -> Iterator[Case]:
     return _batch_cases(random, channels=3, side=32)
 
 
-def grey_probe(answer: Any, case: Case) -> Record:
+def _grey_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"images": torch.tensor(case["images"][:, 0])})
 
 
-def colour_probe(answer: Any, case: Case) -> Record:
+def _colour_probe(answer: Any, case: Case) -> Record:
     return probes.call(answer, {"images": case["images"].transpose(0, 2, 3, 1).copy()})
 
 
-def batch_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("images_to_batch", _grey_cases, _grey_probe, shape=1, dtype=1, range=1, content=1)
+@judges("colour_to_batch", _colour_cases, _colour_probe, shape=1, dtype=1, range=1, content=1)
+def _batch_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, seen = case["images"], record["result"]
     got = criteria.values_of(seen, "images")
     as_given = source[:, 0], source.transpose(0, 2, 3, 1)
@@ -69,14 +72,14 @@ class _Shift:
         return image + self.amount
 
 
-def dataset_cases(random: np.random.Generator) -> Iterator[Case]:
+def _dataset_cases(random: np.random.Generator) -> Iterator[Case]:
     for height, width in ((28, 28), (20, 34)):
         images = draw_images(random, int(random.integers(6, 12)), 1, height, width)
         labels = random.permutation(12)[: len(images)]
         yield {"images": images if height == width else dimmed(images), "labels": labels}
 
 
-def dataset_probe(answer: Any, case: Case) -> Record:
+def _dataset_probe(answer: Any, case: Case) -> Record:
     def use(images: torch.Tensor, labels: torch.Tensor) -> dict[str, Any]:
         plain = answer(images, labels)
         length = len(plain)
@@ -95,7 +98,8 @@ def dataset_probe(answer: Any, case: Case) -> Record:
     return probes.call(use, {"images": images, "labels": labels}, observe=dict)
 
 
-def dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("PictureDataset", _dataset_cases, _dataset_probe)
+def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, used = case["images"], record["result"]
     images, labels = [], []
     for item in used["epochs"][0] + used["epochs"][1]:
@@ -190,17 +194,18 @@ _NAMES = {
 }
 
 
-def loader_cases(random: np.random.Generator) -> Iterator[Case]:
+def _loader_cases(random: np.random.Generator) -> Iterator[Case]:
     for split in _NAMES:
         yield _draw_dataset(random, train_batches=3) | {"split": split}
 
 
-def loader_probe(answer: Any, case: Case) -> Record:
+def _loader_probe(answer: Any, case: Case) -> Record:
     is_train = case["split"] == "train"
     return _call_with_root(answer, case, train=is_train, batch_size=case["batch_size"])
 
 
-def loader_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("fashion_loader", _loader_cases, _loader_probe)
+def _loader_judge(case: Case, record: Record) -> Iterator[Finding]:
     yield from _judge_split(case, case["split"], record["result"])
 
 
@@ -275,18 +280,19 @@ def _mirroring(
 # mended_image_loaders(root, batch_size, mean, std)
 
 
-def mended_cases(random: np.random.Generator) -> Iterator[Case]:
+def _mended_cases(random: np.random.Generator) -> Iterator[Case]:
     mean, std = round(random.uniform(0.4, 0.48), 2), round(random.uniform(0.2, 0.3), 2)
     yield _draw_dataset(random) | {"mean": float(mean), "std": float(std)}
 
 
-def mended_probe(answer: Any, case: Case) -> Record:
+def _mended_probe(answer: Any, case: Case) -> Record:
     return _call_with_root(
         answer, case, **{key: case[key] for key in ("batch_size", "mean", "std")}
     )
 
 
-def mended_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("mended_image_loaders", _mended_cases, _mended_probe, range=1, content=1, behaviour=1)
+def _mended_judge(case: Case, record: Record) -> Iterator[Finding]:
     train, test = criteria.parts(record["result"], 2, "train and test loaders")
     findings = chain(
         _judge_split(case, "train", train, mean=case["mean"], std=case["std"], flips=True),
@@ -304,7 +310,7 @@ def mended_judge(case: Case, record: Record) -> Iterator[Finding]:
 _TOLERANCE = 5e-4
 
 
-def statistics_cases(random: np.random.Generator) -> Iterator[Case]:
+def _statistics_cases(random: np.random.Generator) -> Iterator[Case]:
     for channels in (3, 1):
         size = int(random.integers(5, 9))
         count = 3 * size + 2
@@ -315,13 +321,14 @@ def statistics_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"images": images.astype(np.float32), "batch_size": size}
 
 
-def statistics_probe(answer: Any, case: Case) -> Record:
+def _statistics_probe(answer: Any, case: Case) -> Record:
     images = torch.from_numpy(case["images"])
     dataset = TensorDataset(images, torch.arange(len(images)) % 10)
     return probes.call(answer, {"loader": DataLoader(dataset, batch_size=case["batch_size"])})
 
 
-def statistics_judge(case: Case, record: Record) -> Iterator[Finding]:
+@judges("channel_statistics", _statistics_cases, _statistics_probe, shape=1, dtype=1, content=4)
+def _statistics_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, size = case["images"].astype(float), case["batch_size"]
     seen_mean, seen_std = criteria.parts(record["result"], 2, "mean and std")
     mean, std = criteria.values_of(seen_mean, "means"), criteria.values_of(seen_std, "deviations")
@@ -381,23 +388,3 @@ def _suspects(
 def _statistic(mistake: str, what: str, got: np.ndarray, want: np.ndarray) -> Finding:
     shown = [np.round(values.astype(float).ravel()[:6], 4).tolist() for values in (got, want)]
     return Finding("content", mistake, {"what": what, "got": shown[0], "want": shown[1]})
-
-
-_BATCH_WEIGHTS: dict[Criterion, float] = {"shape": 1, "dtype": 1, "range": 1, "content": 1}
-# The broken version has one bug under each of these, so it earns nothing as it stands.
-_MENDED_WEIGHTS: dict[Criterion, float] = {"range": 1, "content": 1, "behaviour": 1}
-
-EXERCISES = [
-    Exercise("images_to_batch", grey_cases, grey_probe, batch_judge, _BATCH_WEIGHTS),
-    Exercise("colour_to_batch", colour_cases, colour_probe, batch_judge, _BATCH_WEIGHTS),
-    Exercise("PictureDataset", dataset_cases, dataset_probe, dataset_judge),
-    Exercise("fashion_loader", loader_cases, loader_probe, loader_judge),
-    Exercise("mended_image_loaders", mended_cases, mended_probe, mended_judge, _MENDED_WEIGHTS),
-    Exercise(
-        "channel_statistics",
-        statistics_cases,
-        statistics_probe,
-        statistics_judge,
-        {"shape": 1, "dtype": 1, "content": 4},
-    ),
-]
