@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn.functional import interpolate
-from torch.utils.data import Subset, TensorDataset
+from torch.utils.data import Subset
 
 from autograde.doctor.bug_bank.entry import Pair, Samples, bug, loaders
 
@@ -335,86 +334,3 @@ def labels_in_another_order(broken: bool) -> Pair:
     if broken:
         x = x[np.random.default_rng(1).permutation(len(x))]
     return loaders(*(Samples(x[rows], y[rows], to_tensor) for rows in (TRAIN, VALID)))
-
-
-def segmented_flowers() -> tuple[Tensor, Tensor]:
-    """Images ``[150, 3, 32, 32]``, and masks ``[150, 1, 32, 32]`` of 0 (leaf), 1 and 2 (petal)."""
-    x = torch.stack([to_tensor(image) for image in flowers()[0]])
-    red = torch.nn.functional.avg_pool2d(x[:, :1], 5, stride=1, padding=2)
-    return x, torch.bucketize(red, torch.tensor([0.35, 0.6]))
-
-
-@bug(
-    "A mask resized like an image",
-    chapter=10,
-    finding="loader-mask-blended",
-    classes=3,
-    report="https://github.com/huggingface/datasets/issues/6865",
-)
-def mask_interpolated(broken: bool) -> Pair:
-    """Bilinear resizing blends neighbouring class numbers into values that are no class."""
-    x, masks = segmented_flowers()
-    x = interpolate(x, 24, mode="bilinear")
-    masks = interpolate(masks.float(), 24, mode="bilinear" if broken else "nearest")
-    return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
-
-
-@bug(
-    "A mask divided by 255",
-    chapter=10,
-    finding="loader-mask-scaled",
-    classes=3,
-    report="https://github.com/pytorch/pytorch/issues/53959",
-)
-def mask_scaled(broken: bool) -> Pair:
-    """ToTensor divides a mask by 255 too, so that .long() later turns every class into 0."""
-    x, masks = segmented_flowers()
-    masks = masks / 255 if broken else masks
-    return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
-
-
-class _Flipped(Samples):
-    def __init__(self, images: Tensor, masks: Tensor, *, together: bool) -> None:
-        super().__init__(images, masks)
-        self.together = together
-
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        image, mask = super().__getitem__(index)
-        if not self.together:
-            return flip(image), flip(mask)
-        return (image.flip(-1), mask.flip(-1)) if torch.rand(()) < 0.5 else (image, mask)
-
-
-@bug(
-    "Image and mask augmented apart",
-    chapter=10,
-    finding="loader-mask-misaligned",
-    classes=3,
-    report="https://github.com/thuanz123/realfill/issues/4",
-)
-def mask_augmented_apart(broken: bool) -> Pair:
-    """A random flip is called once for the image and once for its mask, and draws twice."""
-    x, masks = segmented_flowers()
-    train = _Flipped(x[TRAIN], masks[TRAIN], together=not broken)
-    return loaders(train, Samples(x[VALID], masks[VALID]))
-
-
-def _as_lists(samples: list[Any]) -> tuple[Any, ...]:
-    return tuple(zip(*samples, strict=True))
-
-
-@bug(
-    "Boxes not resized with the image",
-    chapter=10,
-    finding="loader-boxes-outside",
-    report="https://github.com/albumentations-team/albumentations/issues/1363",
-)
-def boxes_not_resized(broken: bool) -> Pair:
-    """The image is shrunk, and its boxes keep the coordinates of the original."""
-    generator = torch.Generator().manual_seed(0)
-    samples = []
-    for number, pixels in enumerate(flowers()[0]):  # The originals were 128 pixels wide.
-        corners = 64 * torch.rand(1 + number % 3, 2, generator=generator)
-        boxes = torch.cat([corners, corners + 50], dim=1)
-        samples.append((to_tensor(pixels), {"boxes": boxes if broken else boxes / 4}))
-    return loaders(samples[TRAIN], samples[VALID], collate_fn=_as_lists)

@@ -1,13 +1,16 @@
-"""Bugs in targets that say where objects are. The data is chapter 10's scenes."""
+"""Bugs in targets that say where objects are. The data is chapter 10's scenes, or the flowers."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d, interpolate
+from torch.utils.data import TensorDataset
 
 from autograde.doctor.bug_bank.entry import Pair, Samples, bug, loaders
+from autograde.doctor.bug_bank.images import flip, flowers, to_tensor
 
 TRAIN, VALID = slice(0, 64), slice(64, None)
 WIDTH = 64
@@ -101,3 +104,81 @@ def empty_boxes_kept(broken: bool) -> Pair:
     if not broken:
         boxes = [each[each[:, 2] > each[:, 0]] for each in boxes]
     return _with_boxes(images[..., :24], boxes)
+
+
+def segmented_flowers() -> tuple[Tensor, Tensor]:
+    """Images ``[150, 3, 32, 32]``, and masks ``[150, 1, 32, 32]`` of 0 (leaf), 1 and 2 (petal)."""
+    x = torch.stack([to_tensor(image) for image in flowers()[0]])
+    red = avg_pool2d(x[:, :1], 5, stride=1, padding=2)
+    return x, torch.bucketize(red, torch.tensor([0.35, 0.6]))
+
+
+@bug(
+    "A mask resized like an image",
+    chapter=10,
+    finding="loader-mask-blended",
+    classes=3,
+    report="https://github.com/huggingface/datasets/issues/6865",
+)
+def mask_interpolated(broken: bool) -> Pair:
+    """Bilinear resizing blends neighbouring class numbers into values that are no class."""
+    x, masks = segmented_flowers()
+    x = interpolate(x, 24, mode="bilinear")
+    masks = interpolate(masks.float(), 24, mode="bilinear" if broken else "nearest")
+    return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
+
+
+@bug(
+    "A mask divided by 255",
+    chapter=10,
+    finding="loader-mask-scaled",
+    classes=3,
+    report="https://github.com/pytorch/pytorch/issues/53959",
+)
+def mask_scaled(broken: bool) -> Pair:
+    """ToTensor divides a mask by 255 too, so that .long() later turns every class into 0."""
+    x, masks = segmented_flowers()
+    masks = masks / 255 if broken else masks
+    return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
+
+
+class _FlippedApart(Samples):
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        image, mask = super().__getitem__(index)
+        return flip(image), flip(mask)
+
+
+@bug(
+    "Image and mask augmented apart",
+    chapter=10,
+    finding="loader-mask-misaligned",
+    classes=3,
+    report="https://github.com/thuanz123/realfill/issues/4",
+)
+def mask_augmented_apart(broken: bool) -> Pair:
+    """A random flip is called once for the image and once for its mask, and draws twice."""
+    x, masks = segmented_flowers()
+    together = RandomlyFlipped(x[TRAIN], masks[TRAIN], partial(torch.flip, dims=[-1]))
+    train = _FlippedApart(x[TRAIN], masks[TRAIN]) if broken else together
+    return loaders(train, Samples(x[VALID], masks[VALID]))
+
+
+def _as_lists(samples: list[Any]) -> tuple[Any, ...]:
+    return tuple(zip(*samples, strict=True))
+
+
+@bug(
+    "Boxes not resized with the image",
+    chapter=10,
+    finding="loader-boxes-outside",
+    report="https://github.com/albumentations-team/albumentations/issues/1363",
+)
+def boxes_not_resized(broken: bool) -> Pair:
+    """The image is shrunk, and its boxes keep the coordinates of the original."""
+    generator = torch.Generator().manual_seed(0)
+    samples = []
+    for number, pixels in enumerate(flowers()[0]):  # The originals were 128 pixels wide.
+        corners = 64 * torch.rand(1 + number % 3, 2, generator=generator)
+        boxes = torch.cat([corners, corners + 50], dim=1)
+        samples.append((to_tensor(pixels), {"boxes": boxes if broken else boxes / 4}))
+    return loaders(samples[TRAIN], samples[VALID], collate_fn=_as_lists)

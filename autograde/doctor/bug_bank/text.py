@@ -15,6 +15,7 @@ from autograde.doctor.bug_bank.entry import Pair, bug, loaders
 TRAIN, VALID = slice(0, 560), slice(560, None)
 PAD, UNKNOWN, START, END = range(4)
 IGNORED = -100
+MAX_LENGTH = 10
 
 
 def sentences(vocabulary_from: slice = TRAIN) -> list[list[int]]:
@@ -149,3 +150,26 @@ def answers_truncated(broken: bool) -> Pair:
     samples = [(prompt, answer[1:5]) for prompt, answer in zip(rows, rows[::-1], strict=True)]
     keep = slice(None, 12) if broken else slice(-12, None)
     return text_loaders(samples, partial(_prompts_and_answers, keep=keep))
+
+
+def _with_padding_mask(samples: list[Any]) -> dict[str, Tensor]:
+    batch = collate(samples)
+    return batch | {"attention_mask": 1 - batch["attention_mask"]}
+
+
+@bug(
+    "The attention mask is inverted", chapter=9, finding="loader-attention-mask-inverted", classes=2
+)
+def attention_mask_inverted(broken: bool) -> Pair:
+    """A padding mask, which is 1 at the padding, is passed as the attention mask."""
+    return text_loaders(with_labels(sentences()), _with_padding_mask if broken else collate)
+
+
+@bug("Truncation cuts off the end token", chapter=9, finding="loader-end-token-cut", classes=2)
+def end_token_cut(broken: bool) -> Pair:
+    """The ids are sliced to the maximum length after the end token has been added."""
+
+    def truncate(row: list[int]) -> list[int]:
+        return row[:MAX_LENGTH] if broken else [*row[:-1][: MAX_LENGTH - 1], END]
+
+    return text_loaders([(truncate(row), label) for row, label in with_labels(sentences())])

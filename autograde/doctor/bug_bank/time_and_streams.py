@@ -49,3 +49,21 @@ def shards_shuffled_apart(broken: bool) -> Pair:
     train = Shards(rows[:480], seed_each_worker=broken)
     valid = TensorDataset(rows[480:, 1:], rows[480:, 0])
     return DataLoader(train, 16, num_workers=2), DataLoader(valid, 16)
+
+
+@bug(
+    "Overlapping windows, split at random",
+    chapter=11,
+    finding="loader-windows-overlap",
+    report="https://github.com/zzx-JLU/ECLGCNN/issues/5",
+)
+def overlapping_windows(broken: bool) -> Pair:
+    """A series is cut into sliding windows before the split, so both splits hold each moment."""
+    generator = torch.Generator().manual_seed(0)
+    series = torch.sin(torch.arange(400) / 8) + 0.2 * torch.randn(400, generator=generator)
+    if broken:
+        windows = series.unfold(0, 25, 1)[torch.randperm(376, generator=generator)]
+        parts = windows[:296], windows[296:]
+    else:
+        parts = series[:300].unfold(0, 25, 1), series[300:].unfold(0, 25, 1)
+    return loaders(*(TensorDataset(part[:, :-1], part[:, -1]) for part in parts))

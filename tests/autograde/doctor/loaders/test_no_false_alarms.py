@@ -21,6 +21,7 @@ from autograde.doctor.bug_bank import text as sentences
 from autograde.doctor.bug_bank.entry import Samples
 from autograde.doctor.bug_bank.entry import loaders as usual_loaders
 from autograde.doctor.bug_bank.loading import wine_splits
+from autograde.doctor.bug_bank.masks_and_boxes import segmented_flowers
 from autograde.doctor.loaders import diagnose
 from solutions import batch_transforms, data, image_folder, paddle_style, tabular, text, vision
 
@@ -246,8 +247,8 @@ RECIPES = {
     "causal language model": lambda: two(sentences.sentences(), collate_fn=pad_on_the_left),
     "contrastive": lambda: two(sentences.sentences(), collate_fn=contrastive)[:1],
     "cache and unseeded noise": lambda: [DataLoader(Varying(*wine_splits()[0].tensors), 16, True)],
-    "inpainting": lambda: two(list(images.segmented_flowers()[0]), collate_fn=inpainting)[:1],
-    "autoencoder": lambda: two([(x[:1], x[:1]) for x in images.segmented_flowers()[0]]),
+    "inpainting": lambda: two(list(segmented_flowers()[0]), collate_fn=inpainting)[:1],
+    "autoencoder": lambda: two([(x[:1], x[:1]) for x in segmented_flowers()[0]]),
     "mean subtracted from bytes": lambda: images.flower_loaders(
         lambda pixels: images.to_tensor(pixels) * 255 - 110
     ),
@@ -276,7 +277,7 @@ def test_albumentations(peer):
             out = augment(image=self.inputs[index], mask=self.targets[index])
             return images.to_tensor(out["image"]), torch.tensor(out["mask"]).long()
 
-    masks = images.segmented_flowers()[1][:, 0].byte().numpy()
+    masks = segmented_flowers()[1][:, 0].byte().numpy()
     assert_sound(DataLoader(Segmentation(images.flowers()[0], masks), 16, True), classes=3)
 
 
