@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,14 +12,20 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from autograde.doctor.image_copies import SIDE, CopySearch, Thumbnail, thumbnail_of
-from autograde.doctor.report import Diagnosis, Problem, Severity, each_alone, first_few
+from autograde.doctor.report import (
+    Diagnosis,
+    OnProgress,
+    Problem,
+    Severity,
+    each_alone,
+    first_few,
+    one_line,
+)
 from autograde.i18n import say
 from solutions import DataError
 from solutions.fast.prefetch import choose_threads, prefetched
 from solutions.folders import OTHER_EXTENSIONS, class_order
 from solutions.image_files import is_upright, lies_on_its_side, opened, to_upright_rgb
-
-OnProgress = Callable[[float], object]
 
 
 class Sample(NamedTuple):
@@ -82,11 +88,6 @@ def listed(names: Sequence[object]) -> str:
     return first_few([f"`{name}`" for name in names], 8)
 
 
-def one_line(error: object) -> str:
-    """An error's cause and remedy on the same line."""
-    return str(error).replace("\n", " ")
-
-
 def count_classes(report: Report, samples: list[Sample]) -> dict[str, Counter[str]]:
     """Note the counts as facts, and return the size of each class in each labelled split."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
@@ -137,8 +138,10 @@ def check_contents(report: Report, samples: list[Sample], on_progress: OnProgres
     summarize_sizes(report, list(readable.values()))
     check_unreadable(report, {one: errors[one.path] for one in audited if one.path in errors})
     check_modes(report, readable)
-    check_orientation(report, readable)
-    check_blank(report, readable)
+    turned = [[sample] for sample, image in readable.items() if not image.is_upright]
+    report.add_images("note", "pictures-turned", turned)
+    blank = [[sample] for sample, image in readable.items() if image.is_blank]
+    report.add_images("note", "pictures-blank", blank)
 
     same_bytes = defaultdict(list)
     for sample in samples:
@@ -234,16 +237,6 @@ def check_modes(report: Report, images: dict[Sample, Decoded]) -> None:
     for id, chosen in (("pictures-odd-mode", odd), ("pictures-sixteen-bits", deep)):
         groups = [[sample] for sample, image in images.items() if image.mode in chosen]
         report.add_images("note", id, groups, modes=listed(sorted(chosen)), usual=usual)
-
-
-def check_orientation(report: Report, images: dict[Sample, Decoded]) -> None:
-    turned = [[sample] for sample, image in images.items() if not image.is_upright]
-    report.add_images("note", "pictures-turned", turned)
-
-
-def check_blank(report: Report, images: dict[Sample, Decoded]) -> None:
-    blank = [[sample] for sample, image in images.items() if image.is_blank]
-    report.add_images("note", "pictures-blank", blank)
 
 
 def check_copies(report: Report, kind: str, severity: Severity, groups: list[list[Sample]]) -> None:

@@ -15,16 +15,14 @@ from typing import NamedTuple
 from torchvision.datasets.folder import is_image_file
 
 from autograde.doctor.image_contents import (
-    OnProgress,
     Report,
     Sample,
     check_balance,
     check_contents,
     count_classes,
     listed,
-    one_line,
 )
-from autograde.doctor.report import Diagnosis, Severity
+from autograde.doctor.report import Diagnosis, OnProgress, Severity, one_line
 from autograde.i18n import say
 from solutions import DataError
 from solutions.folders import (

@@ -3,14 +3,14 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autograde.doctor.report import Diagnosis, Problem, Severity, each_alone
+from autograde.doctor.report import Diagnosis, OnProgress, Problem, Severity, each_alone
 from autograde.i18n import say
 from solutions.files import detect_encoding, read_bytes
 from solutions.text.pair_files import PairScan, scan_pairs
@@ -25,7 +25,7 @@ _NOT_LATIN = re.compile(r"[^\W\d_\x00-\u036f\u1e00-\u1eff]")
 def audit_pairs(
     path: Path,
     *,
-    on_progress: Callable[[float], None],
+    on_progress: OnProgress,
     encoding: str | None = None,
     header: bool | None = None,
     quoted: bool | None = None,

@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -26,6 +26,8 @@ from solutions import DataError
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 FORMAT_VERSION = 1
+#: Is called with the fraction done, in 0…1.
+OnProgress = Callable[[float], object]
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Problem:
     parameters: dict[str, Any] = field(default_factory=dict)
     #: All the files, rows or samples concerned, in groups that belong together, such as copies.
     places: Sequence[Sequence[str]] = ()
-    #: The images of those groups, or of the first ones: files, or uint8 arrays ``[H, W, C]``.
-    images: Sequence[Sequence[Path | Any]] = field(default=(), compare=False, repr=False)
+    #: The image files of those groups, if they are images.
+    images: Sequence[Sequence[Path]] = field(default=(), compare=False, repr=False)
 
     @property
     def message(self) -> str:
@@ -134,6 +136,11 @@ def first_few(items: Sequence[object], most: int) -> str:
     return f"{shown}, …" if len(items) > most else shown
 
 
+def one_line(error: object) -> str:
+    """An error's cause and remedy, which it gives on two lines, on the same line."""
+    return str(error).replace("\n", " ")
+
+
 # As text.
 
 _MOST_GROUPS = 5
@@ -146,12 +153,12 @@ def as_text(diagnosis: Diagnosis) -> str:
     """The whole report, in characters that standard output can take."""
     lines = [_title(diagnosis), _verdict(diagnosis), *(f"  {one}" for one in diagnosis.summary)]
     for problem in diagnosis.findings:
-        lines += ["", labelled(_word(problem.severity), _one_line(problem.message))]
+        lines += ["", labelled(_word(problem.severity), one_line(problem.message))]
         lines += [f"    {_joined(group)}" for group in problem.places[:_MOST_GROUPS]]
         if (more := len(problem.places) - _MOST_GROUPS) > 0:
             lines.append(f"    {_word('more-groups', count=more)}")
         for part in ("why", "remedy", "lesson"):
-            lines.append(f"  {labelled(_word(part), _one_line(getattr(problem, part)))}")
+            lines.append(f"  {labelled(_word(part), one_line(getattr(problem, part)))}")
     if diagnosis.not_checked:
         lines += ["", labelled(_word("not-checked"), "").rstrip()]
         lines += [f"  {sentence}" for sentence in diagnosis.not_checked]
@@ -200,10 +207,6 @@ def _joined(group: Sequence[str]) -> str:
     return reduce(lambda a, b: say("report", "listed", first=a, second=b), _first_names(group))
 
 
-def _one_line(text: str) -> str:
-    return text.replace("\n", " ")  # An error has its cause and its remedy on two lines.
-
-
 # As HTML. JupyterLab keeps only inline styles in outputs, and <details> folds without a script.
 
 _COLOURS = {"error": display.RED, "warning": display.AMBER, "note": display.BLUE}
@@ -220,7 +223,7 @@ def as_html(diagnosis: Diagnosis) -> str:
     colour = display.GREEN if diagnosis.passed else _COLOURS[diagnosis.findings[0].severity]
     boxes = [box(colour, top)]
 
-    shown: list[Path | bytes] = []
+    shown: list[Path] = []
     for problem in diagnosis.findings:
         details = _examples(problem, shown) + "".join(
             f"<div>{_labelled(part, text)}</div>"
@@ -258,7 +261,7 @@ def _link_to(lesson: str) -> str:
     return _escaped(lesson)
 
 
-def _examples(problem: Problem, shown: list[Path | bytes]) -> str:
+def _examples(problem: Problem, shown: list[Path]) -> str:
     """A few groups of places, each under its images. ``shown`` has the report's images so far."""
     if problem.images:
         chosen = _varied(problem.images, shown)
@@ -266,10 +269,10 @@ def _examples(problem: Problem, shown: list[Path | bytes]) -> str:
         chosen = list(range(min(len(problem.places), _MOST_GROUPS)))
     parts = []
     for index in chosen:
-        names = problem.places[index] if index < len(problem.places) else ()
+        names = problem.places[index]
         images = problem.images[index][:_MOST_IN_GROUP] if problem.images else ()
         if images and len(shown) + len(images) <= _MOST_THUMBNAILS:
-            shown += map(_identity, images)
+            shown += images
             caption = "<br>".join(map(_escaped, _first_names(names)))
             style = "display:inline-block;vertical-align:top;margin:0 24px 4px 0"
             parts.append(
@@ -283,35 +286,25 @@ def _examples(problem: Problem, shown: list[Path | bytes]) -> str:
     return f'<div style="{style}">{"".join(parts)}</div>'
 
 
-def _varied(groups: Sequence[Sequence[Any]], shown: list[Path | bytes]) -> list[int]:
+def _varied(groups: Sequence[Sequence[Path]], shown: list[Path]) -> list[int]:
     """One group from each fifth of them, since neighbours look alike; a new one where possible."""
     seen, chosen = set(shown), []
     for part in np.array_split(np.arange(len(groups)), min(len(groups), _MOST_GROUPS)):
-        new = (index for index in part if seen.isdisjoint(map(_identity, groups[index])))
+        new = (index for index in part if seen.isdisjoint(groups[index]))
         chosen.append(int(next(new, part[0])))
-        seen.update(map(_identity, groups[chosen[-1]]))
+        seen.update(groups[chosen[-1]])
     return chosen
 
 
-def _identity(image: Any) -> Path | bytes:
-    return Path(image) if isinstance(image, Path | str) else np.asarray(image).tobytes()
-
-
-def _thumbnail(source: Any) -> str:
-    """The tag for a file or a uint8 array ``[H, W, C]``; nothing if it cannot be read."""
+def _thumbnail(path: Path) -> str:
+    """The tag for an image file; nothing if it cannot be read."""
     from solutions.image_files import opened, to_upright_rgb  # This imports torch.
 
-    if isinstance(source, Path | str):
-        try:
-            with opened(source) as file:
-                file.draft(None, (288, 288))  # A JPEG is then decoded small.
-                image = to_upright_rgb(file).copy()
-        except DataError:
-            return ""
-    elif (pixels := np.atleast_3d(source)).size:
-        pixels = pixels[:, :, :3] if pixels.shape[2] >= 3 else pixels[:, :, 0]
-        image = Image.fromarray(np.ascontiguousarray(pixels))
-    else:
+    try:
+        with opened(path) as file:
+            file.draft(None, (288, 288))  # A JPEG is then decoded small.
+            image = to_upright_rgb(file).copy()
+    except DataError:
         return ""
     scale = min(_THUMBNAIL_BOX[0] / image.width, _THUMBNAIL_BOX[1] / image.height)
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
@@ -331,4 +324,4 @@ def _escaped(text: str) -> str:
 
 
 def _with_code(text: str) -> str:
-    return display.with_code(printable(_one_line(text)))
+    return display.with_code(printable(one_line(text)))

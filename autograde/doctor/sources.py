@@ -3,11 +3,10 @@
 import os
 import re
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from autograde.doctor.report import Diagnosis
+from autograde.doctor.report import Diagnosis, OnProgress
 from autograde.i18n import say
 from solutions import DataError
 from solutions.files import decode
@@ -26,7 +25,7 @@ def audit(
     *,
     target: str | int | None = None,
     kind: Kind | None = None,
-    on_progress: Callable[[float], None] | None = None,
+    on_progress: OnProgress | None = None,
     **read_options: Any,
 ) -> Diagnosis:
     """Look for problems in an image folder, a list file, a table or sentence pairs.
@@ -34,8 +33,11 @@ def audit(
     Args:
         path: A folder, a file or a DataFrame. No file is changed. If it cannot be read at all,
             ``DataError`` is raised.
-        target: The column of a table that is to be predicted.
-        kind: What ``path`` holds. By default this is worked out.
+        target: The column of a table that is to be predicted. It makes a file a table. Without a
+            header, columns are numbered from 0. -1 is the last.
+        kind: What ``path`` holds. By default a file is a "list" if most lines name an image
+            (unless it is a ``.csv`` or ``.tsv`` with a header), "pairs" if most lines have two
+            tab-separated cells of varied text, and otherwise a "table".
         on_progress: Is called with the fraction done, in 0…1.
         read_options: Those of ``read_table``, ``read_pairs`` or ``read_list``. For a folder,
             ``labels=`` is a table of file names and classes.

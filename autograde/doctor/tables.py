@@ -7,7 +7,7 @@ Each ``check_…`` function yields the problems of one kind. The checks for leak
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,13 @@ import numpy as np
 import pandas as pd
 
 from autograde.doctor import table_leaks
-from autograde.doctor.report import Diagnosis, Problem, Severity, each_alone, first_few
+from autograde.doctor.report import Diagnosis, OnProgress, Problem, Severity, each_alone, first_few
 from autograde.doctor.table_leaks import Codes, Profile
 from autograde.i18n import say
 from solutions import DataError, features
 from solutions.columns import FLOAT32_MAX, Column, counts_rows, mostly_unique, why_no_feature
 from solutions.table_layout import NO_SEPARATOR
 from solutions.tables import ReadOptions, Table, scan_table
-
-Progress = Callable[[float], None]
 
 _FEWEST_FOR_CONSTANT = 5
 _SHORTEST_WORD = 3  # In shorter codes, such as the genotypes "Aa" and "aa", case has a meaning.
@@ -32,7 +30,7 @@ _FILE_NAME = re.compile(r".*\w\.[A-Za-z][A-Za-z0-9]{2,3}")
 
 
 def audit_table(
-    path: Path, *, target: str | int | None, on_progress: Progress, **read_options: Any
+    path: Path, *, target: str | int | None, on_progress: OnProgress, **read_options: Any
 ) -> Diagnosis:
     """Examine a file. Rows go by their line in it, or their row in the sheet."""
     table = scan_table(path, ReadOptions.of(read_options, list_marks=True))
@@ -40,15 +38,17 @@ def audit_table(
 
 
 def audit_frame(
-    frame: pd.DataFrame, *, target: str | int | None, on_progress: Progress
+    frame: pd.DataFrame, *, target: str | int | None, on_progress: OnProgress
 ) -> Diagnosis:
     """Examine a DataFrame. Rows go by their label in the index, as a notebook shows them."""
     return _examine(Table(frame, _say("frame")), _say("frame"), target, on_progress)
 
 
 def _examine(
-    table: Table, subject: str, target_name: str | int | None, on_progress: Progress
+    table: Table, subject: str, target_name: str | int | None, on_progress: OnProgress
 ) -> Diagnosis:
+    if str(target_name) == "-1" and "-1" not in table.names:  # As in `tabular.load`.
+        target_name = next(reversed(table.names), target_name)
     if target_name is not None:
         Column.of(table, str(target_name), "to use as the target")  # Raises if there is none.
     columns = _profile_columns(table, on_progress)
@@ -321,7 +321,7 @@ def _task_and_class_sizes(target: Profile) -> tuple[str | None, dict[str, int]]:
 # What the checks look at, and how they name it.
 
 
-def _profile_columns(table: Table, on_progress: Progress) -> list[Profile]:
+def _profile_columns(table: Table, on_progress: OnProgress) -> list[Profile]:
     profiles = []
     for done, name in enumerate(table.names if len(table.frame) else [], 1):
         if found := Profile.of(Column.of(table, name)):

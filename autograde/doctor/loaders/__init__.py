@@ -38,16 +38,24 @@ def diagnose(
     It reads a copy of the loaders, and restores the random generators afterwards.
 
     Args:
-        train: The training loader.
+        train: The training loader, or a list of its batches. A batch is a tensor or array, or any
+            nesting of tuples, lists, dicts and dataclasses. An iterator raises ``TypeError``,
+            since reading would use it up.
         valid: The validation loader, if there is one.
         test: The test loader, if there is one.
-        classes: The number of classes.
-        label: The position, key or dotted path of the labels in a batch, if the guess is wrong.
+        classes: The number of classes. Without it no label can be found too large, and floats
+            count as continuous targets.
+        label: The position (``1``), key (``"grade"``) or path (``"1.y"``) of the labels in a
+            batch. By default they are the field named ``label``, ``target``, ``y`` or ``class``,
+            or else the first after the inputs that has one number for each sample.
         batches: The most batches to read in one pass over a loader.
-        megabytes: The most data to read in one pass.
+        megabytes: The most data to read in one pass. The batch that crosses it is the last.
 
     Returns:
-        The findings, the gravest first, and what could not be checked.
+        The findings, the gravest first, and what could not be checked. ``facts["train"]`` has
+        ``batches``, ``samples``, ``whole_epoch``, ``label``, ``first_batch_seconds``,
+        ``samples_per_second`` (of a short pass with no model), and ``fields`` with each one's
+        ``shape``, ``dtype``, ``device``, ``min`` and ``max``.
 
     >>> from torch.utils.data import DataLoader, TensorDataset
     >>> rows = TensorDataset(torch.rand(40, 3, dtype=torch.float64), torch.arange(40) % 2)

@@ -54,7 +54,7 @@ def test_every_entry_is_described():
 
 
 def test_the_docs_state_the_banks_recall_and_list_what_is_missed():
-    page = (Path(__file__).parents[3] / "docs" / "diagnose.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "doctor.md").read_text(encoding="utf-8")
     named = [bug for bug in BUGS.values() if bug.finding]
     assert f"names {len(named)} of the {len(BUGS)}" in page
     assert BUGS.keys() - {bug.id for bug in named} <= set(re.findall(r"`([\w-]+)`", page))

@@ -2,7 +2,6 @@ import base64
 import io
 import sys
 
-import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
@@ -41,7 +40,7 @@ def test_only_the_first_places_are_shown_and_all_are_in_the_dict():
 def test_thumbnails_are_small_and_few_and_survive_a_bad_file(tmp_path):
     Image.new("RGB", (1600, 1200), "red").save(tmp_path / "red.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "red.jpg").read_bytes()[:2000])
-    grey = np.zeros((8, 8, 1), np.uint8)
+    Image.new("L", (8, 8)).save(grey := tmp_path / "grey.png")
     group = [tmp_path / "red.jpg", tmp_path / "cut.jpg", tmp_path / "gone.jpg", grey]
     page = diagnosis(repeats([list("abcd")], [group]))._repr_html_()
     red, black = (
@@ -65,8 +64,10 @@ def test_the_page_opens_with_the_verdict_and_folds_the_details():
     assert "Notes: 1" in repr(diagnosis(problem)).split("\n")[1]
 
 
-def test_examples_come_from_all_over_and_differ_between_findings():
-    images = [[np.full((4, 4, 3), number, np.uint8)] for number in range(50)]
+def test_examples_come_from_all_over_and_differ_between_findings(tmp_path):
+    images = [[tmp_path / f"{number}.png"] for number in range(50)]
+    for (path,) in images:
+        Image.new("L", (4, 4)).save(path)
     problem = repeats([[f"{number}"] for number in range(50)], images)
     page = BeautifulSoup(diagnosis(problem, problem)._repr_html_(), "html.parser")
     shown = [int(tag.parent.text) for tag in page.find_all("img")]

@@ -285,3 +285,8 @@ def test_related_rows_that_a_random_split_would_part(frame, problem):
 )
 def test_no_alarm_where_a_random_split_is_fair(frame):
     assert not alarms(audit(frame, target="y")) - {"table-constant"}
+
+
+def test_a_target_of_minus_one_is_the_last_column():
+    frame = pd.DataFrame({"a": range(9), "b": [0, 1, 2] * 3})
+    assert audit(frame, target=-1).facts["target"] == "b"
