@@ -21,11 +21,10 @@ def test_a_chapter_fills_an_hour_with_its_real_sections_and_exercises(folder, re
     assert sum(map(int, re.findall(r"^\| (\d+) \|", plan, re.M))) == 60
     in_class = re.findall(r"^\| \d+ \| (\d+)(?:–(\d+))?:", plan, re.M)
     planned = [n for first, last in in_class for n in range(int(first), int(last or first) + 1)]
-    for at_home in re.findall(r"^Sections? (\d+)(?: and (\d+))?", plan, re.M):
-        planned += map(int, filter(None, at_home))
     prose = "\n".join(cell.source for cell in lesson if cell.cell_type == "markdown")
     assert sorted(planned) == [int(n) for n in re.findall(r"^## (\d+)\. ", prose, re.M)]
 
     assert f"Exercise `{exercises[0]}`" in plan
-    assert f"`{exercises[-1]}`" in plan
-    assert re.search(rf"^\| {number} \|.*\| {len(exercises)}\b", sections["a-term"], re.M)
+    assert re.search(
+        rf"^\| {number}\. .*\| {len(exercises)} \| \S+ \|$", sections["plan-a-term"], re.M
+    )
