@@ -212,16 +212,6 @@ class _Plan:
         self.planted[error].append(path)
 
 
-def plant(random: np.random.RandomState) -> _Plan:
-    """A plan with every error in it."""
-    plan = _Plan(random)
-    plan.add_junk()
-    plan.spoil_files()
-    plan.add_contradictions()
-    plan.add_leaks()
-    return plan
-
-
 # The images, and the ways to store one
 
 
@@ -265,7 +255,7 @@ def _with_alpha(pixels: np.ndarray) -> bytes:
 
 
 def _with_palette(pixels: np.ndarray) -> bytes:
-    """The palette runs from white to black, so its indexs cannot pass for brightnesses."""
+    """The palette runs from white to black, so its indices cannot pass for brightnesses."""
     image = Image.fromarray(255 - pixels)
     image.putpalette([level for level in range(255, -1, -1) for _ in "RGB"])
     return _encoded(image)

@@ -3,7 +3,7 @@
 ``what`` names the thing judged, in the plural: a term of ``autograde/i18n``, or your own words.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations, permutations
 from typing import Any
 
@@ -108,6 +108,13 @@ def parts(seen: Record, count: int, what: str) -> list[Record]:
     return seen["items"]
 
 
+def members(seen: Record, what: str) -> list[Record]:
+    """The members of a list or tuple of any length. Anything else ends the judging."""
+    if seen["kind"] != "sequence":
+        raise wrong_kind(seen, "not-list", what=what)
+    return seen["items"]
+
+
 def untouched(record: Record) -> Iterator[Finding]:
     """The answer left its arguments as they were."""
     for name in record["changed"]:
@@ -144,6 +151,11 @@ def wrong_kind(seen: Record, finding: str, **parameters: Any) -> Unjudgeable:
     if cause := parameters.pop("cause", None) or causes.get(family):
         parameters["cause"] = cause
     return Unjudgeable(Finding("shape", finding, parameters | {"got": seen["type"]}))
+
+
+def untraceable(what: str) -> Unjudgeable:
+    """The end of judging, for a result that cannot be matched with the answer's input."""
+    return Unjudgeable(Finding("content", "untraceable", {"what": what}))
 
 
 def _not_tensor(seen: Record, what: str) -> Finding:
@@ -216,6 +228,16 @@ def _within(values: np.ndarray, what: str, low: float, high: float) -> Iterator[
 # A DataLoader: its batches, what they hold, and in which order.
 
 
+def epochs_of(seen: Record, what: str) -> list[list[Record]]:
+    """The batches of a recorded loader, by epoch. An empty or endless epoch ends the judging."""
+    if seen["kind"] != "loader":
+        raise wrong_kind(seen, "not-loader", what=what)
+    if seen["endless"] or not all(seen["epochs"]):
+        problem = "endless" if seen["endless"] else "used-up" if seen["epochs"][0] else "empty"
+        raise Unjudgeable(Finding("content", f"loader-{problem}", {"what": what}))
+    return seen["epochs"]
+
+
 class Batches:
     """A recorded loader of (inputs, targets) pairs. Anything else ends the judging.
 
@@ -225,12 +247,8 @@ class Batches:
 
     def __init__(self, seen: Record, names: tuple[str, str, str]) -> None:
         self.what, self.inputs_name, self.targets_name = names
-        if seen["kind"] != "loader":
-            raise wrong_kind(seen, "not-loader", what=self.what)
-        if seen["endless"] or not all(seen["epochs"]):
-            problem = "endless" if seen["endless"] else "used-up" if seen["epochs"][0] else "empty"
-            raise Unjudgeable(Finding("content", f"loader-{problem}", {"what": self.what}))
-        self._pairs = [[parts(batch, 2, "batch") for batch in epoch] for epoch in seen["epochs"]]
+        epochs = epochs_of(seen, self.what)
+        self._pairs = [[parts(batch, 2, "batch") for batch in epoch] for epoch in epochs]
         self.inputs = [self._joined(epoch, 0, self.inputs_name) for epoch in self._pairs]
         self.targets = [self._joined(epoch, 1, self.targets_name) for epoch in self._pairs]
         if not all(epoch.size for epoch in self.inputs + self.targets):
@@ -246,6 +264,10 @@ class Batches:
             told = {"what": what, "first": list(batches[0].shape), "last": list(batches[-1].shape)}
             raise Unjudgeable(Finding("shape", "uneven-batches", told)) from None
 
+    def by_epoch(self, values: np.ndarray) -> list[np.ndarray]:
+        """Cut an array with an entry for each sample of every epoch into those epochs."""
+        return np.split(values, np.cumsum([len(epoch) for epoch in self.inputs])[:-1])
+
     def laid_out(
         self, batch_size: int, sample_shape: Sequence[int], target_dtype: str
     ) -> Iterator[Finding]:
@@ -258,9 +280,13 @@ class Batches:
                 shape = (size, *sample_shape)
                 yield from array(inputs, self.inputs_name, shape=shape, dtype="torch.float32")
                 yield from array(targets, self.targets_name, shape=(size,), dtype=target_dtype)
-            if max(sizes) > batch_size or sum(size != batch_size for size in sizes) > 1:
-                told = {"what": self.what, "got": sizes[0], "want": batch_size}
-                yield Finding("shape", "batch-size", told)
+            yield from batch_sizes(sizes, batch_size, self.what)
+
+
+def batch_sizes(sizes: Sequence[int], batch_size: int, what: str) -> Iterator[Finding]:
+    """An epoch's batches are full, but for at most one shorter one."""
+    if max(sizes) > batch_size or sum(size != batch_size for size in sizes) > 1:
+        yield Finding("shape", "batch-size", {"what": what, "got": sizes[0], "want": batch_size})
 
 
 def each_once(rows: np.ndarray, count: int, batch_size: int, what: str) -> Iterator[Finding]:
@@ -300,7 +326,8 @@ def in_fixed_order(orders: Sequence[np.ndarray], what: str) -> Iterator[Finding]
 # Images. Where the pixels lie and how they are scaled are judged apart.
 
 _ALIKE = 0.995  # The correlation above which two images are one, but for scale.
-_IMAGENET = np.reshape([0.485, 0.456, 0.406, 0.229, 0.224, 0.225], (2, 3, 1, 1))
+#: ImageNet's mean and standard deviation, each ``[3, 1, 1]``.
+IMAGENET = np.reshape([0.485, 0.456, 0.406, 0.229, 0.224, 0.225], (2, 3, 1, 1))
 
 
 def pixels(
@@ -312,7 +339,7 @@ def pixels(
     A wrong shape or dtype is left to :func:`array`, and not held against the pixels.
     """
     if got.size != source.size:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
+        raise untraceable(what)
     mean, std = (np.reshape(np.asarray(values, float), (-1, 1, 1)) for values in (mean, std))
     want = (source / 255 - mean) / std
     views = list(_views(got, source.shape))
@@ -343,7 +370,7 @@ def trace_pictures(got: np.ndarray, source: np.ndarray, what: str) -> np.ndarray
         )
         if likeness.max(axis=1).min() > _ALIKE:
             return likeness.argmax(axis=1)
-    raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
+    raise untraceable(what)
 
 
 def _views(got: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
@@ -374,31 +401,53 @@ def _scale(
     got: np.ndarray, source: np.ndarray, what: str, mean: np.ndarray, std: np.ndarray
 ) -> Iterator[Finding]:
     unit = source / 255
+    if mistake := scale_mistake(got, unit, mean, std, lambda suspect: close(got, suspect, 2e-4)):
+        want = (unit - mean) / std
+        yield wrong_scale(mistake, what, got, want, _worst(got, want))
+
+
+def scale_mistake(
+    got: np.ndarray, unit: np.ndarray, mean: Any, std: Any, fits: Callable[[np.ndarray], bool]
+) -> str | None:
+    """``None`` if ``got`` is ``(unit − mean) / std``, and otherwise the id of its mistake.
+
+    ``unit`` has the pixels in 0…1, and ``fits`` says whether ``got`` equals a suspect.
+    """
     want = (unit - mean) / std
-    if close(got, want, 2e-4):
-        return
-    suspects = {"scaled-twice": (unit / 255 - mean) / std, "by-256": (source / 256 - mean) / std}
-    if not mean.any() and (std == 1).all():
-        suspects["unscaled"] = source
-        mistake = identify(got, suspects, 2e-4)
-        if not mistake and got.min() < 0:
-            mistake = "normalised-unasked"
-        elif not mistake and abs(got.max() - 1) < 1e-4:
-            mistake = "stretched"
+    if not np.isfinite(got).all():
+        return "wrong-scale"
+    if fits(want):
+        return None
+    if close(got, (unit * 255 / 256 - mean) / std, 2e-4):  # A rough fit could not tell this one.
+        return "by-256"
+    suspects = {"scaled-twice": (unit / 255 - mean) / std}
+    otherwise = "wrong-scale"
+    if np.all(mean == 0) and np.all(std == 1):
+        suspects["unscaled"] = unit * 255
+        if got.min() < 0:
+            otherwise = "normalised-unasked"
+        elif abs(got.max() - 1) < 1e-4:
+            otherwise = "stretched"
     else:
         suspects["not-normalised"] = unit
         suspects["normalised-twice"] = (want - mean) / std
-        suspects["normalised-bytes"] = (source - mean) / std
+        suspects["normalised-bytes"] = (unit * 255 - mean) / std
         suspects["mean-and-std-swapped"] = (unit - std) / np.where(mean, mean, np.nan)
         suspects["normalised-by-variance"] = (unit - mean) / std**2
-        suspects["unscaled-and-raw"] = source
+        suspects["unscaled-and-raw"] = unit * 255
         suspects["constants-half"] = (unit - 0.5) / 0.5
-        if len(mean) == 3:
-            suspects["constants-imagenet"] = (unit - _IMAGENET[0]) / _IMAGENET[1]
-        mistake = identify(got, suspects, 2e-4)
+        if np.size(mean) == 3:
+            suspects["constants-imagenet"] = (unit - IMAGENET[0]) / IMAGENET[1]
+    return next((name for name, suspect in suspects.items() if fits(suspect)), otherwise)
+
+
+def wrong_scale(
+    mistake: str, what: str, got: np.ndarray, want: np.ndarray, shown: tuple[np.ndarray, np.ndarray]
+) -> Finding:
+    """The finding for a :func:`scale_mistake`, with both ranges and a pair of images."""
     told = {"what": what, "least": float(got.min()), "most": float(got.max())}
     told |= {"low": float(want.min()), "high": float(want.max())}
-    yield Finding("range", mistake or "wrong-scale", told, pictures=_worst(got, want))
+    return Finding("range", mistake, told, pictures=shown)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -15,7 +15,16 @@ from autograde.checking.shared_state import shared_state
 
 
 def evaluate(exercise: str | Exercise, answer: Any, seed: int = 0) -> Report:
-    """Try ``answer`` on the cases that ``seed`` draws, and report without showing anything.
+    """Check an answer without showing anything.
+
+    Args:
+        exercise: An exercise, or its id.
+        answer: The function or class to check.
+        seed: Chooses the cases.
+
+    Returns:
+        A report with ``passed``, a ``score`` in 0…1, a ``status``, the ``criteria`` that were met,
+        and ``findings``, each with its ``criterion``, ``id``, ``parameters`` and ``message``.
 
     >>> evaluate("images_to_batch", lambda images: images[:, None] / 255, seed=3).passed
     True
@@ -31,7 +40,8 @@ def evaluate(exercise: str | Exercise, answer: Any, seed: int = 0) -> Report:
     is_test = exercise.id.startswith("test_")  # A practical's test does read its notebook's data.
     if report.status == "failed" and not is_test and (shared := shared_state(answer)):
         first, *others = report.findings
-        first = replace(first, parameters=first.parameters | shared)
+        if not first.is_own_sentence:
+            first = replace(first, parameters=first.parameters | shared)
         return replace(report, findings=[first, *others])
     return report
 
@@ -112,7 +122,7 @@ def _with_evidence(finding: Finding, loaders: list[Record], printed: str) -> Fin
             return replace(finding, id="lost")
     elif any(loader.get("is_of_pair") for loader in loaders):
         cause = "pair-for-dataset"
-    return replace(finding, parameters=finding.parameters | {"cause": cause}) if cause else finding
+    return finding.because(cause) if cause and not finding.is_own_sentence else finding
 
 
 def _loaders(record: Any) -> Iterator[Record]:

@@ -23,17 +23,21 @@ Judge = Callable[[Case, Record], Iterable[Finding]]
 class Exercise:
     """What :func:`autograde.check` needs to know about one exercise.
 
-    ``cases(random)`` draws inputs from a NumPy generator. ``probe(answer, case)`` runs the answer
-    and records what it did. ``judge(case, record)`` yields findings, and touches nothing else.
+    Args:
+        id: Its name in a call of ``check``.
+        cases: ``cases(random)`` draws inputs from a NumPy generator.
+        probe: ``probe(answer, case)`` runs the answer, and records what it did.
+        judge: ``judge(case, record)`` yields findings, and touches nothing else.
+        weights: Each criterion's share of the credit, such as ``{"content": 2, "dtype": 1}``. One
+            left out earns nothing, and costs 1 if it fails. By default all five count alike.
+        hints: Staged hints. The course's own exercises keep theirs in ``autograde/i18n``.
     """
 
     id: str
     cases: Cases
     probe: Probe
     judge: Judge
-    #: Each criterion's share of the credit. One left out earns nothing, and costs 1 if it fails.
     weights: Mapping[Criterion, float] = field(default_factory=lambda: dict.fromkeys(CRITERIA, 1))
-    #: Staged hints. The course's own exercises keep theirs in ``autograde/i18n``.
     hints: Sequence[str] = ()
 
     def __post_init__(self) -> None:

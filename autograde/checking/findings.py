@@ -56,9 +56,14 @@ class Finding:
             raise ValueError(f"{self.criterion!r} is not a criterion. Use one of {CRITERIA}.")
 
     @property
+    def is_own_sentence(self) -> bool:
+        """Whether the id has no wording. With any parameter, it is then a format string."""
+        return self.id not in catalogue()["findings"]
+
+    @property
     def message(self) -> str:
         """What was expected, what came, and the cause if the record shows it."""
-        if self.id not in catalogue()["findings"]:
+        if self.is_own_sentence:
             return self.id.format(**self.parameters) if self.parameters else self.id
         sentences = [say("findings", self.id, **self.parameters)]
         if cause := self.parameters.get("cause"):
@@ -105,6 +110,10 @@ class Finding:
     @property
     def is_fatal(self) -> bool:
         return self.spoils == CRITERIA
+
+    def because(self, cause: str | None) -> Self:
+        """The same finding, followed by this entry of ``[causes]``, or by none."""
+        return replace(self, parameters=self.parameters | {"cause": cause})
 
     def fatal(self) -> Self:
         """The same finding, for an answer that earns nothing. It ends the judging."""

@@ -31,8 +31,22 @@ def check(
 ) -> Mark:
     """Show how ``answer`` does and, as the last line of a test cell, earn the cell's mark.
 
-    ``hidden=True`` draws other cases, from the course's secret seed. ``points`` is what the cell
-    is worth. A cell with several checks earns the lowest of their scores.
+    It does not raise for a wrong answer, so in a script write ``assert check(...)``. What the
+    answer prints or warns is kept out of the cell.
+
+    Args:
+        exercise: An exercise, or its id.
+        answer: The function or class to check.
+        hidden: Whether to draw other cases, from the secret seed in the course's
+            ``loaderlab_course.json``. Outside a course that seed is fixed.
+        points: What the cell is worth.
+
+    Returns:
+        ``points`` times the lowest score of the cell's checks. It is true only if all passed.
+
+    >>> check("images_to_batch", lambda images: images[:, None] / 255, hidden=True, points=2)
+    images_to_batch, hidden cases: passed
+    2.0
     """
     # The kernel's first folder, because the notebook may have moved to another since.
     folder = Path(getattr(get_ipython(), "starting_dir", ".")).resolve()
@@ -73,7 +87,16 @@ def expect(
 ) -> Mark:
     """Check a tensor or array in one line. Each property given earns an equal share.
 
-    In ``shape``, a string or ``None`` stands for any size. A torch ``dtype`` asks for a tensor.
+    Args:
+        value: The tensor or array.
+        shape: Its sizes. A string or ``None`` stands for any size.
+        dtype: Its dtype. One of torch's asks for a tensor too.
+        range: Its least and greatest allowed value. NaN and infinity lie in no range.
+        name: What the report calls it.
+        points: What the cell is worth.
+
+    Returns:
+        The cell's mark, as :func:`check` gives it.
 
     >>> import torch
     >>> expect(torch.rand(8, 1, 28, 28), shape=("B", 1, 28, 28), dtype=torch.float32, range=(0, 1))

@@ -55,15 +55,20 @@ def require_plain(value: Any, where: str) -> None:
         )
 
 
+def seed_globally(seed: int) -> None:
+    """Seed the global generators. With a new seed, this imitates another process."""
+    torch.default_generator.manual_seed(seed)
+    np.random.seed(seed)
+    random.seed(seed)
+
+
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
     """The same answer gets the same mark, and the notebook's own random numbers do not move."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
     try:
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            np.random.seed(seed)
-            random.seed(seed)
+            seed_globally(seed)
             yield
     finally:
         np.random.set_state(numpy_state)

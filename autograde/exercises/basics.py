@@ -1,8 +1,8 @@
 """The checks of chapter 0: tensors, a Dataset, a loader and the training loop."""
 
 from collections.abc import Container, Iterator
-from itertools import islice
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -75,7 +75,7 @@ def _columns(features: np.ndarray, labels: np.ndarray, case: Case) -> Iterator[F
     suspects["first row"] = table[0, :-1]
     mistake = criteria.identify(features, suspects)
     if mistake is None:
-        yield Finding("content", "untraceable", {"what": "features"}).fatal()
+        raise criteria.untraceable("features")
     elif mistake == "first row":
         yield Finding("content", "first-row-only").fatal()
     elif mistake.startswith("first "):
@@ -95,11 +95,7 @@ def _fractions_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"table": random.uniform(1, 20, shape).astype(np.float32)}
 
 
-def _fractions_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {"table": torch.tensor(case["table"])})
-
-
-@judges("row_fractions", _fractions_cases, _fractions_probe, shape=1, dtype=1, content=2)
+@judges("row_fractions", _fractions_cases, probes.call_with_tensors, shape=1, dtype=1, content=2)
 def _fractions_judge(case: Case, record: Record) -> Iterator[Finding]:
     table = case["table"].astype(float)
     sums = table.sum(axis=1, keepdims=True)
@@ -175,21 +171,31 @@ def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 def _batches_cases(random: np.random.Generator) -> Iterator[Case]:
     size = int(random.integers(6, 10))
-    for count, shuffle in ((4 * size + 3, True), (3 * size + 1, False), (4 * size, True)):
-        yield _draw_samples(random, count, 3) | {"batch_size": size, "shuffle": shuffle}
+    for count, shuffle, about in (
+        (4 * size + 3, True, None),
+        (3 * size + 1, False, None),
+        (4 * size, True, "dataset-is-plain"),
+    ):
+        options = {"batch_size": size, "shuffle": shuffle, "about": about}
+        yield _draw_samples(random, count, 3) | options
 
 
 def _batches_probe(answer: Any, case: Case) -> Record:
-    def as_list(result: Any) -> Record:
-        is_lazy = isinstance(result, Iterator | DataLoader)
-        return probes.snapshot([*islice(result, 500)] if is_lazy else result)
-
-    arguments = _as_dataset(case), case["batch_size"], case["shuffle"]
-    return {"epochs": [as_list(answer(*arguments)) for _ in range(2)]}
+    dataset: Any = _as_dataset(case)
+    if case["about"]:  # A TensorDataset also takes slices and lists, which the task does not grant.
+        dataset = list(dataset)
+    arguments = dataset, case["batch_size"], case["shuffle"]
+    with mock.patch.object(
+        DataLoader, "__init__", autospec=True, side_effect=DataLoader.__init__
+    ) as make_loader:
+        epochs = [probes.read_out(answer(*arguments)) for _ in range(2)]
+    return {"epochs": epochs, "made a loader": make_loader.called}
 
 
 @judges("make_batches", _batches_cases, _batches_probe, shape=1, dtype=1, content=1, behaviour=1)
 def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
+    if record["made a loader"]:
+        yield Finding("behaviour", "dataloader-used").fatal()
     count, batch_size = len(case["labels"]), case["batch_size"]
     orders = []
     for epoch in record["epochs"]:
@@ -205,7 +211,7 @@ def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
             rows = None if features.size % 3 else features.reshape(-1, 3)
             traced = None if rows is None else trace_rows(rows, case["features"])
             if traced is None or not criteria.close(features, case["features"][traced]):
-                raise Unjudgeable(Finding("content", "untraceable", {"what": "features"}))
+                raise criteria.untraceable("features")
             indices.append(traced)
             if not criteria.close(labels, case["labels"][traced]):
                 yield Finding("content", "labels-of-other-samples")
@@ -228,9 +234,7 @@ def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 
 def _batch_pairs(epoch: Record) -> list[list[Record]]:
-    if epoch["kind"] != "sequence":
-        raise criteria.wrong_kind(epoch, "not-batch-list")
-    if not epoch["items"]:
+    if not criteria.members(epoch, "batches"):
         raise Unjudgeable(Finding("content", "list-without-batches"))
     if any(batch["kind"] != "sequence" for batch in epoch["items"]):
         raise Unjudgeable(Finding("shape", "not-pairs-in-list"))

@@ -13,12 +13,12 @@ from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
 from autograde.exercises.image_files import (
     call_on_files,
+    call_on_root,
     draw_classes,
     file_numbers,
     image_file,
     label_of,
     left_alone,
-    members,
     stored,
     text_file,
     touched,
@@ -81,7 +81,7 @@ def _usable_pictures_probe(answer: Any, case: Case) -> Record:
 
 @judges("usable_pictures", _usable_pictures_cases, _usable_pictures_probe, content=1, behaviour=1)
 def _usable_pictures_judge(case: Case, record: Record) -> Iterator[Finding]:
-    got = [_path_of(item, case) for item in members(record["result"], "usable")]
+    got = [_path_of(item, case) for item in criteria.members(record["result"], "usable")]
     if not got:
         if "root" in case:
             yield Finding("content", "root-taken-for-hidden")
@@ -177,11 +177,7 @@ def _class_labels_case(
     }
 
 
-def _class_labels_probe(answer: Any, case: Case) -> Record:
-    return call_on_files(answer, case, lambda root: {"root": root}, probes.snapshot)
-
-
-@judges("class_labels", _class_labels_cases, _class_labels_probe, content=2, behaviour=1)
+@judges("class_labels", _class_labels_cases, call_on_root, content=2, behaviour=1)
 def _class_labels_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, want = record["result"], case["labels"]
     if seen["kind"] != "mapping" or any(key["kind"] != "text" for key in seen["keys"]):
@@ -282,8 +278,8 @@ def _duplicate_groups_probe(answer: Any, case: Case) -> Record:
 )
 def _duplicate_groups_judge(case: Case, record: Record) -> Iterator[Finding]:
     groups = [
-        [_path_of(item, case) for item in members(group, "paths of a group")]
-        for group in members(record["result"], "groups of copies")
+        [_path_of(item, case) for item in criteria.members(group, "paths of a group")]
+        for group in criteria.members(record["result"], "groups of copies")
     ]
     together = {frozenset(pair) for group in groups for pair in combinations(set(group), 2)}
     found, missed = 0, []
@@ -379,7 +375,7 @@ def _of(split: str, case: Case) -> list[Case]:
 def _paths(seen: Record, split: str, case: Case) -> list[str]:
     labels = {file["path"]: file["label"] for file in _of(split, case)}
     paths = []
-    for sample in members(seen, "folder samples"):
+    for sample in criteria.members(seen, "folder samples"):
         first, second = criteria.parts(sample, 2, "path and label")
         path = _path_of(first, case)
         if labels.get(path) != label_of(second):
@@ -624,10 +620,15 @@ def _mended_pipeline_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield from _divided(train_order, valid_order, sources)
     if any(not np.array_equal(np.sort(order), np.sort(valid[0])) for order in valid):
         yield Finding("content", "changed-at-random", {"what": "valid-folder images"})
-    if any(criteria.shuffled(train, "train-folder images")):
-        yield Finding("behaviour", "one-order-for-ever", {"what": "train-folder images"})
+    yield from _shuffled(train)
     yield from criteria.in_fixed_order(valid, "valid-folder images")
     yield from criteria.untouched(record)
+
+
+def _shuffled(orders: list[np.ndarray]) -> Iterator[Finding]:
+    """The cleaned data has no original order, so never and only once cannot be told apart."""
+    for finding in criteria.shuffled(orders, "train-folder images"):
+        yield Finding("behaviour", "one-order-for-ever", finding.parameters)
 
 
 def _labelled(got: np.ndarray, want: np.ndarray, codes: np.ndarray) -> Iterator[Finding]:
@@ -762,8 +763,7 @@ def _clean_loaders_judge(case: Case, record: Record) -> Iterator[Finding]:
 def _judge_splits(case: Case, record: Record) -> Iterator[Finding]:
     train, valid = criteria.parts(record["result"], 2, "train and valid loaders")
     orders = yield from _judge_split(case, "train", train)
-    if any(criteria.shuffled(orders, "train-folder images")):
-        yield Finding("behaviour", "one-order-for-ever", {"what": "train-folder images"})
+    yield from _shuffled(orders)
     orders = yield from _judge_split(case, "valid", valid)
     yield from criteria.in_fixed_order(orders, "valid-folder images")
     yield from left_alone(record)
@@ -791,7 +791,7 @@ def _judge_split(
         if "upright" in sources[index]:
             yield Finding("content", "exif-ignored", {"orientation": 6})
     upright = np.array([sources[index].get("upright", index) for index in resized.order])
-    orders = np.split(upright, np.cumsum([len(epoch) for epoch in batches.inputs])[:-1])
+    orders = batches.by_epoch(upright)
     for order, labels in zip(orders, batches.targets, strict=True):
         yield from _chosen(sources, split, order.tolist(), what, seen["drop_last"])
         if labels.size != order.size:

@@ -117,7 +117,7 @@ def read_crops(case: Case, seen: Record) -> tuple[list[Finding], Crops | None]:
     if np.abs(tilt).max() > 3:
         return [*findings, Finding("content", "turned", spoils=("behaviour",))], None
     if not np.abs([width, height]).min() > 2:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": WHAT}))
+        raise criteria.untraceable(WHAT)
     if (height < 0).any():
         findings.append(Finding("content", "flipped-vertically"))
     return findings, Crops(np.abs(width), np.abs(height), centre_x, centre_y, width < 0)
@@ -171,14 +171,14 @@ def _explained(finding: Finding, shape: list[int], case: Case) -> Finding:
     if finding.id != "shape" or len(shape) != 3 or shape[0] != 3:
         return finding
     cause = "shorter-side" if min(shape[1:]) == case["size"] else "size-ignored"
-    return replace(finding, parameters=finding.parameters | {"cause": cause})
+    return finding.because(cause)
 
 
 def _values(case: Case, seen: Record) -> list[Finding]:
     """The findings on what became of the flat colours."""
     levels = _levels(seen)
     if not np.isfinite(levels).all() or not np.ptp(levels, axis=1).all():
-        raise Unjudgeable(Finding("content", "untraceable", {"what": WHAT}))
+        raise criteria.untraceable(WHAT)
     if np.max([flat["spread"] for flat in seen["flats"]]) > 0.02 * np.ptp(levels):
         raise Unjudgeable(Finding("content", "flat-not-flat"))
 

@@ -105,17 +105,14 @@ def file_numbers(random: np.random.Generator) -> Iterator[int]:
 @contextmanager
 def folder_of(files: Iterable[Case]) -> Iterator[Path]:
     """A temporary folder of files: each has a ``path``, and ``pixels``, ``text`` or ``bytes``."""
+    # On Windows a file that the answer left open cannot be deleted.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for file in files:
             path = Path(folder, file["path"])
             path.parent.mkdir(parents=True, exist_ok=True)
-            if "bytes" in file:
-                path.write_bytes(file["bytes"].tobytes())
-            elif "text" in file:
-                path.write_bytes(file["text"].encode())
-            else:
-                image = Image.fromarray(file["pixels"].transpose(1, 2, 0)).convert(file["mode"])
-                image.save(path, quality=95, subsampling=0, compress_level=0)
+            if "pixels" in file:
+                file = image_file(file["path"], file["pixels"], mode=file["mode"])
+            path.write_bytes(file["bytes"].tobytes() if "bytes" in file else file["text"].encode())
         yield Path(folder)
 
 
@@ -146,6 +143,11 @@ def call_on_files(
         }
 
 
+def call_on_root(answer: Any, case: Case) -> Record:
+    """The probe for an answer that takes the root alone, and gives names in place of paths."""
+    return call_on_files(answer, case, lambda root: {"root": root}, probes.snapshot)
+
+
 def _altered(root: Path, written: dict[str, bytes]) -> list[str]:
     # Where case is ignored, only a listing shows that "Bag" has become "bag".
     listed = {f"{home}{os.sep}{name}" for home, _, names in os.walk(root) for name in names}
@@ -173,13 +175,6 @@ def left_alone(record: Record) -> Iterator[Finding]:
     yield from criteria.untouched(record)
     if record["altered"]:
         yield Finding("behaviour", "folder-altered", {"path": record["altered"][0]})
-
-
-def members(seen: Record, what: str) -> list[Record]:
-    """The items of a list. Anything else ends the judging."""
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "not-a-listing", what=what)
-    return seen["items"]
 
 
 def label_of(seen: Record) -> int:

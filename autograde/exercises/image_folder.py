@@ -18,12 +18,13 @@ from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
 from autograde.exercises.image_files import (
     call_on_files,
+    call_on_root,
     draw_classes,
     draw_files,
+    file_numbers,
     folder_of,
     label_of,
     left_alone,
-    members,
     stored,
     text_file,
 )
@@ -37,7 +38,7 @@ def _draw_paths(
     suffixes: Sequence[str] = (".jpg", ".png"),
 ) -> list[str]:
     """So many files in each folder, under names that tell nothing of their class."""
-    numbers = iter(100 + random.permutation(900))
+    numbers = file_numbers(random)
     homes = np.repeat(folders, counts)
     return [
         f"{home}/{next(numbers)}{suffixes[index % len(suffixes)]}"
@@ -65,11 +66,7 @@ def _find_classes_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"files": [*map(text_file, paths)], "classes": sorted(classes)}
 
 
-def _find_classes_probe(answer: Any, case: Case) -> Record:
-    return call_on_files(answer, case, lambda root: {"root": root}, probes.snapshot)
-
-
-@judges("find_classes", _find_classes_cases, _find_classes_probe, content=2, behaviour=1)
+@judges("find_classes", _find_classes_cases, call_on_root, content=2, behaviour=1)
 def _find_classes_judge(case: Case, record: Record) -> Iterator[Finding]:
     want, items = case["classes"], _listed(record["result"], "class names", "perhaps-bare-name")
     for item in items:
@@ -80,7 +77,7 @@ def _find_classes_judge(case: Case, record: Record) -> Iterator[Finding]:
     if any(name not in entries and Path(name).name in entries for name in got):
         yield Finding("dtype", "class-is-path").fatal()
     if not set(got) & set(want) or set(got) - set(entries):
-        yield Finding("content", "untraceable", {"what": "class names"}).fatal()
+        raise criteria.untraceable("class names")
 
     # A sorted listing with nothing taken out is no answer yet, so junk spoils the order too.
     for name in sorted(set(got) - set(want)):
@@ -122,7 +119,7 @@ def _list_samples_judge(case: Case, record: Record) -> Iterator[Finding]:
     if not set(paths) <= {file["path"] for file in case["files"]}:
         yield Finding("content", "sample-not-a-file").fatal()
     if not set(paths) & set(case["images"]):
-        yield Finding("content", "untraceable", {"what": "folder samples"}).fatal()
+        raise criteria.untraceable("folder samples")
 
     for path in sorted(set(paths) - set(case["images"])):
         mistake = "other-file-listed" if _class_of(path) in classes else "other-class-listed"
@@ -157,7 +154,7 @@ def _missing(missing: list[str], found: list[str]) -> Finding:
 
 
 def _listed(seen: Record, what: str, cause: str) -> list[Record]:
-    if not members(seen, what):
+    if not criteria.members(seen, what):
         raise Unjudgeable(Finding("content", "listing-empty", {"what": what, "cause": cause}))
     return seen["items"]
 
@@ -328,8 +325,7 @@ def _judge_loader(
 
     files = [file for file in case["files"] if "pixels" in file]
     resized = traced(batches, files)
-    ends = np.cumsum([len(epoch) for epoch in batches.inputs])[:-1]
-    orders = np.split(resized.order, ends)
+    orders = batches.by_epoch(resized.order)
     paths = [file["path"] for file in files]
     if any(not paths[index].startswith(folder) for index in resized.order):
         yield Finding("content", "other-folder-read", {"what": what}).fatal()
@@ -613,7 +609,7 @@ def _indices(images: np.ndarray) -> np.ndarray:
     values = images.reshape(len(images), -1) * float(_COUNT)
     indices = values[:, :1].round()
     if not (np.isin(indices, range(_COUNT)).all() and np.abs(values - indices).max() < 0.01):
-        raise Unjudgeable(Finding("content", "untraceable", {"what": "images"}))
+        raise criteria.untraceable("images")
     return indices[:, 0].astype(int)
 
 

@@ -4,14 +4,14 @@ They are drawn so that any turn, mirror or swap of channels shows.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 
+from autograde import criteria
 from autograde.checking.exercise import Case
-from autograde.checking.findings import Finding, Unjudgeable
-from autograde.criteria import unit_rows
+from autograde.checking.findings import Finding
 
 # Drawing
 
@@ -188,7 +188,7 @@ class Resized:
                 self.mistakes[index] = tuple(filter(None, (_FRAMINGS[framing], move, swap)))
                 self._matches[index] = restored[row], candidates[source]
         if self.order.min() < 0:
-            raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
+            raise criteria.untraceable(what)
 
     def findings(
         self, *, mean: float = 0, std: float = 1, allowed: Sequence[str] = ()
@@ -203,11 +203,9 @@ class Resized:
                     yield Finding("content", mistake, {"what": self.what}, pictures=images)
         for index in range(len(self.order)):
             got, unit = self._matches[index]
-            if scale := _scale_mistake(got, unit, mean, std):
+            if scale := criteria.scale_mistake(got, unit, mean, std, partial(_has_scale_of, got)):
                 images = self.beside_wanted(index, mean=mean, std=std)
-                ranges = {"least": float(got.min()), "most": float(got.max())}
-                ranges |= {"low": float(images[1].min()), "high": float(images[1].max())}
-                yield Finding("range", scale, {"what": self.what, **ranges}, pictures=images)
+                yield criteria.wrong_scale(scale, self.what, got, images[1], images)
                 return
 
     def beside_wanted(
@@ -224,36 +222,18 @@ def _channels_first(got: np.ndarray, what: str) -> np.ndarray:
     if got.ndim == 4 and got.shape[1] > 4:
         got = got.transpose(0, 3, 1, 2)
     if got.ndim != 4 or not got.size or got.shape[1] not in (1, 3, 4) or min(got.shape[2:]) < 8:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": what}))
+        raise criteria.untraceable(what)
     return (got.repeat(3, axis=1) if got.shape[1] == 1 else got[:, :3]).astype(np.float64)
 
 
 def _signatures(images: np.ndarray) -> np.ndarray:
     """Rows whose products are the mean correlation of two images' channels."""
-    return unit_rows(images.reshape(len(images), 3, -1)).reshape(len(images), -1) / np.sqrt(3)
+    channels = criteria.unit_rows(images.reshape(len(images), 3, -1))
+    return channels.reshape(len(images), -1) / np.sqrt(3)
 
 
-def _scale_mistake(got: np.ndarray, unit: np.ndarray, mean: float, std: float) -> str | None:
-    def fits(suspect: np.ndarray) -> bool:
-        """Interpolation moves single pixels, but hardly a channel's mean and spread."""
-        spread = suspect.std(axis=(1, 2))
-        is_centred = np.abs((got - suspect).mean(axis=(1, 2))) < 0.2 * spread
-        return bool((is_centred & (np.abs(got.std(axis=(1, 2)) - spread) < 0.2 * spread)).all())
-
-    want = (unit - mean) / std
-    suspects = {None: want, "scaled-twice": (unit / 255 - mean) / std}
-    if (mean, std) == (0, 1):
-        suspects["unscaled"] = unit * 255
-    else:
-        suspects["not-normalised"] = unit
-        suspects["normalised-twice"] = (want - mean) / std
-        suspects["normalised-bytes"] = (unit * 255 - mean) / std
-        suspects["mean-and-std-swapped"] = (unit - std) / (mean or 1)
-    if not np.isfinite(got).all():
-        return "wrong-scale"
-    for mistake, suspect in suspects.items():
-        if fits(suspect):
-            return mistake
-    if (mean, std) == (0, 1) and got.min() < 0:
-        return "normalised-unasked"
-    return "stretched" if (mean, std) == (0, 1) and abs(got.max() - 1) < 1e-4 else "wrong-scale"
+def _has_scale_of(got: np.ndarray, suspect: np.ndarray) -> bool:
+    """Interpolation moves single pixels, but hardly a channel's mean and spread."""
+    spread = suspect.std(axis=(1, 2))
+    is_centred = np.abs((got - suspect).mean(axis=(1, 2))) < 0.2 * spread
+    return bool((is_centred & (np.abs(got.std(axis=(1, 2)) - spread) < 0.2 * spread)).all())

@@ -18,8 +18,7 @@ from autograde.exercises import judges
 def _because(findings: Iterator[Finding], cause: str | None) -> Iterator[Finding]:
     """The same findings, with this cause for a wrong shape."""
     for finding in findings:
-        told = {"cause": cause} if cause and finding.id == "shape" else {}
-        yield replace(finding, parameters=finding.parameters | told)
+        yield finding.because(cause) if cause and finding.id == "shape" else finding
 
 
 def _require_size(
@@ -96,7 +95,7 @@ def _mask_judge(case: Case, record: Record) -> Iterator[Finding]:
     if mistake is None and got.dtype.kind in "iu" and 0 <= got.min() <= got.max() <= 1:
         mistake = "mask-only-0-and-1"
     if mistake is None:
-        yield Finding("content", "untraceable", {"what": "mask values"}).fatal()
+        raise criteria.untraceable("mask values")
     elif mistake != "right":
         yield Finding("content", mistake)
 
@@ -112,11 +111,7 @@ def _convert_cases(random: np.random.Generator) -> Iterator[Case]:
     yield {"boxes": np.zeros((0, 4), np.float32), "about": "given-no-boxes"}
 
 
-def _convert_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {"boxes": torch.from_numpy(case["boxes"])})
-
-
-@judges("xywh_to_xyxy", _convert_cases, _convert_probe, shape=1, content=2, behaviour=1)
+@judges("xywh_to_xyxy", _convert_cases, probes.call_with_tensors, shape=1, content=2, behaviour=1)
 def _convert_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, given = record["result"], case["boxes"]
     if not len(given):
@@ -249,12 +244,7 @@ def _mix_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"images": images, "labels": labels, "classes": classes, "weight": weight}
 
 
-def _mix_probe(answer: Any, case: Case) -> Record:
-    tensors = {name: torch.from_numpy(case[name]) for name in ("images", "labels")}
-    return probes.call(answer, tensors | {"classes": case["classes"], "weight": case["weight"]})
-
-
-@judges("mix_up", _mix_cases, _mix_probe, shape=1, dtype=1, content=2)
+@judges("mix_up", _mix_cases, probes.call_with_tensors, shape=1, dtype=1, content=2)
 def _mix_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, targets = criteria.parts(record["result"], 2, "images and targets")
     source, weight = case["images"], case["weight"]
@@ -301,11 +291,8 @@ def _mixed(got: np.ndarray, own: np.ndarray, weight: float, what: str) -> Iterat
     }
     mistake = criteria.identify(got, suspects)
     is_shared = (own == before).reshape(len(own), -1).all(axis=1)
-    if (
-        mistake is None
-        and is_shared.any()
-        and criteria.close(got[~is_shared], mix(before)[~is_shared])
-    ):
+    others_fit = criteria.close(got[~is_shared], mix(before)[~is_shared])
+    if mistake is None and is_shared.any() and others_fit:
         mistake = "mix-same-class"
     if mistake is None and criteria.close(got, weight * own + before):
         mistake = "mix-sum-not-one"
@@ -354,11 +341,8 @@ def _pair_judge(case: Case, record: Record) -> Iterator[Finding]:
     flips = []
     for draw in record["result"]["items"]:
         image, mask = criteria.parts(draw, 2, "image and mask")
-        if (
-            criteria.values_of(image, "pixels").ndim
-            < 3
-            == criteria.values_of(mask, "mask values").ndim
-        ):
+        pixels, classes = map(criteria.values_of, (image, mask), ("pixels", "mask values"))
+        if pixels.ndim < 3 == classes.ndim:
             yield Finding("shape", "pair-swapped", {"what": "image and mask"}).fatal()
         for what, seen, look in (
             ("pixels", image, _look_at_image),
@@ -435,10 +419,8 @@ def _look_at_mask(seen: Record, case: Case) -> tuple[list[Finding], bool | None]
     findings = list(_because(layout, "mask-has-channel" if got.shape == (1, *shape) else None))
     got = got.reshape(shape).astype(float)
     if np.isin(got, (0, 1)).all():
-        return [
-            *findings,
-            Finding("range", "mask-only-0-and-1", spoils=("content", "behaviour")),
-        ], None
+        findings.append(Finding("range", "mask-only-0-and-1", spoils=("content", "behaviour")))
+        return findings, None
     if is_divided:
         findings.append(Finding("range", "mask-divided"))
         got *= 255 / _centres(got).max()
@@ -462,6 +444,9 @@ def _flipped_together(images: np.ndarray, masks: np.ndarray) -> Iterator[Finding
 
 
 # crop_boxes(boxes, labels, top, left, height, width)
+
+
+_CROP = ("top", "left", "height", "width")
 
 
 def _crop_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -492,15 +477,10 @@ def _crop_cases(random: np.random.Generator) -> Iterator[Case]:
     ):
         shuffled = random.permutation(np.array(boxes, np.float32).reshape(-1, 4))
         labels = 1 + random.permutation(len(boxes))
-        yield {"boxes": shuffled, "labels": labels, "crop": crop, "about": about}
+        yield {"boxes": shuffled, "labels": labels, **crop, "about": about}
 
 
-def _crop_probe(answer: Any, case: Case) -> Record:
-    tensors = {name: torch.from_numpy(case[name]) for name in ("boxes", "labels")}
-    return probes.call(answer, tensors | case["crop"])
-
-
-@judges("crop_boxes", _crop_cases, _crop_probe, shape=1, content=3, behaviour=1)
+@judges("crop_boxes", _crop_cases, probes.call_with_tensors, shape=1, content=3, behaviour=1)
 def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
     boxes, labels = criteria.parts(record["result"], 2, "boxes and labels")
     got, got_labels = criteria.values_of(boxes, "boxes"), criteria.values_of(labels, "labels")
@@ -536,7 +516,7 @@ def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 def _ways_to_crop(case: Case) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
     """Each way to do the three steps: its mistakes, the boxes that it gives, and which it keeps."""
-    top, left, height, width = (case["crop"][side] for side in ("top", "left", "height", "width"))
+    top, left, height, width = (case[side] for side in _CROP)
     corner, size = np.array([left, top] * 2), np.array([width, height] * 2)
     shifts = {
         "": corner,
@@ -586,6 +566,7 @@ def _cropped_otherwise(got: np.ndarray, case: Case, want: np.ndarray, kept: np.n
         return Finding("content", "old-boxes-returned")
     if got.shape == want.shape:
         finding = _other_box("box-cropped-otherwise", case["boxes"][kept], got, want)
-        return replace(finding, parameters=finding.parameters | case["crop"])
+        crop = {side: case[side] for side in _CROP}
+        return replace(finding, parameters=finding.parameters | crop)
     told = {"got": got.size // 4, "want": len(want), "given": len(kept)}
     return Finding("content", "box-count", told)

@@ -15,7 +15,7 @@ from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
-from autograde.exercises.image_files import draw_files, folder_of
+from autograde.exercises.image_files import draw_files, file_numbers, folder_of
 from autograde.exercises.images import Resized, dimmed, draw_images
 
 # parse_line(line)
@@ -49,7 +49,7 @@ def _line_judge(case: Case, record: Record) -> Iterator[Finding]:
         told = {"what": "path and labels", "got": path["type"]}
         raise Unjudgeable(Finding("dtype", "pair-swapped" if is_swapped else "path-not-str", told))
     if PurePosixPath(case["path"]).stem not in path["text"]:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": "paths"}))
+        raise criteria.untraceable("paths")
     if len(path["text"].split()) > 1:
         raise Unjudgeable(Finding("content", "line-not-split", {"line": repr(case["line"])}))
     if path["text"] != case["path"]:
@@ -149,13 +149,11 @@ def _paths_as_text(value: Any, folder: Path, depth: int = 0) -> Any:
 
 @judges("read_list_file", _read_cases, _read_probe, dtype=1, content=2, behaviour=1)
 def _read_judge(case: Case, record: Record) -> Iterator[Finding]:
-    seen = record["result"]
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "not-list-of-pairs")
-    pairs = [criteria.parts(item, 2, "entry") for item in seen["items"]]
+    entries = criteria.members(record["result"], "entries")
+    pairs = [criteria.parts(entry, 2, "entry") for entry in entries]
     paths = [path.get("text", "") for path, _ in pairs]
     if not any(_is_like(got, want) for got in paths for want in case["paths"]):
-        raise Unjudgeable(Finding("content", "untraceable", {"what": "paths"}))
+        raise criteria.untraceable("paths")
     if len(pairs) != len(case["paths"]):
         counts = {"got": len(pairs), "want": len(case["paths"])}
         cause = "only-one-entry" if len(pairs) == 1 else None
@@ -210,18 +208,14 @@ def _array_or_tensor(
         is_about_array = finding.id == "dtype" and seen["kind"] != "tensor"
         is_too_wide = (seen.get("dtype"), dtype) == ("float64", "float32")
         cause = "array-float64" if is_too_wide else "array-astype"
-        yield _caused(finding, cause) if is_about_array else finding
+        yield finding.because(cause) if is_about_array else finding
 
 
 def _with_paddle_advice(findings: Iterable[Finding]) -> Iterator[Finding]:
     """The same findings, with the causes that a wrong scale has in Paddle's recipe."""
     for finding in findings:
         cause = _SCALE_CAUSES.get(finding.id)
-        yield _caused(finding, cause) if cause else finding
-
-
-def _caused(finding: Finding, cause: str) -> Finding:
-    return replace(finding, parameters=finding.parameters | {"cause": cause})
+        yield finding.because(cause) if cause else finding
 
 
 def _bgr_cases(random: np.random.Generator) -> Iterator[Case]:
@@ -235,7 +229,7 @@ def _as_opencv(case: Case) -> np.ndarray:
 
 
 def _bgr_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {"image": _as_opencv(case)}, observe=probes.snapshot)
+    return probes.call(answer, {"image": _as_opencv(case)})
 
 
 def _wrapped_around(got: np.ndarray, source: np.ndarray) -> bool:
@@ -252,7 +246,7 @@ def _bgr_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("content", "unchanged", {"what": "images"}).fatal()
     for finding in _array_or_tensor(seen, "images", source.shape[1:], "float32"):
         if finding.id == "shape" and got.shape == (3, *source.shape[:1:-1]):
-            finding = _caused(finding, "all-dimensions-reversed")
+            finding = finding.because("all-dimensions-reversed")
         yield finding if got.size == source.size else finding.fatal()
     if _wrapped_around(got, source[0]):
         yield Finding("range", "uint8-wrapped", spoils=("content",))
@@ -295,7 +289,7 @@ def _probe_modes(answer: Callable[..., Any], case: Case, modes: list[str]) -> Re
 
 
 def _has_the_sides(shape: tuple[int, ...]) -> bool:
-    """A image of this shape can be judged: its channels are first or last, its sides right."""
+    """An image of this shape can be judged: its channels are first or last, its sides right."""
     return sorted(shape) == sorted(_SHAPE) and shape[1] != 3
 
 
@@ -455,7 +449,7 @@ def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
     if _varies(dataset["reads"]):
         for finding in _on_average(case, dataset, case["mode"]):
             if finding.id == "not-from-the-files":
-                raise Unjudgeable(Finding("content", "untraceable", {"what": "images"}))
+                raise criteria.untraceable("images")
             yield finding
         yield Finding("behaviour", "always-augmented", {"mode": case["mode"]})
         yield from _labels(case, dataset, _rows_of(dataset["reads"], case))
@@ -504,7 +498,7 @@ def _layout(case: Case, dataset: Record) -> Iterator[Finding]:
             if finding.id == "shape" and shape == (3, 64, 128):
                 finding = Finding("shape", "height-and-width-swapped")
             elif finding.id == "shape" and len(shape) == 3 and shape[0] == 3:
-                finding = _caused(finding, "not-128-by-64")
+                finding = finding.because("not-128-by-64")
             yield finding if is_readable else finding.fatal()
         if not is_readable:
             raise Unjudgeable(Finding("shape", "items-differ-in-shape"))
@@ -590,12 +584,29 @@ def _doubts(
         yield Finding("content", "reshaped", {"what": "images"})
     elif sides.mean() < 0.25 + 1.5 / np.sqrt(len(reads)):
         yield Finding("content", "augmented-bgr", told)
+    elif _changes_only_to_bgr(got, want):
+        yield Finding("content", "sometimes-bgr", told)
 
     least, most = float(ends.min()), float(ends.max())
     if least < -1.001 or most > 1.001:
         yield Finding("range", "augmented-out-of-range", told | {"least": least, "most": most})
     elif least > -0.55 or most < 0.55:
         yield Finding("range", "augmented-other-scale", told | {"least": least, "most": most})
+
+
+def _changes_only_to_bgr(got: np.ndarray, want: np.ndarray) -> bool:
+    """Whether nearly every read whose hue has changed has red and blue swapped.
+
+    A flip along the wrong axis does that. A random hue, or a random order of the channels, gives
+    other hues far more often. An inversion may give this hue, but not with these values.
+    """
+    bgr, hues = want[:, ::-1], criteria.unit_rows(got)
+    # Cosines of angles on the colour wheel. A swap turns each tint by some 120° or more.
+    is_changed = (hues * criteria.unit_rows(want)).sum(axis=1) < 0.7
+    is_near_bgr = (hues * criteria.unit_rows(bgr)).sum(axis=1) > 0.9
+    is_inverted = np.abs(got + want).max(axis=1) < 0.1
+    swapped = (is_changed & is_near_bgr & ~is_inverted).sum()
+    return bool(swapped > max(0.8 * is_changed.sum(), 0.02 * len(got)))
 
 
 def _follow(got: np.ndarray, want: np.ndarray, rows: np.ndarray) -> bool:
@@ -635,7 +646,7 @@ def _write_cases(random: np.random.Generator) -> Iterator[Case]:
         classes = random.permutation(["tulip", "daisy", "rose", "iris", "poppy", "aster"]).tolist()
         classes = classes[:4] + ["玫瑰"] * is_messy
         suffixes = [".jpg", ".png", *[".JPG", ".jpeg"] * is_messy]
-        stems = iter(random.permutation(900) + 100)
+        stems = file_numbers(random)
         labels = {
             f"{root}{name}/{next(stems)}{suffix}": sorted(classes).index(name)
             for name in classes
@@ -690,7 +701,7 @@ def _write_judge(case: Case, record: Record) -> Iterator[Finding]:
             raise Unjudgeable(Finding("shape", "not-a-list-line", told))
         path = known.get(PurePosixPath(written.replace("\\", "/")).name)
         if path is None:
-            raise Unjudgeable(Finding("content", "untraceable", {"what": "paths"}))
+            raise criteria.untraceable("paths")
         if path in case["junk"]:
             yield Finding("content", "junk-listed", {"got": path})
             continue

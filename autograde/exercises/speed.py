@@ -1,72 +1,36 @@
 """The checks of chapter 7: fast loaders. No check reads a clock."""
 
-import random as python_random
 import re
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from io import IOBase
-from itertools import chain, islice, pairwise
-from pathlib import Path
+from itertools import chain, pairwise
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils.data import DataLoader, IterableDataset, Sampler
+from torch.utils.data import DataLoader, IterableDataset
 
 from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.checking.probing import seed_globally
 from autograde.exercises import judges
+from autograde.exercises.image_files import folder_of
 from autograde.exercises.images import dimmed, draw_images
+from autograde.exercises.indices import (
+    are_not_tuples,
+    batches_of,
+    indices_below,
+    record_batches,
+    record_indices,
+)
 from autograde.exercises.tabular import draw_table, trace_rows
 from autograde.probes.loaders import leaves_code_behind, run_stream, run_thriftily
-from autograde.probes.snapshots import same
-
-# Shared: results that can be read only once, and lists of indices.
-
-
-_MOST_ITEMS = 1000  # Far above any right answer, so that an endless one is merely wrong.
-
-
-def _read_out(result: Any) -> Record:
-    """Like ``snapshot``, but a generator, sampler or loader is read into a list.
-
-    It is then ``overwritten`` if making a later item changed an earlier one.
-    """
-    if not (isinstance(result, Iterator | Sampler | DataLoader) and isinstance(result, Iterable)):
-        return probes.snapshot(result)
-    kept = [(item, probes.snapshot(item)) for item in islice(result, _MOST_ITEMS)]
-    overwritten = not all(same(seen, probes.snapshot(item)) for item, seen in kept)
-    return probes.snapshot([]) | {"items": [seen for _, seen in kept], "overwritten": overwritten}
-
-
-def _read_indices(result: Any) -> Record:
-    """Like ``_read_out``, but integers become one array, which is far quicker to record."""
-    if isinstance(result, Iterator | Sampler):
-        result = list(islice(iter(result), _MOST_ITEMS))
-    if isinstance(result, list) and all(type(index) is int for index in result):
-        result = np.array(result)
-    return _read_out(result)
-
-
-def _indices_of(seen: Record, count: int) -> np.ndarray:
-    """A flat list of whole numbers below ``count``. Anything else ends the judging."""
-    items = seen["items"] if seen["kind"] == "sequence" else []
-    if any(item["kind"] == "sequence" for item in items):
-        raise Unjudgeable(Finding("content", "indices-nested"))
-    values = criteria.values_of(seen, "indices")
-    are_whole = values.dtype.kind in "iu" or not values.size
-    if values.ndim != 1 or not are_whole:
-        raise Unjudgeable(Finding("content", "not-indices"))
-    if (outside := values[(values < 0) | (values >= count)]).size:
-        told = {"got": int(outside[0]), "count": count, "last": count - 1}
-        raise Unjudgeable(Finding("content", "index-out-of-range", told))
-    return values.astype(np.int64)
-
+from autograde.probes.snapshots import items_of
 
 # collate_labels(samples)
 
@@ -110,7 +74,7 @@ def _collate_judge(case: Case, record: Record) -> Iterator[Finding]:
     if criteria.close(got_features, labels):
         yield Finding("content", "pair-swapped", {"what": "features and labels"}).fatal()
     if not criteria.close(got_features, features, 1e-3):
-        yield Finding("content", "untraceable", {"what": "features"}).fatal()
+        raise criteria.untraceable("features")
     if got_features.shape == (features.size,) and len(features) > 1:
         told = {"got": features.size, "want": list(features.shape)}
         yield Finding("shape", "features-end-to-end", told).fatal()
@@ -141,28 +105,22 @@ def _batches_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _batches_probe(answer: Any, case: Case) -> Record:
-    return {"epochs": [probes.call(answer, case, observe=_read_out)["result"] for _ in range(2)]}
+    return {"epochs": [record_batches(answer(*case.values())) for _ in range(2)]}
 
 
 @judges("training_batches", _batches_cases, _batches_probe, shape=2, content=1, behaviour=1)
 def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["count"]
-    epochs = [_batches_of(seen, count) for seen in record["epochs"]]
-    for batches in epochs:
-        yield from _judge_epoch(batches, count, case["batch_size"])
+    epochs = []
+    for batches in map(batches_of, record["epochs"]):
+        epochs.append([indices_below(batch, count) for batch in batches])
+        yield from _judge_epoch(epochs[-1], count, case["batch_size"])
+        yield from are_not_tuples(batches)
     if count >= _ENOUGH_TO_SHUFFLE:
         first, second = ({frozenset(batch) for batch in batches} for batches in epochs)
         if first == second:
             are_runs = all(max(batch) - min(batch) < len(batch) for batch in first if batch)
             yield Finding("behaviour", "batches-of-neighbours" if are_runs else "batches-repeat")
-
-
-def _batches_of(seen: Record, count: int) -> list[list[int]]:
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "not-list", what="batches of indices")
-    if any("values" in batch and batch["values"].ndim == 0 for batch in seen["items"]):
-        raise Unjudgeable(Finding("content", "indices-not-batched"))
-    return [_indices_of(batch, count).tolist() for batch in seen["items"]]
 
 
 def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Finding]:
@@ -181,7 +139,7 @@ def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Fi
     elif len(set(indices)) == len(indices) < count:
         # Losing the sample is no way of keeping it out of a batch of one.
         yield Finding("content", "leftover-dropped", told, spoils=("shape",))
-    elif len(set(indices)) == count and sorted(sizes) == [1, *_right_sizes(count, size)[0]]:
+    elif len(set(indices)) == count and sorted(sizes) == [1, *_right_sizes(count, size)]:
         yield Finding("content", "leftover-twice", told, spoils=("shape",))
     elif sorted(indices) != list(range(count)):
         yield Finding("content", "indices-not-once", told | added, spoils=("shape",))
@@ -189,15 +147,17 @@ def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Fi
         yield Finding("shape", "other-batch-sizes", told | {"sizes": sizes[:12]}).fatal()
     elif 1 in sizes:
         yield Finding("shape", "batch-of-one", told)
-    elif sorted(sizes) not in _right_sizes(count, size):
-        yield Finding("shape", "other-batch-sizes", told | {"sizes": sizes[-12:]})
+    elif sorted(sizes) != _right_sizes(count, size):
+        finding = Finding("shape", "other-batch-sizes", told | {"sizes": sizes[-12:]})
+        yield finding.because("leftover-joins" if count % size == 1 else None)
 
 
-def _right_sizes(count: int, size: int) -> list[list[int]]:
+def _right_sizes(count: int, size: int) -> list[int]:
+    """From the smallest to the largest."""
     full, left = divmod(count, size)
     if left == 1:
-        return [sorted([size] * (full - 1) + end) for end in ([size + 1], [size - 1, 2])]
-    return [[left] * bool(left) + [size] * full]
+        return [size] * (full - 1) + [size + 1]
+    return [left] * bool(left) + [size] * full
 
 
 # flip_some(images, flips)
@@ -217,11 +177,7 @@ def _flip_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"images": (images / 255).astype(np.float32), "flips": flips}
 
 
-def _flip_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {name: torch.tensor(values) for name, values in case.items()})
-
-
-@judges("flip_some", _flip_cases, _flip_probe, content=1, behaviour=1)
+@judges("flip_some", _flip_cases, probes.call_with_tensors, content=1, behaviour=1)
 def _flip_judge(case: Case, record: Record) -> Iterator[Finding]:
     images, flips, seen = case["images"], case["flips"], record["result"]
     got = criteria.values_of(seen, "images")
@@ -288,10 +244,9 @@ def _gather_probe(answer: Any, case: Case) -> Record:
 
     def epoch(images: torch.Tensor, *others: Any) -> Record:
         with tally, tally.following(images, "array"), tally.following(images, "asarray"):
-            return _read_out(answer(images, *others))
+            return probes.read_out(answer(images, *others))
 
-    arguments = {name: torch.tensor(case[name]) for name in ("images", "labels", "order")}
-    record = probes.call(epoch, arguments | {"batch_size": case["batch_size"]}, observe=dict)
+    record = probes.call_with_tensors(epoch, case, observe=dict)
     return record | {"single_images": tally.single_images, "most_floats": tally.most_floats}
 
 
@@ -420,11 +375,9 @@ def _stream_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _stream_probe(answer: Any, case: Case) -> Record:
-    # On Windows a file that the answer left open cannot be deleted.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "numbers.txt")
-        path.write_text("".join(f"{number}\n" for number in case["numbers"]), encoding="utf-8")
-        dataset = answer(path)
+    text = "".join(f"{number}\n" for number in case["numbers"])
+    with folder_of([{"path": "numbers.txt", "text": text}]) as folder:
+        dataset = answer(folder / "numbers.txt")
         if not isinstance(dataset, IterableDataset):
             return {"other": probes.snapshot(dataset)}
         opens_early = any(
@@ -464,7 +417,7 @@ def _stream_judge(case: Case, record: Record) -> Iterator[Finding]:
     if got and set(got) <= set(range(len(want) + 1)):  # The file's numbers are all larger.
         yield Finding("content", "stream-line-numbers").fatal()
     if set(got) - set(want):
-        yield Finding("content", "untraceable", {"what": "stream items"}).fatal()
+        raise criteria.untraceable("stream items")
     if count and all(sorted(share) == sorted(want) for share in first):
         yield Finding("content", "stream-not-sharded", told).fatal()
     for item in (item for share in record["epochs"][0] for item in share):
@@ -528,32 +481,23 @@ def _noisy_probe(answer: Any, case: Case) -> Record:
         setting["forks"] = getattr(result.multiprocessing_context, "_start_method", None) == "fork"
         return run_thriftily(result, epochs=2) | setting
 
-    return probes.call(answer, case | {"features": torch.tensor(case["features"])}, observe=observe)
+    return probes.call_with_tensors(answer, case, observe=observe)
 
 
 @judges("mended_noisy_loader", _noisy_cases, _noisy_probe, shape=1, content=1, behaviour=1)
 def _noisy_judge(case: Case, record: Record) -> Iterator[Finding]:
     source, size, seen = case["features"], case["batch_size"], record["result"]
-    if seen["kind"] != "loader":
-        raise criteria.wrong_kind(seen, "not-loader", what="rows")
-    if seen["endless"] or not all(seen["epochs"]):
-        problem = "endless" if seen["endless"] else "used-up" if seen["epochs"][0] else "empty"
-        yield Finding("content", f"loader-{problem}", {"what": "rows"}).fatal()
-
     orders, noises = [], []
-    for epoch in seen["epochs"]:
+    for epoch in criteria.epochs_of(seen, "rows"):
         features: list[np.ndarray] = []
         labels: list[np.ndarray] = []
         for batch in epoch:
             yield from _read_batch(batch, features, labels)
-        sizes = [len(batch) for batch in features]
-        if max(sizes) > size or sum(one != size for one in sizes) > 1:
-            yield Finding("shape", "batch-size", {"what": "rows", "got": sizes[0], "want": size})
+        yield from criteria.batch_sizes([len(batch) for batch in features], size, "rows")
         got = np.concatenate(features)
         rows = trace_rows(got / _MOST_NOISE, source / _MOST_NOISE)
         if rows is None:
-            yield Finding("content", "noisy-rows-untraceable", {"std": case["std"]}).fatal()
-            return
+            raise Unjudgeable(Finding("content", "noisy-rows-untraceable", {"std": case["std"]}))
         yield from criteria.each_once(rows, len(source), size, "rows")
         if not criteria.close(np.concatenate(labels), np.array(case["labels"])[rows]):
             yield Finding("content", "other-label-rows")
@@ -643,11 +587,9 @@ def _rank_probe(answer: Any, case: Case) -> Record:
 
     def share(rank: int, seed: int, epoch: int) -> Record:
         # Each rank is a process of its own, whose global generators are in a state of their own.
-        state = int(states.integers(2**32))
-        torch.default_generator.manual_seed(state)
-        np.random.seed(state)
-        python_random.seed(state)
-        return _read_indices(answer(count, rank, world_size, seed, epoch))
+        seed_globally(int(states.integers(2**32)))
+        indices = answer(count, rank, world_size, seed, epoch)
+        return record_indices(list(items) if (items := items_of(indices)) else indices)
 
     runs = {
         "first": (seed, 0),
@@ -662,10 +604,7 @@ def _rank_probe(answer: Any, case: Case) -> Record:
 @judges("rank_indices", _rank_cases, _rank_probe, shape=1, content=1, behaviour=1)
 def _rank_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["count"]
-    runs = {
-        name: [_indices_of(seen, count).tolist() for seen in shares]
-        for name, shares in record.items()
-    }
+    runs = {name: [indices_below(seen, count) for seen in record[name]] for name in record}
     if runs["second"] != runs["second again"]:
         yield Finding("behaviour", "ranks-unseeded").fatal()
     for shares in runs.values():

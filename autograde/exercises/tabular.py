@@ -88,7 +88,7 @@ def _table_judge(case: Case, record: Record) -> Iterator[Finding]:
         targets, dict(zip(case["names"], case["values"].T.astype(targets.dtype), strict=True))
     )
     if not (np.isin(features, table).any() or column):
-        yield Finding("content", "untraceable", {"what": "features"}).fatal()
+        raise criteria.untraceable("features")
 
     shape = table.shape if kept_target else want_features.shape
     yield from criteria.array(seen_features, "features", shape=shape, dtype="torch.float32")
@@ -160,7 +160,7 @@ def _loader_judge(case: Case, record: Record) -> Iterator[Finding]:
     orders = [order for order in traced if order is not None]
     if len(orders) < len(traced):
         if not _resembles(batches.inputs[0], features):
-            yield Finding("content", "untraceable", {"what": "features"}).fatal()
+            raise criteria.untraceable("features")
         yield Finding("content", "features-changed", spoils=("behaviour",))
     else:
         for order, got, got_targets in zip(orders, batches.inputs, batches.targets, strict=True):
@@ -213,7 +213,7 @@ def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     # Any numbering at all gives one code to each class, and one class to each code.
     pairs = set(zip(codes.ravel().tolist(), labels.tolist(), strict=False))
     if codes.size != labels.size or not len(pairs) == len(want_classes) == len(np.unique(codes)):
-        yield Finding("content", "untraceable", {"what": "codes"}).fatal()
+        raise criteria.untraceable("codes")
 
     yield from criteria.array(seen_codes, "codes", shape=labels.shape, dtype="torch.int64")
     if not criteria.close(np.unique(codes), np.arange(len(want_classes))):
@@ -254,11 +254,9 @@ def _standardize_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"train": train.astype(np.float32), "test": test.astype(np.float32)}
 
 
-def _standardize_probe(answer: Any, case: Case) -> Record:
-    return probes.call(answer, {name: torch.from_numpy(rows) for name, rows in case.items()})
-
-
-@judges("standardize", _standardize_cases, _standardize_probe, range=1, content=1, behaviour=2)
+@judges(
+    "standardize", _standardize_cases, probes.call_with_tensors, range=1, content=1, behaviour=2
+)
 def _standardize_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen = criteria.parts(record["result"], 2, "train and test")
     got = [criteria.values_of(part, "scaled values") for part in seen]
@@ -378,7 +376,7 @@ def _orders(batches: criteria.Batches, targets: np.ndarray) -> list[np.ndarray]:
     for epoch in batches.targets:
         order = trace_rows(epoch, targets)
         if order is None:
-            raise Unjudgeable(Finding("content", "untraceable", {"what": "targets"}))
+            raise criteria.untraceable("targets")
         if not criteria.close(epoch, targets[order].astype(epoch.dtype)):
             raise Unjudgeable(Finding("content", "targets-changed", {"what": "targets"}))
         orders.append(order)

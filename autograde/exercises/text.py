@@ -13,6 +13,7 @@ from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
+from autograde.exercises.indices import are_not_tuples, batches_of, record_batches
 
 # Made-up sentences, and reading an answer's strings back from its record
 
@@ -44,9 +45,7 @@ def _plain(seen: Record) -> Any:
 
 def _listed(seen: Record, what: str) -> tuple[Any, ...]:
     """The members of a list. Anything else ends the judging."""
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "not-list", what=what)
-    return _plain(seen)
+    return tuple(map(_plain, criteria.members(seen, what)))
 
 
 def _as_vocabulary(seen: Record) -> dict[Any, Any]:
@@ -152,7 +151,7 @@ def _vocab_judge(case: Case, record: Record) -> Iterator[Finding]:
             cause = "keys-are-characters" if are_letters else None
             stranger = {"got": repr(strangers[0])[:120], "cause": cause}
             yield Finding("content", "key-not-token", stranger).fatal()
-        yield Finding("content", "untraceable", {"what": "tokens"}).fatal()
+        raise criteria.untraceable("tokens")
     if not all(isinstance(number, int) for number in vocab.values()):
         yield Finding("dtype", "ids-not-whole").fatal()
     if all(vocab[token] == counts[token] for token in counts.keys() & vocab.keys()):
@@ -228,7 +227,7 @@ def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     }
     mistake = criteria.identify(got, {name: np.array(ids) for name, ids in suspects.items()})
     if not mistake and not np.isin([number for number in ids if number], got).all():
-        yield Finding("content", "untraceable", {"what": "ids"}).fatal()
+        raise criteria.untraceable("ids")
     yield from criteria.array(record["result"], "ids", shape=[got.size], dtype="torch.int64")
     if mistake != "right":
         told = {"got": got.ravel()[:20].tolist(), "want": want}
@@ -250,7 +249,7 @@ def _pad_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _padded(sequences: list[list[int]], pad_id: int, *, in_front: bool = False) -> np.ndarray:
-    """``[T, B]``"""
+    """The sequences as columns, ``[T, B]``."""
     longest = max(map(len, sequences))
     rows = []
     for sequence in sequences:
@@ -274,7 +273,7 @@ def _judge_padded(seen: Record, sequences: list[list[int]], pad_id: int) -> Iter
     is_batch_first = got.shape == want.shape[::-1] != want.shape
     mistake = criteria.identify(got.T if is_batch_first else got, suspects)
     if not mistake and np.isin(np.setdiff1d(want, [0, 1, pad_id]), got).mean() < 0.3:
-        yield Finding("content", "untraceable", {"what": "padded ids"}).fatal()
+        raise criteria.untraceable("padded ids")
     for finding in criteria.array(seen, "padded ids", shape=want.shape, dtype="torch.int64"):
         if is_batch_first and finding.id == "shape":
             finding = Finding("shape", "batch-first", finding.parameters | {"cause": None})
@@ -439,18 +438,10 @@ def _bucket_probe(answer: Any, case: Case) -> Record:
     # Not probes.call, whose snapshots of each number would be nearly all the check's work.
     def epoch() -> Record:
         lengths = case["lengths"].copy()
-        batches = answer(lengths, case["batch_size"])
-        if isinstance(batches, Iterator | list | tuple):
-            batches = [*map(_as_array, batches)]
-        changed = [] if lengths == case["lengths"] else ["lengths"]
-        return {"result": probes.snapshot(batches), "changed": changed}
+        batches = record_batches(answer(lengths, case["batch_size"]))
+        return {"result": batches, "changed": [] if lengths == case["lengths"] else ["lengths"]}
 
     return {"epochs": [epoch() for _ in range(3)]}
-
-
-def _as_array(batch: Any) -> Any:
-    is_plain = isinstance(batch, list) and all(type(index) is int for index in batch)
-    return np.array(batch) if is_plain else batch
 
 
 @judges("bucket_batches", _bucket_cases, _bucket_probe, content=1, behaviour=1)
@@ -459,13 +450,10 @@ def _bucket_judge(case: Case, record: Record) -> Iterator[Finding]:
     longest = []
     told: dict[str, Any]
     for call in record["epochs"]:
-        if call["result"]["kind"] != "sequence":
-            raise criteria.wrong_kind(call["result"], "not-list", what="batches of indices")
-        if {seen["kind"] for seen in call["result"]["items"]} == {"number"}:
-            yield Finding("shape", "buckets-flat").fatal()
-        if any(map(_holds_pairs, call["result"]["items"])):
+        seen = batches_of(call["result"])
+        if any(map(_holds_pairs, seen)):
             yield Finding("shape", "buckets-of-pairs").fatal()
-        batches = [criteria.values_of(seen, "indices").ravel() for seen in call["result"]["items"]]
+        batches = [criteria.values_of(batch, "indices").ravel() for batch in seen]
         rows = np.concatenate([np.zeros(0, int), *batches])
         are_indices = rows.dtype.kind in "iu" and np.isin(rows, np.arange(len(lengths))).all()
         if not (are_indices and len(np.unique(rows)) > len(lengths) / 2 and all(map(len, batches))):
@@ -489,6 +477,7 @@ def _bucket_judge(case: Case, record: Record) -> Iterator[Finding]:
             is_short_lost = len(np.unique(rows)) == len(rows) == len(lengths) // size * size
             told["cause"] = "short-batch-lost" if is_short_lost else None
             yield Finding("content", "buckets-not-once", told)
+        yield from are_not_tuples(seen)
         yield from criteria.untouched(call)
 
     # Fifty batches with over twenty different lengths: chance repeats an order once in 10³⁰ runs.

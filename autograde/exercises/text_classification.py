@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
@@ -23,10 +22,6 @@ def _texts(random: np.random.Generator, count: int) -> list[str]:
     phrases = [subject + opinion for subject in _SUBJECTS for opinion in _OPINIONS]
     starts = random.permutation(phrases)[:count]
     return [f"{start}, {random.choice(phrases)}!" for start in starts]
-
-
-def _untraceable(what: str) -> Unjudgeable:
-    return Unjudgeable(Finding("content", "untraceable", {"what": what}))
 
 
 # clean_reviews(reviews)
@@ -49,10 +44,8 @@ def _clean_probe(answer: Any, case: Case) -> Record:
 
 
 def _reviews_in(seen: Record) -> list[tuple[str, Any]]:
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "not-list", what="labelled reviews")
     reviews = []
-    for entry in seen["items"]:
+    for entry in criteria.members(seen, "labelled reviews"):
         kinds = [item["kind"] for item in entry.get("items", [entry])]
         if entry["kind"] != "sequence" or kinds != ["text", "number"]:
             causes = {
@@ -188,9 +181,9 @@ def _truncate_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield criteria.wrong_shape("ids", values.shape, [min(len(ids), limit)]).fatal()
     got = values.tolist()
     if len(set(got) & set(ids[1:-1])) < 2 and got[:2] != ids[:2]:
-        raise _untraceable("ids")
+        raise criteria.untraceable("ids")
     if seen["kind"] != "sequence":
-        yield Finding("dtype", "not-list", {"what": "list of ids", "got": seen["type"]})
+        yield Finding("dtype", "not-list", {"what": "ids", "got": seen["type"]})
     yield from criteria.untouched(record)
 
     told = {"got": len(got), "want": min(len(ids), limit), "length": len(ids), "limit": limit}
@@ -241,7 +234,7 @@ def _find_rows(ids: np.ndarray, suspects: list[tuple[str, _Rows]]) -> tuple[str,
         for left in (False, True):
             if (real := _real_tokens(ids, rows, left=left)) is not None:
                 return name, left, real
-    raise _untraceable("input ids")
+    raise criteria.untraceable("input ids")
 
 
 def _dict_batch(
@@ -385,15 +378,6 @@ def _review_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
 # masked_mean(vectors, attention_mask)
 
 
-def _tensor_probe(answer: Any, case: Case) -> Record:
-    arguments = {
-        name: torch.from_numpy(value) if isinstance(value, np.ndarray) else value
-        for name, value in case.items()
-        if name != "about"
-    }
-    return probes.call(answer, arguments)
-
-
 def _mean_cases(random: np.random.Generator) -> Iterator[Case]:
     for lengths in ([3, 7, 2, 5], [6]):
         mask = np.arange(max(lengths)) < random.permutation(lengths)[:, None]
@@ -401,7 +385,7 @@ def _mean_cases(random: np.random.Generator) -> Iterator[Case]:
         yield {"vectors": vectors, "attention_mask": mask.astype(np.int64)}
 
 
-@judges("masked_mean", _mean_cases, _tensor_probe, shape=1, content=3)
+@judges("masked_mean", _mean_cases, probes.call_with_tensors, shape=1, content=3)
 def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
     vectors, mask = case["vectors"], case["attention_mask"][:, :, None]
     got = criteria.values_of(record["result"], "review means")
@@ -453,7 +437,7 @@ def _recall_cases(random: np.random.Generator) -> Iterator[Case]:
         yield case | {"about": about}
 
 
-@judges("class_recalls", _recall_cases, _tensor_probe, dtype=1, content=3)
+@judges("class_recalls", _recall_cases, probes.call_with_tensors, dtype=1, content=3)
 def _recall_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["num_classes"]
     table = np.zeros((count, count))

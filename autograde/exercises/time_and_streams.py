@@ -1,7 +1,6 @@
 """The checks of chapter 11: windows of a time series, and sharded and resumable streams."""
 
 import copy
-import random as python_random
 from collections.abc import Iterator
 from itertools import chain, combinations, islice, pairwise, product
 from typing import Any
@@ -13,31 +12,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
+from autograde.checking.probing import seed_globally
 from autograde.exercises import judges
-from autograde.probes.snapshots import same
-
-_MOST_ITEMS = 300  # Far above any right answer, so that an endless one is merely wrong.
-
-
-def _listed(result: Any) -> Record:
-    """Like ``snapshot``, but an iterator is read into a list."""
-    is_lazy = isinstance(result, Iterator)
-    return probes.snapshot(list(islice(result, _MOST_ITEMS)) if is_lazy else result)
-
-
-def _whole_numbers(seen: Record, what: str) -> list[int]:
-    values = criteria.values_of(seen, what)
-    if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
-        raise Unjudgeable(Finding("content", "not-indices"))
-    return values.tolist()
-
-
-def _new_process(state: int) -> None:
-    """In another process, the global generators are in another state."""
-    torch.default_generator.manual_seed(state)
-    np.random.seed(state)
-    python_random.seed(state)
-
+from autograde.exercises.indices import are_not_tuples, indices_below, record_indices, whole_numbers
+from autograde.probes.snapshots import MOST_YIELDED, same
 
 # WindowDataset(series, length, horizon)
 
@@ -60,9 +38,9 @@ def _window_probe(answer: Any, case: Case) -> Record:
         items = [dataset[index] for index in range(min(count, _window_count(case)))]
         return {"count": count, "items": [probes.snapshot(item) for item in items]}
 
-    series, length = torch.tensor(case["series"]), case["length"]
-    short = series[: length - 1].clone()
-    record = probes.call(answer, case | {"series": series}, observe=observe)
+    record = probes.call_with_tensors(answer, case, observe=observe)
+    length = case["length"]
+    short = torch.tensor(case["series"][: length - 1])
     try:
         return record | {"short is empty": len(answer(short, length, case["horizon"])) == 0}
     except (ValueError, RuntimeError):  # Of a negative length; of unfold or stack.
@@ -136,10 +114,8 @@ def _split_cases(random: np.random.Generator) -> Iterator[Case]:
 def _split_judge(case: Case, record: Record) -> Iterator[Finding]:
     count, size = case["count"], case["size"]
     seen = criteria.parts(record["result"], 3, "three splits")
-    train, valid, test = splits = [sorted(_whole_numbers(part, "indices")) for part in seen]
+    train, valid, test = splits = [sorted(indices_below(part, count)) for part in seen]
     told = case | {"sizes": [len(split) for split in splits], "last": count - 1}
-    if outside := [index for index in chain(*splits) if not 0 <= index < count]:
-        yield Finding("content", "index-out-of-range", told | {"got": outside[0]}).fatal()
     if not all(splits):
         yield Finding("content", "time-split-sizes", told).fatal()
     if any(split != list(range(split[0], split[-1] + 1)) for split in splits):
@@ -168,10 +144,9 @@ def _mean_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _mean_probe(answer: Any, case: Case) -> Record:
-    values = torch.tensor(case["values"])
-    warmer = values.clone()
-    warmer[len(values) // 2 :] += 50
-    record = probes.call(answer, {"values": values, "days": case["days"]})
+    warmer = torch.tensor(case["values"])
+    warmer[len(warmer) // 2 :] += 50
+    record = probes.call_with_tensors(answer, case)
     return record | {"warmer": probes.snapshot(answer(warmer, case["days"]))}
 
 
@@ -239,8 +214,7 @@ def _forecast_cases(random: np.random.Generator) -> Iterator[Case]:
 
 
 def _forecast_probe(answer: Any, case: Case) -> Record:
-    arguments = case | {"series": torch.tensor(case["series"])}
-    return probes.call(answer, arguments, observe=probes.run_loaders)
+    return probes.call_with_tensors(answer, case, observe=probes.run_loaders)
 
 
 @judges(
@@ -355,15 +329,18 @@ def _shard_probe(answer: Any, case: Case) -> Record:
     changed: set[str] = set()
 
     def share(epoch: int, rank: int, worker: int) -> Record:
-        _new_process(next(states))
+        # Each reader is a process of its own, with its own state of the global generators.
+        seed_globally(next(states))
         shards = list(case["shards"])
-        seen = _listed(answer(shards, epoch, rank, case["world_size"], worker, case["num_workers"]))
+        seen = probes.read_out(
+            answer(shards, epoch, rank, case["world_size"], worker, case["num_workers"])
+        )
         changed.update(["shards"] if shards != case["shards"] else [])
         return seen
 
     def refuses(count: int) -> bool:
         try:
-            _listed(
+            probes.read_out(
                 answer(case["shards"][:count], 0, 0, case["world_size"], 0, case["num_workers"])
             )
         except ValueError:
@@ -403,9 +380,7 @@ def _shard_judge(case: Case, record: Record) -> Iterator[Finding]:
 
 
 def _names(seen: Record, shards: list[str]) -> list[str]:
-    if seen["kind"] != "sequence":
-        raise criteria.wrong_kind(seen, "shards-not-list")
-    for item in seen["items"]:
+    for item in criteria.members(seen, "shard names"):
         if item.get("text") not in shards:
             raise Unjudgeable(Finding("content", "shards-not-names", {"got": item["type"]}))
     return [item["text"] for item in seen["items"]]
@@ -451,11 +426,11 @@ def _resume_probe(answer: Any, case: Case) -> Record:
 
 
 def _stop_and_resume(answer: Any, case: Case) -> Record:
-    def read(batches: Any, most: int = _MOST_ITEMS) -> list[Record]:
-        return [probes.snapshot(_as_array(batch)) for batch in islice(batches, most)]
+    def read(batches: Any, most: int = MOST_YIELDED) -> list[Record]:
+        return [record_indices(batch) for batch in islice(batches, most)]
 
     def restarted(state: Any) -> Any:
-        _new_process(np.random.randint(2**31))
+        seed_globally(np.random.randint(2**31))
         sampler = answer(case["count"], case["batch_size"])
         sampler.load_state_dict(copy.deepcopy(state))
         return sampler
@@ -482,16 +457,10 @@ def _stop_and_resume(answer: Any, case: Case) -> Record:
     return record | {"resumed twice": read(restarted(resumed.state_dict()))}
 
 
-def _as_array(batch: Any) -> Any:
-    """One array is far quicker to record than a list of integers."""
-    are_integers = isinstance(batch, list) and all(type(index) is int for index in batch)
-    return np.array(batch) if are_integers else batch
-
-
 def _index_batches(epoch: list[Record]) -> list[list[int]]:
     if any(batch["kind"] == "number" for batch in epoch):
         raise Unjudgeable(Finding("shape", "sampler-not-batched"))
-    return [_whole_numbers(batch, "indices") for batch in epoch]
+    return [whole_numbers(batch).tolist() for batch in epoch]
 
 
 @judges("ResumableSampler", _resume_cases, _resume_probe, content=1, behaviour=2)
@@ -513,12 +482,13 @@ def _judge_stop(case: Case, record: Record) -> Iterator[Finding]:
         told = case | {"got": len(indices), "distinct": len(set(indices)), "sizes": sizes[:12]}
         if number and not indices:
             yield Finding("content", "sampler-used-up").fatal()
-        if len(batches) == _MOST_ITEMS:
+        if len(batches) == MOST_YIELDED:
             yield Finding("content", "sampler-endless").fatal()
         if sorted(indices) != list(range(count)):
             yield Finding("content", "sampler-not-once", told).fatal()
         if sizes != [min(size, count - start) for start in range(0, count, size)]:
             yield Finding("shape", "sampler-batch-sizes", told).fatal()
+    yield from are_not_tuples(record["epochs"][0])
     if any(first == second for first, second in combinations(epochs, 2)):
         is_sorted = list(chain(*epochs[0])) == list(range(count))
         yield Finding("content", "sampler-unshuffled" if is_sorted else "sampler-same-order")

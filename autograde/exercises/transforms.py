@@ -16,9 +16,6 @@ from autograde.exercises.images import dimmed, draw_images, draw_statistics, sta
 
 # bgr_to_tensor(image) and undo_normalize(picture, mean, std)
 
-_IMAGENET_MEAN = np.reshape([0.485, 0.456, 0.406], (3, 1, 1))
-_IMAGENET_STD = np.reshape([0.229, 0.224, 0.225], (3, 1, 1))
-
 
 def _image_cases(random: np.random.Generator) -> Iterator[Case]:
     height, width = int(random.integers(16, 24)), int(random.integers(33, 40))
@@ -73,7 +70,7 @@ def _undone(got: np.ndarray, case: Case) -> Iterator[Finding]:
         "mean-subtracted": given * std - mean,
         "divided-by-std": given / std + mean,
         "undone-swapped": given * mean + std,
-        "undone-with-imagenet": given * _IMAGENET_STD + _IMAGENET_MEAN,
+        "undone-with-imagenet": given * criteria.IMAGENET[1] + criteria.IMAGENET[0],
         "undone-with-first-channel": given * std[0] + mean[0],
         "undone-by-clipping": given.clip(0, 1),
     }
@@ -250,7 +247,7 @@ def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
                 yield Finding("content", "unchanged", {"what": "crops"}).fatal()
             for finding in criteria.laid_out(seen, "crops", shape):
                 if finding.id == "shape" and (cause := _why_misshapen(crop, draws, case)):
-                    finding = replace(finding, parameters=finding.parameters | {"cause": cause})
+                    finding = finding.because(cause)
                 yield finding
             known[key] = _place(crop, image)
         places.append(known[key])

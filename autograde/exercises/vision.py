@@ -1,11 +1,8 @@
 """The checks of chapter 2: vision datasets."""
 
 import struct
-import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +13,7 @@ from autograde import criteria, probes
 from autograde.checking.exercise import Case, Record
 from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
+from autograde.exercises.image_files import folder_of
 from autograde.exercises.images import dimmed, draw_images
 
 # images_to_batch(images) and colour_to_batch(images)
@@ -172,18 +170,19 @@ def _draw_dataset(random: np.random.Generator, *, train_batches: int = 6) -> Cas
 
 def _call_with_root(answer: Any, case: Case, **arguments: Any) -> Record:
     """Write the case's files, and run the loaders that ``answer(root, …)`` makes from them."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
-        raw = Path(root, "FashionMNIST", "raw")
-        raw.mkdir(parents=True)
-        for split, prefix in (("train", "train"), ("test", "t10k")):
-            _write_idx(raw / f"{prefix}-images-idx3-ubyte", case[split]["images"][:, 0])
-            _write_idx(raw / f"{prefix}-labels-idx1-ubyte", case[split]["labels"])
-        return probes.call(answer, {"root": Path(root), **arguments}, observe=probes.run_loaders)
+    files = [
+        _idx_file(f"FashionMNIST/raw/{prefix}-{name}-idx{values.ndim}-ubyte", values)
+        for split, prefix in ((case["train"], "train"), (case["test"], "t10k"))
+        for name, values in (("images", split["images"][:, 0]), ("labels", split["labels"]))
+    ]
+    with folder_of(files) as root:
+        return probes.call(answer, {"root": root, **arguments}, observe=probes.run_loaders)
 
 
-def _write_idx(path: Path, values: np.ndarray) -> None:
+def _idx_file(path: str, values: np.ndarray) -> Case:
     header = struct.pack(f">4B{values.ndim}I", 0, 0, 8, values.ndim, *values.shape)
-    path.write_bytes(header + values.astype(np.uint8).tobytes())
+    content = header + values.astype(np.uint8).tobytes()
+    return {"path": path, "bytes": np.frombuffer(content, np.uint8)}
 
 
 # fashion_loader(root, train, batch_size)
@@ -228,7 +227,7 @@ def _judge_split(
         yield Finding("content", mistake, {"what": what}, spoils=("behaviour", "range"))
         return
 
-    epochs = np.split(found, np.cumsum([len(epoch) for epoch in batches.inputs])[:-1])
+    epochs = batches.by_epoch(found)
     orders, mirrored, is_by_batch = [], [], True
     for epoch, images, labels in zip(epochs, batches.inputs, batches.targets, strict=True):
         is_mirrored, order = np.divmod(epoch, len(own))
@@ -299,9 +298,7 @@ def _mended_judge(case: Case, record: Record) -> Iterator[Finding]:
         _judge_split(case, "test", test, mean=case["mean"], std=case["std"]),
     )
     for finding in findings:
-        if finding.id == "wrong-split":
-            finding = replace(finding, parameters=finding.parameters | {"cause": "loaders-order"})
-        yield finding
+        yield finding.because("loaders-order") if finding.id == "wrong-split" else finding
 
 
 # channel_statistics(loader)
@@ -359,8 +356,7 @@ def _statistics_judge(case: Case, record: Record) -> Iterator[Finding]:
             if finding.id != "shape" or got.size == want_mean.size:
                 yield finding
             else:
-                told = finding.parameters | {"cause": "one-for-each-channel"}
-                explained = Finding("shape", "shape", told)
+                explained = finding.because("one-for-each-channel")
                 yield explained if mean_mistake or std_mistake else explained.fatal()
     if mean_mistake != "right":
         yield _statistic(mean_mistake or "other-mean", "means", mean, want_mean)

@@ -1,15 +1,16 @@
 """Copy any value into plain data, and notice whether a call changed its arguments."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, ValuesView
 from functools import cache
+from itertools import islice
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset, Sampler
 
 Snapshot = dict[str, Any]
 
@@ -17,6 +18,8 @@ Snapshot = dict[str, Any]
 _MOST_VALUES = 20_000_000
 _MOST_ITEMS = 20_000
 _DEEPEST = 6
+#: What is read of a generator, so that an endless one is merely wrong.
+MOST_YIELDED = 500
 
 _FAMILIES: dict[str, Any] = {
     "class": type,
@@ -118,6 +121,39 @@ def call(
     result = observe(answer(*arguments.values()))
     changed = [name for name in arguments if not same(before[name], snapshot(arguments[name]))]
     return {"result": result, "changed": changed}
+
+
+def call_with_tensors(
+    answer: Callable[..., Any],
+    case: Mapping[str, Any],
+    *,
+    observe: Callable[[Any], Snapshot] = snapshot,
+) -> dict[str, Any]:
+    """Like :func:`call`, but the case's arrays become tensors, and its ``about`` is left out."""
+    arguments = {
+        name: torch.tensor(value) if isinstance(value, np.ndarray) else value
+        for name, value in case.items()
+        if name != "about"
+    }
+    return call(answer, arguments, observe=observe)
+
+
+def items_of(value: Any) -> Iterator[Any] | None:
+    """The first items of a generator, sampler or loader. ``None`` for anything else."""
+    is_lazy = isinstance(value, Iterator | Sampler | DataLoader) and isinstance(value, Iterable)
+    return islice(value, MOST_YIELDED) if is_lazy else None
+
+
+def read_out(value: Any) -> Snapshot:
+    """Like :func:`snapshot`, but a generator, sampler or loader is read into a list.
+
+    It is then ``overwritten`` if making a later item changed an earlier one.
+    """
+    if (items := items_of(value)) is None:
+        return snapshot(value)
+    kept = [(item, snapshot(item)) for item in items]
+    overwritten = not all(same(seen, snapshot(item)) for item, seen in kept)
+    return snapshot([]) | {"items": [seen for _, seen in kept], "overwritten": overwritten}
 
 
 def same(first: Any, second: Any) -> bool:

@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -245,3 +246,14 @@ def test_the_reference_is_noticed_in_a_worker_that_the_answer_runs_itself(method
 
     report = autograde.evaluate("images_to_batch", answer)
     assert [finding.id for finding in report.findings] == ["uses-reference"]
+
+
+NOTEBOOK = {"rows": [1.0]}
+exec("def reads_a_variable(x): return rows", NOTEBOOK)
+
+
+@pytest.mark.parametrize("answer", [NOTEBOOK["reads_a_variable"], abs])
+def test_an_instructors_sentence_may_hold_braces(answer):
+    sentence = "Expected a dict such as {'a': 1}."
+    exercise = replace(doubling(), judge=lambda *_: [autograde.Finding("content", sentence)])
+    assert autograde.evaluate(exercise, answer).findings[0].message == sentence

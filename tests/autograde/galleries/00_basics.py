@@ -5,7 +5,7 @@ import random
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, default_collate
 
 
 def columns(features=lambda table: table[:, :-1], labels=lambda table: table[:, -1].long()):
@@ -57,6 +57,11 @@ def shuffled_within_batches(dataset, size, shuffle):
     for features, labels in batches()(dataset, size, False):
         order = shuffled(len(labels), shuffle)
         yield features[order], labels[order]
+
+
+def indexes_by_list(dataset, size, shuffle):
+    order = shuffled(len(dataset), shuffle)
+    return [dataset[order[start : start + size]] for start in range(0, len(order), size)]
 
 
 def predictor(choose=lambda logits: logits.argmax(1), join=torch.cat, mode=False, gradients=False):
@@ -116,7 +121,7 @@ RIGHT = {
         lambda table: table / (table.sum(-1, keepdim=True) + 1e-8),
     ],
     "RowDataset": [dataset(), dataset(lambda row: (torch.Tensor(row[:-1]), torch.tensor(row[-1])))],
-    "make_batches": [batches(), DataLoader],
+    "make_batches": [batches(), batches(collate=default_collate)],
     "predict_labels": [one_by_one, predictor(lambda logits: logits.softmax(1).max(1).indices)],
     "mended_epoch": [epoch(), epoch("backward step zero")],
 }
@@ -176,6 +181,9 @@ WRONG = {
         (batches(collate=lambda samples: stacked(samples, torch.cat)), "joined-end-to-end shape"),
         (lambda dataset, _, shuffle: batches()(dataset, 4, shuffle), "wrong-batch-sizes"),
         (shuffled_within_batches, "same-batch-members"),
+        (DataLoader, "dataloader-used"),
+        (lambda *given: list(DataLoader(*given)), "dataloader-used"),
+        (indexes_by_list, "error-at-line"),
     ],
     "predict_labels": [
         (predictor(mode=True), "inference-in-training-mode"),

@@ -345,7 +345,7 @@ WRONG = {
         (lambda root: sorted(classes_in(root), key=lambda n: n.zfill(9)), "classes-unsorted"),
         (lambda root: [root / name for name in classes_in(root)], "class-not-text"),
         (lambda root: [str(root / name) for name in classes_in(root)], "class-is-path"),
-        (lambda root: set(classes_in(root)), "not-a-listing"),
+        (lambda root: set(classes_in(root)), "not-list"),
         (lambda root: ["daisy", "rose"], "untraceable"),
         (deleting_junk, "folder-altered"),
     ],
@@ -363,7 +363,7 @@ WRONG = {
         (lambda *given: samples()(*given)[::-1], "samples-unsorted"),
         (lambda *given: [pair[::-1] for pair in samples()(*given)], "pair-swapped"),
         (lambda *given: [s for s in samples()(*given) for _ in range(2)], "listed-twice"),
-        (lambda *given: iter(samples()(*given)), "not-a-listing"),
+        (lambda *given: iter(samples()(*given)), "not-list"),
     ],
     "open_picture": [
         (opened(turn=Image.Image.copy), "exif-ignored"),

@@ -72,6 +72,10 @@ def flip(image, chance=0.5):
     return image[:, ::-1] if random.random() < chance else image
 
 
+def flips_channels(image):
+    return image[:, :, ::-1] if random.random() < 0.5 else image
+
+
 def paddle_recipe(image):
     image = np.clip((image - 74.0) * random.uniform(0.8, 1.2) + 74, 0, 255)
     image = flip(np.clip(image * random.uniform(0.8, 1.2), 0, 255)).astype(np.uint8)
@@ -207,6 +211,7 @@ RIGHT = {
         dataset(augment=lambda image: flip(image, 0.1), lines=shuffled),
         dataset(augment=noisy, folder=lambda text: text.removesuffix("list.txt")),
         KeepsAGenerator,
+        dataset(augment=lambda image: image[:, :, np.random.permutation(3)]),
         dataset(augment=lambda image: random.choice([image, 255 - image])),
         with_torchvision(v2.RandomResizedCrop((128, 64)), v2.ColorJitter(0.4, 0.4, 0.4, 0.4)),
     ],
@@ -251,7 +256,7 @@ WRONG = {
         ),
         (reader(lines=lambda file: list(file)[1:]), "entry-count"),
         (reader(lines=lambda file: list(file)[::-1]), "entries-reordered"),
-        (lambda list_file: dict(reader()(list_file)), "not-list-of-pairs"),
+        (lambda list_file: dict(reader()(list_file)), "not-list"),
         (lambda list_file: [(list_file.parent / "cat.jpg", [1])], "untraceable"),
         # On Windows a backslash that is kept does no harm, and the check cannot see it.
         *[(reader(slash="\\"), "backslash-kept")] * (os.sep == "/"),
@@ -302,6 +307,8 @@ WRONG = {
         (dataset(lines=lambda lines: lines[:1] * len(lines)), "line-repeated"),
         (dataset(folder=lambda list_file: ""), "paths-from-working-folder"),
         (dataset(augment=paddle_recipe, train_convert=to_rgb_bug), "augmented-bgr"),
+        (dataset(augment=flips_channels), "sometimes-bgr"),
+        (dataset(augment=lambda image: flips_channels(paddle_recipe(image))), "sometimes-bgr"),
         (dataset(train_convert=reshaped), "reshaped"),
         (dataset(train_convert=unit_range), "augmented-other-scale"),
         (dataset(train_convert=scaled_twice), "augmented-other-scale"),

@@ -329,7 +329,7 @@ RIGHT = {
     ],
     "training_batches": [
         joined(),
-        borrows_a_row,
+        lambda *given: (np.array(batch) for batch in joined()(*given)),
         joins_by(lambda batches: batches[0].extend(batches.pop())),
     ],
     "flip_some": [
@@ -374,6 +374,8 @@ WRONG = {
         (sampled(lambda count, size: count % size == 1), "leftover-dropped"),
         (pops_while_adding, "batch-replaced error-at-line"),
         (repeats_a_row, "indices-not-once"),
+        (borrows_a_row, "other-batch-sizes"),
+        (lambda *given: [tuple(batch) for batch in joined()(*given)], "batch-is-tuple"),
         (joined(when=lambda left, size: left < size), "other-batch-sizes"),
         (joined(lambda count: list(range(count))), "batches-of-neighbours"),
         (joined(lambda count: random.Random(0).sample(range(count), count)), "batches-repeat"),

@@ -316,7 +316,7 @@ WRONG = {
         (sharing(shuffles_in_place), "argument-changed"),
         (sharing(number=lambda rank, worker, _: rank + worker), "shards-same-share"),
         (sharing(take=equal_blocks), "shards-lost"),
-        (sharing(take=lambda order, reader, readers: order[reader]), "shards-not-list"),
+        (sharing(take=lambda order, reader, readers: order[reader]), "not-list"),
         (sharing(refuses=False), "shards-too-few"),
     ],
     "ResumableSampler": [
@@ -331,6 +331,7 @@ WRONG = {
         (sampler(order=lambda self: list(range(self.count))), "sampler-unshuffled"),
         (sampler(finish=lambda self: None), "sampler-used-up"),
         (sampler(batches=Sampler.order), "sampler-not-batched"),
+        (sampler(batches=lambda self: [*map(tuple, Sampler.batches(self))]), "batch-is-tuple"),
         (
             sampler(
                 __iter__=always_skips,
