@@ -61,7 +61,7 @@ for load, arguments, options in [
 
 def cache_after_an_epoch():
     list(image_folder.load(flowers, 32, cache_dir="缓存 1").train)
-    return {entry: entry.stat().st_mtime_ns for entry in Path("缓存 1").glob("*/*")}
+    return {entry: entry.stat().st_mtime_ns for entry in Path("缓存 1").rglob("*")}
 
 assert cache_after_an_epoch() == cache_after_an_epoch() != {}, "Images were decoded again."
 """
