@@ -254,6 +254,7 @@ def main() -> int:
         steps[str(number)] = partial(whole_chapter, number)
     if unknown := set(arguments.steps) - steps.keys():
         parser.error(f"there is no step {unknown.pop()}. {choices}")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     arguments.folder.mkdir(parents=True)
     os.chdir(arguments.folder)
     os.environ["LOADERLAB_CACHE"] = str(Path("cache").resolve())
