@@ -339,6 +339,8 @@ RULES = (
     Rule("single-number", r"0-d (tensor|array)|0-dim tensor|len\(\) of unsized"),
     # Training
     Rule("layer-size", "mat1 and mat2 shapes cannot be multiplied"),
+    Rule("batch-norm-of-one", "Expected more than 1 value per channel when training"),
+    Rule("devices-differ", "Expected all tensors to be on the same device|not on the expected dev"),
     Rule("layer-dtype", "mat1 and mat2 must have the same dtype"),
     Rule("float-labels", "expected (scalar type Long|target dtype to be Long).* (Float|Double)"),
     Rule("int32-labels", "expected (scalar type Long|target dtype to be Long).* Int"),
@@ -388,7 +390,7 @@ RULES = (
     Rule("index-too-large", "^IndexError: .*out of (range|bounds)|indexer is out-of-bounds"),
     Rule("tensor-as-key", r"^KeyError: tensor\("),
     Rule("no-such-key", "^KeyError", inside="^$"),
-    Rule("not-in-list", "is not in list"),
+    Rule("not-in-list", "(is|x) not in list"),
     Rule("unhashable", "unhashable type"),
     Rule("pairs-not-unzipped", "values to unpack", when=_unpacks_list_of_pairs),
     Rule("unpack-count", "(too many|not enough) values to unpack|cannot unpack non-iterable"),
