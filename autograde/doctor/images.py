@@ -255,6 +255,7 @@ class Row(NamedTuple):
     place: str
     path: Path | None
     label: str | None
+    split: str
 
 
 def check_rows_without_files(report: Report, rows: list[Row]) -> None:
@@ -320,6 +321,7 @@ def _rows_of(file: Path, table: MatchedTable) -> list[Row]:
             say("doctor", "images-line", list=file.name, line=row.line, text=row.name),
             image,
             row.label if has_classes else None,
+            next(filter(_split_in, (row.split, file.name)), ""),
         )
         for row in table.rows
         for image in (*row.images,) or (None,)
@@ -327,11 +329,11 @@ def _rows_of(file: Path, table: MatchedTable) -> list[Row]:
 
 
 def _samples_of_rows(root: Path, rows: list[Row], images: set[Path]) -> list[Sample]:
-    """An image's split is its table, as in ``val.csv``, or else its folder, as in ``test``."""
+    """An image's split is in its row, or its table's name (``val.csv``), or else its folder's."""
     samples: dict[tuple[Path, str], Sample] = {}
-    for table, _, path, label in rows:
-        if path and _split_in(table):
-            samples.setdefault((path, table), Sample(_place(path, root), path, table, label))
+    for _, _, path, label, split in rows:
+        if path and split:
+            samples.setdefault((path, split), Sample(_place(path, root), path, split, label))
     labels = {row.path: row.label for row in reversed(rows) if row.label}
     for path in sorted(images - {path for path, _ in samples}):
         split = next(filter(_split_in, path.parent.relative_to(root).parts), "")

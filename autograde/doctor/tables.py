@@ -49,11 +49,13 @@ def _examine(
 ) -> Diagnosis:
     if str(target_name) == "-1" and "-1" not in table.names:  # As in `tabular.load`.
         target_name = next(reversed(table.names), target_name)
-    if target_name is not None:
-        Column.of(table, str(target_name), "to use as the target")  # Raises if there is none.
+    purpose = "to use as the target"
+    wanted = None if target_name is None else Column.of(table, str(target_name), purpose)
     columns = _profile_columns(table, on_progress)
     by_name = {column.name: column for column in columns}
-    target = None if target_name is None else by_name.get(str(target_name))
+    target = None
+    if wanted is not None:  # A DataFrame's named index may be the target too.
+        target = by_name.get(wanted.name) or Profile.of(wanted)
     others = [column for column in columns if column is not target]
     row_codes = _row_codes(columns)
     distinct_rows = np.unique(row_codes, return_index=True)[1]

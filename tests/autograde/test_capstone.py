@@ -14,9 +14,10 @@ from solutions import DataError, data
 from solutions.images import read_image
 
 
-@pytest.fixture(scope="module", params=[0, "ada", "学生 42"], ids=["number", "name", "chinese"])
-def messy(request, tmp_path_factory):
-    return messy_set(request.param, tmp_path_factory.mktemp("messy"))
+@pytest.fixture(scope="module", params=["number", "text"])
+def messy(request, seven, tmp_path_factory):
+    is_number = request.param == "number"
+    return seven if is_number else messy_set("学生 42", tmp_path_factory.mktemp("messy"))
 
 
 @pytest.fixture(scope="module")

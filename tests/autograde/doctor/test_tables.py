@@ -290,3 +290,8 @@ def test_no_alarm_where_a_random_split_is_fair(frame):
 def test_a_target_of_minus_one_is_the_last_column():
     frame = pd.DataFrame({"a": range(9), "b": [0, 1, 2] * 3})
     assert audit(frame, target=-1).facts["target"] == "b"
+
+
+def test_a_named_index_can_be_the_target():
+    frame = pd.DataFrame({"a": [0, 1, 2] * 20, "b": [0, 1, 2] * 20}).set_index("b")
+    assert audit(frame, target="b").findings[0].id == "table-leak-copy"

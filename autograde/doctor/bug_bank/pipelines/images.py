@@ -383,8 +383,8 @@ return train_loader, DataLoader(valid_set, 8)
 from PIL import Image
 
 train, valid = (
-    [line.rsplit(maxsplit=1) for line in ($root / name).read_text().splitlines() if line]
-    for name in ("train.txt", "valid.txt")
+    [line.rsplit(maxsplit=1) for line in path.read_text(encoding="utf-8").splitlines() if line]
+    for path in ($root / "train.txt", $root / "valid.txt")
 )
 cut = len(train)
 arrays = np.stack([Image.open($root / path) for path, _ in train + valid])

@@ -98,3 +98,13 @@ def test_a_given_table_is_used_or_refused(tmp_path, plant, table, found):
     assert (found(diagnosis), diagnosis.facts["classes"]) == ({}, {"cat": 3, "dog": 3})
     with pytest.raises(DataError, match="no column names the images"):
         autograde.audit(tmp_path / "pets", labels=table("b.csv", [("other", "cat")]))
+
+
+def test_a_copy_across_a_column_of_splits_is_a_leak(tmp_path, plant, table, found):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    (tmp_path / "img4.jpg").write_bytes((tmp_path / "img0.jpg").read_bytes())
+    rows = [(*row, "train" if number < 4 else "val") for number, row in enumerate(ROWS)]
+    table("labels.csv", rows, "{},{},{}", heading="id,breed,split")
+    diagnosis = autograde.audit(tmp_path)
+    assert list(found(diagnosis)) == ["pictures-copies-across-splits"]
+    assert diagnosis.facts["splits"] == {"train": 4, "val": 2}
