@@ -1,13 +1,18 @@
 """Read a user's file as text, and write a file whole or not at all."""
 
+import io
 import math
 import os
+import re
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from solutions.errors import DataError, warn
 
 MAX_BYTES = 2**30
+BLOCK_SIZE = 2**20  # Characters that are read at once, where a file is not read whole.
 
 # A byte order mark identifies the first two, and NUL bytes can only be UTF-16 without one.
 _ENCODINGS = ["utf_16", "utf_32", "utf_8", "gb18030", "cp1252"]
@@ -122,6 +127,32 @@ def detect_encoding(data: bytes, name: str) -> str:
 
 def _last_line(text: str) -> int:
     return 1 + text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def read_blocks(file: IO[bytes], name: str, encoding: str | None) -> Iterator[str]:
+    """The text of a file of any size, in blocks of whole lines with their line ends."""
+    try:
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            while block := "".join(text.readlines(BLOCK_SIZE)):
+                if "\0" in block:
+                    raise UnicodeError("it has a NUL byte")
+                yield block.replace("\ufeff", "")
+    except (UnicodeError, LookupError) as error:
+        raise DataError(
+            f"{name}: it cannot be read as {encoding} ({error}).\n"
+            "Save it as UTF-8 text, or pass the right encoding=."
+        ) from None
+
+
+def first_block_not_utf8(file: IO[bytes]) -> bytes:
+    """What shows a large file's encoding, since it may start with plain ASCII. Empty for UTF-8."""
+    with io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text:
+        while block := "".join(text.readlines(BLOCK_SIZE)):
+            if re.search("[\0\udc80-\udcff]", block):
+                data = block.encode("utf-8", "surrogateescape")
+                # In UTF-16, the last character may have been cut in two.
+                return data + bytes(len(data) % 2 if b"\0" in data else 0)
+    return b""
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

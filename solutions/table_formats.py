@@ -211,4 +211,8 @@ def read_json_lines(text: str, name: str, first_line: int = 1) -> tuple[pd.DataF
             f"{name}: this JSON has a whole table on one line, not a row on each line.\n"
             "Use pd.read_json, and pass its result."
         )
-    return pd.DataFrame(rows), list(records)
+    frame = pd.DataFrame(rows)
+    for name in frame.select_dtypes(float):  # A null makes floats, which round off long ids.
+        if frame[name].abs().max() >= 2**53 and not any(type(r.get(name)) is float for r in rows):
+            frame[name] = [None if row.get(name) is None else str(row[name]) for row in rows]
+    return frame, list(records)

@@ -1,12 +1,11 @@
 """Read a table piece by piece, for a file that is too large to hold in memory.
 
 Each piece is parsed by the code in ``tables.py``, under the header that the first piece has.
+One row must not be longer than ``files.BLOCK_SIZE``.
 """
 
-import io
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -18,14 +17,13 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from solutions import table_formats, table_layout, tables
+from solutions import files, table_formats, table_layout, tables
 from solutions.errors import DataError
 from solutions.loaders import NumberedStream
 from solutions.table_formats import JSON_LINES, PARQUET, XLS, ZIP
 from solutions.table_layout import POINT, Layout, Rows
 from solutions.tables import ReadOptions, Table
 
-PIECE_SIZE = 2**20  # Characters of text. One row must not be longer.
 PIECE_CELLS = 2**20  # Of a Parquet file, and of the features.
 
 
@@ -183,38 +181,20 @@ class TablePieces:
         )
         for block in blocks:
             # A quoted cell may go on for many lines, so the cut is made well before the end.
-            end = table_layout.end_of_row(text, sep, after=len(text) - PIECE_SIZE)
+            end = table_layout.end_of_row(text, sep, after=len(text) - files.BLOCK_SIZE)
             yield table_layout.rows_of(text[:end], name, sep, line), False
             line += table_layout.count_line_ends(text[:end])
             text = text[end:] + block
         yield table_layout.rows_of(text, name, sep, line), True
 
     def _blocks(self) -> Iterator[str]:
-        """The text of the file, in blocks of whole lines."""
-        try:
-            with _open(self.path) as file:
-                text = io.TextIOWrapper(file, self.encoding, newline="")
-                while block := "".join(text.readlines(PIECE_SIZE)):
-                    if "\0" in block:
-                        raise UnicodeError("it has a NUL byte")
-                    yield block.replace("\ufeff", "")
-        except (UnicodeError, LookupError) as error:
-            raise DataError(
-                f"{self.path.name}: it cannot be read as {self.encoding} ({error}).\n"
-                "Save it as UTF-8 text, or pass the right encoding=."
-            ) from None
+        with _open(self.path) as file:
+            yield from files.read_blocks(file, self.path.name, self.encoding)
 
     def _find_encoding(self) -> str:
-        """Judge by the first block that is not UTF-8, since a file may start with plain ASCII."""
         with _open(self.path) as file:
-            text = io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="")
-            while block := "".join(text.readlines(PIECE_SIZE)):
-                if re.search("[\0\udc80-\udcff]", block):
-                    data = block.encode("utf-8", "surrogateescape")
-                    if b"\0" in data:  # UTF-16, whose last character may have been cut in two.
-                        data += bytes(len(data) % 2)
-                    return tables.choose_encoding(data, self.path.name, self.options)
-        return "utf-8"
+            block = files.first_block_not_utf8(file)
+        return tables.choose_encoding(block, self.path.name, self.options) if block else "utf-8"
 
 
 def _start_if_large(source: Any) -> bytes | None:
@@ -225,9 +205,9 @@ def _start_if_large(source: Any) -> bytes | None:
     if not path.is_file() or not os.access(path, os.R_OK):
         return None  # `open_table` will say what is wrong.
     with _open(path) as file:
-        start = file.read(2 * PIECE_SIZE)
+        start = file.read(2 * files.BLOCK_SIZE)
     # Parquet is packed, so even a small file may hold a large table.
-    return start if len(start) == 2 * PIECE_SIZE or start.startswith(PARQUET) else None
+    return start if len(start) == 2 * files.BLOCK_SIZE or start.startswith(PARQUET) else None
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def _ranks(columns: list[Column]) -> list[Integers]:
 
 
 def _are_dates_out_of_order(numbers: NDArray[np.float64]) -> bool:
-    """Whether these are dates such as 12.2021, 2021.9 before 2021.10, 150121 or 12152021."""
+    """Whether these are dates such as 15.01, 12.2021, 2021.9 and 2021.10, 150121 or 12152021."""
     whole, decimals = numbers // 1, np.round(numbers % 1 * 10_000, 3)
 
     def are_years(values: NDArray[np.float64]) -> bool:
@@ -103,6 +103,8 @@ def _are_dates_out_of_order(numbers: NDArray[np.float64]) -> bool:
     if are_years(whole):
         months = {*range(1000, 10_000, 1000), 1100, 1200}
         return {1100, 2000} <= set(decimals) <= months
+    if whole.min() >= 1 and 12 < whole.max() <= 31 and set(decimals) <= {*range(100, 1300, 100)}:
+        return len(set(decimals)) > 1  # The days of one month do sort well.
     return are_years(decimals) and whole.max() <= 12
 
 

@@ -5,13 +5,15 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from solutions import files
 from solutions.errors import DataError, check_switch
-from solutions.files import MAX_BYTES, decode, read_bytes, read_text
 
 Pair = tuple[str, str]
 #: A file of pairs, two aligned files, a list of pairs or a DataFrame.
@@ -109,7 +111,7 @@ def scan_pairs(
     """
     check_switch("header", header or False)
     check_switch("quoted", quoted or False)
-    text, name = read_text(path, encoding=encoding), Path(path).name
+    text, name = files.read_text(path, encoding=encoding), Path(path).name
     _check_separator(text, name)
 
     if quoted is None:
@@ -206,19 +208,52 @@ def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | 
     return pairs[1:] if header else pairs
 
 
-def read_sources(path: str | Path, **options: Any) -> list[str]:
+def read_sources(path: str | Path, **options: Any) -> "list[str] | _LargeFile":
     """The sources in a file of pairs, or else a file's lines. Empty ones keep their place."""
-    lines = _read_lines(path, options.get("encoding"))
-    if sum("\t" in line for line in lines) > sum(map(bool, lines)) / 2:
+    file, encoding = Path(os.path.expanduser(path)), options.get("encoding")
+    is_large = os.access(file, os.R_OK) and file.stat().st_size > 2 * files.BLOCK_SIZE
+    lines = _LargeFile(file, encoding) if is_large else _read_lines(path, encoding)
+    if sum(1 if "\t" in line else -1 for line in lines if line) > 0:
         return [source for source, _ in read_pairs(path, **options)]
-    return lines[1:] if options.get("header") else lines
+    if isinstance(lines, list):
+        return lines[1:] if options.get("header") else lines
+    lines.first = 1 if options.get("header") else 0
+    return lines
 
 
 def _read_lines(path: str | Path, encoding: str | None) -> list[str]:
+    text = files.decode(files.read_bytes(path), name=Path(path).name, encoding=encoding)
+    return list(_cut_into_lines([text]))
+
+
+def _cut_into_lines(blocks: Iterable[str]) -> Iterator[str]:
     """Large corpora have stray carriage returns. Cutting there would shift all the lines below."""
-    text = decode(read_bytes(path), name=Path(path).name, encoding=encoding)
-    lines = [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
-    return lines if lines[-1] else lines[:-1]
+    end, rest = "", ""
+    for block in blocks:
+        end = end or ("\n" if "\n" in block else "\r")
+        *lines, rest = (rest + block).split(end)
+        yield from (line.rstrip("\r") for line in lines)
+    if rest := rest.rstrip("\r"):
+        yield rest
+
+
+class _LargeFile:
+    """A file's lines, which each ``for`` loop reads anew, one block at a time."""
+
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path, self.first = path.absolute(), 0
+        if not encoding:
+            block = files.first_block_not_utf8(path.open("rb"))
+            encoding = files.detect_encoding(block, path.name) if block else "utf-8"
+        self.encoding = encoding
+        self.count = sum(1 for _ in self)
+
+    def __len__(self) -> int:
+        return self.count - self.first
+
+    def __iter__(self) -> Iterator[str]:
+        blocks = files.read_blocks(self.path.open("rb"), self.path.name, self.encoding)
+        return islice(_cut_into_lines(blocks), self.first, None)
 
 
 # From text to cells. The stand-ins for torchtext use the two public functions too.
@@ -245,7 +280,7 @@ def read_rows(text: str, name: str, remedy: str, /, **options: Any) -> list[Row]
     reader = csv.reader(io.StringIO(text), **{"strict": True, **options})
     rows, line = [], 1
     # The limit is shared by the whole process, and its default is less than a long document.
-    usual_limit = csv.field_size_limit(MAX_BYTES)
+    usual_limit = csv.field_size_limit(files.MAX_BYTES)
     try:
         for cells in reader:
             if any(str(cell).strip() for cell in cells):

@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.errors import check_switch
+from solutions.errors import DataError, check_switch
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, NumberedStream, make_loaders
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
@@ -410,7 +410,7 @@ class Preparation(BasePreparation):
 
         Args:
             source: A file with a sentence on each line, a file of pairs, or a list of sentences.
-                A file of up to 1 GiB is read whole. Without tabs, an empty line keeps its place.
+                The first may have any size, and its empty lines keep their place.
             batch_size: Sentences in a batch.
             device: Where batches arrive.
             encoding, header, quoted: How to read the file. See ``read_pairs``.
@@ -419,8 +419,12 @@ class Preparation(BasePreparation):
             A DataLoader of ((ids, lengths), the sentences' int64 indices ``[B]``), in order.
         """
         if isinstance(source, str | Path):
-            source = read_sources(source, encoding=encoding, header=header, quoted=quoted)
-        sentences: NumberedStream[str] = NumberedStream(as_sentences(source))
+            lines = read_sources(source, encoding=encoding, header=header, quoted=quoted)
+            if not lines:
+                raise DataError(f"{source}: it has no sentences.\nGive a sentence on each line.")
+        else:
+            lines = as_sentences(source)
+        sentences: NumberedStream[str] = NumberedStream(lines)
         return corpus.inference_loader(sentences, self._sources, batch_size, device)
 
     def _sources(self, sentences: list[str]) -> Sources:

@@ -242,3 +242,9 @@ def test_none_means_the_same_whether_pandas_or_we_read_the_file(tmp_path):
         preparation = tabular.load(training, "y").preparation
         assert preparation(path).tolist() == preparation(pd.read_csv(path)).tolist()
         assert preparation(path).sum() == 20
+
+
+def test_days_and_months_that_were_read_as_numbers_are_not_sorted():
+    frame = pd.DataFrame({"day": [15.01, 20.01, 1.02, 9.02] * 5, "x": range(20), "y": [0, 1] * 10})
+    with pytest.raises(DataError, match="looks like a date"):
+        tabular.load(frame, "y", time="day")

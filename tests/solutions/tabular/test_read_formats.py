@@ -75,3 +75,11 @@ def test_a_whole_table_of_json_on_one_line_is_not_one_row(tmp_path, orient):
     tabular.table("penguins").to_json(path := tmp_path / "t.json", orient=orient)
     with pytest.raises(DataError, match=r"pd\.read_json"):
         read_table(path)
+
+
+def test_long_ids_in_json_lines_keep_their_digits_beside_a_null(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text('{"id": 9007199254740993, "x": 1e20}\n{"id": null, "x": 1}\n')
+    table = read_table(path)
+    assert table["id"].fillna("").tolist() == ["9007199254740993", ""]
+    assert table["x"].tolist() == [1e20, 1]

@@ -118,3 +118,20 @@ def test_the_loader_for_inference_keeps_each_line_in_its_place(tmp_path):
     assert preparation.decode_source(src) == ["go"]
     [((ids, lengths), _)] = preparation.loader(["go"], device="meta")
     assert (ids.device.type, lengths.device.type) == ("meta", "cpu")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.filterwarnings("ignore:new.txt is not UTF-8")
+def test_a_file_of_sentences_is_served_block_by_block(tmp_path, monkeypatch, end, encoding):
+    lines = ["Heading", *["go on", ""] * 99, *["我们今天一起去学校上课。"] * 99, "go"]
+    lines[51] = "go on" if end == "\r" else "go" + " " * 300 + "\ron"  # A stray one.
+    (tmp_path / "new.txt").write_bytes(end.join(lines).encode(encoding))
+    preparation = text.load(PAIRS, **PLAIN).preparation
+    expected = list(preparation.loader(lines[1:]))
+    monkeypatch.setattr("solutions.files.BLOCK_SIZE", 200)
+    monkeypatch.setattr("solutions.files.MAX_BYTES", 200)  # Reading it whole would fail.
+    loader = preparation.loader(tmp_path / "new.txt", header=True)
+    assert len(loader.dataset) == len(lines) - 1
+    for _ in range(2):
+        torch.testing.assert_close(list(loader), expected)
