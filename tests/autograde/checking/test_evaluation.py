@@ -230,7 +230,10 @@ def test_a_record_that_is_not_plain_is_the_checks_fault_and_no_mark():
         autograde.evaluate(doubling(lambda answer, case: {"result": torch.ones(1)}), abs)
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+# On Python 3.14, joblib adds start methods of its own to the list.
+@pytest.mark.parametrize(
+    "method", [name for name in multiprocessing.get_all_start_methods() if "loky" not in name]
+)
 def test_the_reference_is_noticed_in_a_worker_that_the_answer_runs_itself(method):
     import solutions.text
     from solutions import workers
