@@ -59,9 +59,7 @@ def stored_batches(
     channels, *size = stored[0].shape[1:]
     most_bytes = 4 * channels * max(math.prod(size), math.prod(pipeline.size))
     length, statistics = chunk_length(most_bytes, batch_size, device), _statistics(pipeline, device)
-    chunks = zip(
-        gather_chunks(dataset, stored, indices, length, device), seeds.split(length), strict=False
-    )
+    chunks = zip(gather_chunks(stored, indices, length, device), seeds.split(length), strict=False)
     finished = (
         [pipeline.finish(pipeline.run(images, own_seeds), statistics), labels.long()]
         for (images, labels), own_seeds in chunks

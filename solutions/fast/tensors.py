@@ -5,8 +5,7 @@ A *chunk* here is the rows of several batches.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -26,7 +25,7 @@ def tensor_batches(
     if not all(part.is_cpu and not part.requires_grad for part in tensors):
         return None
     length = chunk_length(sum(part[0].nbytes for part in tensors), batch_size, device)
-    return in_batches(gather_chunks(dataset, tensors, indices, length, device), batch_size)
+    return in_batches(gather_chunks(tensors, indices, length, device), batch_size)
 
 
 def chunk_length(sample_bytes: int, batch_size: int, device: torch.device) -> int:
@@ -36,19 +35,17 @@ def chunk_length(sample_bytes: int, batch_size: int, device: torch.device) -> in
 
 
 def gather_chunks(
-    dataset: Any, tensors: Sequence[Tensor], indices: Tensor, length: int, device: torch.device
+    tensors: Sequence[Tensor], indices: Tensor, length: int, device: torch.device
 ) -> Iterator[list[Tensor]]:
     """New tensors on ``device`` that hold ``length`` rows of the CPU ``tensors`` at a time.
 
-    If the tensors fit on the device, a copy stays there for as long as ``dataset`` lives.
+    No copy is kept on the device: it would go out of date when someone changes the dataset.
     """
-    if device.type == "cpu":
-        return _gather(tensors, indices, length)
-    copies = _copies_on(device, dataset, tensors)
-    if copies is None:
-        return uploaded(_gather(tensors, indices, length), device)
-    [[indices]] = uploaded([[indices]], copies[0].device)
-    return _gather(copies, indices, length)
+    chunks = (
+        [part.index_select(0, indices[start : start + length]) for part in tensors]
+        for start in range(0, len(indices), length)
+    )
+    return uploaded(chunks, device)
 
 
 def in_batches(chunks: Iterable[Sequence[Tensor]], batch_size: int) -> Iterator[list[Tensor]]:
@@ -61,42 +58,3 @@ def in_batches(chunks: Iterable[Sequence[Tensor]], batch_size: int) -> Iterator[
         # After a plain split, autograd would take a change to one batch for a change to them all.
         # What this one makes unsafe is changing the whole chunk, which nobody else holds.
         yield from map(list, zip(*(part.unsafe_split(batch_size) for part in chunk), strict=True))
-
-
-def _gather(tensors: Sequence[Tensor], indices: Tensor, length: int) -> Iterator[list[Tensor]]:
-    for start in range(0, len(indices), length):
-        chosen = indices[start : start + length]
-        yield [part.index_select(0, chosen) for part in tensors]
-
-
-class _Upload(NamedTuple):
-    stamp: object
-    originals: Sequence[Tensor]  # Held, so that no other tensor gets their ids.
-    copies: Sequence[Tensor] | None
-
-
-_uploads: WeakKeyDictionary[Any, _Upload] = WeakKeyDictionary()
-
-
-def _copies_on(
-    device: torch.device, dataset: Any, tensors: Sequence[Tensor]
-) -> Sequence[Tensor] | None:
-    # torch counts the changes made to a tensor in place, unless inference mode created it.
-    stamp = device, [(id(part), part.is_inference() or part._version) for part in tensors]
-    if dataset not in _uploads or _uploads[dataset].stamp != stamp:
-        _uploads.pop(dataset, None)  # Free the old copy before measuring the room.
-        fits = has_room(device, sum(part.nbytes for part in tensors))
-        copies = [part.to(device) for part in tensors] if fits else None
-        _uploads[dataset] = _Upload(stamp, tensors, copies)
-    return _uploads[dataset].copies
-
-
-def has_room(device: torch.device, size: int) -> bool:
-    """Whether ``size`` bytes are at most a tenth of what is free: a model needs the rest."""
-    if device.type == "cuda":
-        return size <= torch.cuda.mem_get_info(device)[0] / 10
-    if device.type == "mps":
-        return (
-            size <= (torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()) / 10
-        )
-    return device.type == "meta"

@@ -30,12 +30,6 @@ def no_waiting_for_the_gpu():
         torch.cuda.set_sync_debug_mode("default")
 
 
-@pytest.fixture(params=["kept on the device", "streamed"])
-def room(request, monkeypatch):
-    if request.param == "streamed":
-        monkeypatch.setattr("solutions.fast.tensors.has_room", lambda device, size: False)
-
-
 @pytest.mark.parametrize("device", ["meta", CUDA])
 @pytest.mark.parametrize("fast", [True, False])
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,7 +55,7 @@ def test_an_absent_device_is_a_clear_error(data, kind):
 
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("kind", KINDS)
-def test_batches_equal_the_cpus_even_after_others_were_overwritten(data, kind, device, room):
+def test_batches_equal_the_cpus_even_after_others_were_overwritten(data, kind, device):
     here, there = (data.load(kind, batch_size=8, device=name) for name in ("cpu", device))
     for expected, loader in zip(splits(here), splits(there), strict=True):
         for _ in range(2):
@@ -80,9 +74,9 @@ def test_batches_equal_the_cpus_even_after_others_were_overwritten(data, kind, d
 @pytest.mark.cuda
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_epoch_never_waits_for_the_gpu(data, kind, room):
+def test_an_epoch_never_waits_for_the_gpu(data, kind):
     for loader in splits(data.load(kind, batch_size=8, device="cuda")):
-        list(loader)  # The first epoch may copy the whole set, and waits for that.
+        list(loader)  # Allocating for the first time may wait for the GPU.
         with no_waiting_for_the_gpu():
             batches = list(loader)
             with pytest.raises(RuntimeError, match="synchronizing"):
@@ -93,7 +87,6 @@ def test_an_epoch_never_waits_for_the_gpu(data, kind, room):
 @pytest.mark.cuda
 @pytest.mark.parametrize("kind", ["vision", "image_folder", "paddle_style"])
 def test_images_travel_pinned_as_uint8_on_a_stream_of_their_own(data, kind, monkeypatch):
-    monkeypatch.setattr("solutions.fast.tensors.has_room", lambda device, size: False)
     loader = data.load(kind, batch_size=8, device="cuda").train
     working, move, seen = torch.cuda.current_stream(), torch.Tensor.to, set()
 
@@ -160,8 +153,8 @@ def test_uploading_raises_in_place_and_closes_its_source(device):
 
 
 @pytest.mark.cuda
-def test_the_copy_on_the_gpu_follows_a_change_to_the_dataset(data):
+def test_the_gpu_follows_a_change_to_the_dataset(data):
     loader = data.load("tabular", device="cuda").valid
     before = next(iter(loader))[0]
-    loader.dataset.tensors[0].add_(1)
+    loader.dataset.tensors[0].numpy()[:] += 1
     torch.testing.assert_close(next(iter(loader))[0], before + 1)

@@ -131,21 +131,6 @@ def test_changes_to_the_dataset_count(pictures):
     assert next(iter(loader))[0].count_nonzero() == 0
 
 
-def test_the_copy_on_a_device_is_made_once_and_again_after_a_change():
-    owner, values, meta = torch.nn.Identity(), torch.zeros(4), torch.device("meta")
-    [copy] = tensors._copies_on(meta, owner, [values])
-    assert tensors._copies_on(meta, owner, [values])[0] is copy
-    values += 1
-    assert tensors._copies_on(meta, owner, [values])[0] is not copy
-
-
-def test_a_set_without_room_on_the_device_streams(load, monkeypatch):
-    monkeypatch.setattr(tensors, "has_room", lambda device, size: False)
-    loader = load(device="meta").train
-    assert sum(len(labels) for _, labels in loader if labels.is_meta) == len(loader.dataset)
-    assert tensors._uploads[loader.dataset].copies is None
-
-
 def test_set_epoch_resumes_a_run(load):
     loader, resumed = load().train, load().train
     list(loader)
