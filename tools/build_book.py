@@ -52,7 +52,8 @@ def build(site: Path, languages: Sequence[str], chapters: Sequence[Chapter]) -> 
         for language in LANGUAGES:
             if (site / language).exists():
                 shutil.rmtree(site / language)
-        shutil.copytree(built, site, dirs_exist_ok=True)
+        by_products = shutil.ignore_patterns("jupyter_execute", "_sources")
+        shutil.copytree(built, site, ignore=by_products, dirs_exist_ok=True)
     return is_clean
 
 
@@ -76,7 +77,6 @@ def _run_sphinx(pages: Path, output: Path, language: str, languages: Sequence[st
     print(complaints.replace(str(pages), language), end="", file=sys.stderr)
     if not (output / "searchindex.js").is_file():  # Sphinx writes it last.
         raise DataError(f"Sphinx stopped in the {language} edition.\nIts message is above.")
-    shutil.rmtree(output / "_sources", ignore_errors=True)
     return not complaints
 
 

@@ -14,6 +14,7 @@ release = metadata.version("loaderlab")
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_copybutton"]
 templates_path = ["templates"]
 
+highlight_language = "none"  # A block without a language holds commands.
 nb_execution_mode = "off"  # The notebooks come with their outputs.
 nb_merge_streams = True
 myst_heading_anchors = 4
@@ -22,6 +23,7 @@ autodoc_typehints = "none"  # The docstrings give shapes and dtypes, which say m
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
 napoleon_use_ivar = True
+napoleon_custom_sections = ["Returns", "Yields"]  # Or what precedes a colon is taken for a type.
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

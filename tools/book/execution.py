@@ -5,6 +5,7 @@ The lesson tests fill the same cache, so CI runs each notebook once in each lang
 
 import hashlib
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -45,6 +46,19 @@ def execute(notebook: NotebookNode, folder: Path, environment: Mapping[str, str]
         variables = {name: value for name, value in os.environ.items() if name != "LOADERLAB_DATA"}
         variables |= {"LOADERLAB_SYSTEM_DATA": system, "LOADERLAB_CACHE": downloads, **environment}
         NotebookClient(notebook, timeout=600).execute(cwd=str(folder), env=variables)
+    hide_folders(notebook, folder, ROOT)
+
+
+def hide_folders(notebook: NotebookNode, *folders: Path) -> None:
+    """In the outputs, put ``…`` for these folders of this machine, and for any temporary one."""
+    temporary = re.escape(tempfile.gettempdir() + os.sep) + r"[\w-]+"
+    pattern = re.compile("|".join([*(re.escape(str(folder)) for folder in folders), temporary]))
+    for output in (output for cell in _code(notebook) for output in cell.outputs):
+        if "text" in output:
+            output.text = pattern.sub("…", output.text)
+        for kind, content in output.get("data", {}).items():
+            if kind.startswith("text/"):
+                output.data[kind] = pattern.sub("…", content)
 
 
 def keep(notebook: NotebookNode, source: Path, language: str) -> None:

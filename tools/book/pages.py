@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -101,8 +100,8 @@ class Edition:
             if cell.cell_type == "markdown":
                 text = self._linked(cell.source, source)
                 cell.source = _CHOICES.sub(lambda match: _choices(match[0]), text)
-            else:
-                _prepare_code(cell)
+            elif cell.metadata.get("jupyter", {}).get("source_hidden"):
+                _fold(cell)
         if source != chapter.further:
             notebook.cells[0].source = notebook.cells[0].source.replace("\n", f"\n\n{note}\n", 1)
         if source == chapter.lesson:
@@ -194,24 +193,12 @@ def _manual() -> dict[str, Path]:
     return first | found | {name: ROOT / path for name, path in _ALSO_IN_MANUAL.items()}
 
 
-def _prepare_code(cell: NotebookNode) -> None:
-    if cell.metadata.get("jupyter", {}).get("source_hidden"):
-        about = cell.source.partition("\n")[0].removeprefix("# ").replace("`", "")
-        about = about.replace("{", "{{").replace("}", "}}")
-        cell.metadata.tags = ["hide-input"]
-        cell.metadata.mystnb = {"code_prompt_show": about, "code_prompt_hide": about}
-    for output in cell.outputs:
-        if "text" in output:
-            output.text = without_local_paths(output.text)
-        for kind, content in output.get("data", {}).items():
-            if kind.startswith("text/"):
-                output.data[kind] = without_local_paths(content)
-
-
-def without_local_paths(text: str) -> str:
-    """``text`` with ``…`` for this machine's folders: the checkout, and any temporary one."""
-    text = text.replace(str(ROOT), "…")
-    return re.sub(rf"{re.escape(tempfile.gettempdir())}[/\\][\w-]+", "…", text)
+def _fold(cell: NotebookNode) -> None:
+    """Show a cell's first comment in place of its code, as JupyterLab does."""
+    about = cell.source.partition("\n")[0].removeprefix("# ").replace("`", "")
+    about = about.replace("{", "{{").replace("}", "}}")
+    cell.metadata.tags = ["hide-input"]
+    cell.metadata.mystnb = {"code_prompt_show": about, "code_prompt_hide": about}
 
 
 def _choices(html: str) -> str:
