@@ -47,15 +47,15 @@ flowers = shutil.copytree(data.locate("flowers-starter"), "花 images")
 lists = paddle_style.write_lists(flowers, "列表 files")
 penguins = shutil.copy(data.locate("penguins"), "企鹅 1.csv")
 pairs = shutil.copy(data.locate("tatoeba-starter"), "句子 1.txt")
-for load, arguments, options in [
-    (tabular.load, [penguins, "species"], {"fast": False}),
-    (vision.load, ["fashion-mnist-starter"], {"fast": False}),
-    (image_folder.load, [flowers, 32], {"transform": lambda image: image}),
-    (paddle_style.load, [lists.train], {"fast": False}),
-    (text.load, [pairs], {"fast": False}),
+for load, *arguments in [
+    (tabular.load, penguins, "species"),
+    (vision.load, "fashion-mnist-starter"),
+    (image_folder.load, flowers, 32),
+    (paddle_style.load, lists.train),
+    (text.load, pairs),
 ]:
     assert list(load(*arguments).train)
-    alone, helped = (load(*arguments, num_workers=n, **options).train for n in (0, 2))
+    alone, helped = (load(*arguments, num_workers=n, fast=False).train for n in (0, 2))
     assert helped.num_workers == 2
     torch.testing.assert_close(list(helped), list(alone), rtol=0, atol=0)
 
