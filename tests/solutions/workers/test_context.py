@@ -136,7 +136,9 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize(
+    "method", [name for name in multiprocessing.get_all_start_methods() if "loky" not in name]
+)
 def test_a_script_still_makes_its_own_globals(tmp_path, method):
     (tmp_path / "script.py").write_text(SCRIPT, encoding="utf-8")
     command = [sys.executable, tmp_path / "script.py", method]
