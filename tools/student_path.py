@@ -139,7 +139,7 @@ def jupyterlab() -> None:
         details = json.loads(next(settings.glob("jpserver-*.json")).read_bytes())
         url, session = details["url"], requests.Session()
         session.headers["Authorization"], session.trust_env = f"token {details['token']}", False
-        assert "<title>Loaderlab" in session.get(f"{url}lab").text
+        assert '"appName": "Loaderlab"' in session.get(f"{url}lab").text
         assert session.get(f"{url}api/contents/00_start_here.ipynb").json()["type"] == "notebook"
         reply = session.post(f"{url}assignments/validate", json={"path": path.as_posix()}).json()
         assert "float64" in str(reply) and "未通过" in str(reply), reply
@@ -173,9 +173,9 @@ def demo() -> None:
     exported = loaderlab("class", "export", cwd=WORKSPACE / "示例 class", encoding="utf-8")
     rows = csv.DictReader(exported.lstrip("\ufeff").splitlines())
     shares = {
-        row["student_id"].removeprefix("demo-"): float(row["score"] or 0) / float(row["max_score"])
+        row["student"].removeprefix("demo-"): float(row["score"]) / float(row["max_score"])
         for row in rows
-        if row["assignment"] == "01_tabular"
+        if row["assignment"] == "01_tabular" and row["score"]
     }
     for student in ("model-answers", "copied-cell", "renamed-file"):
         assert shares[student] == 1, shares
