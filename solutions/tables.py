@@ -715,7 +715,7 @@ def _name_columns(
         names = {at: unicodedata.normalize("NFC", header[at]) or f"column_{at + 1}" for at in kept}
         if like and like.header:  # The training file's columns may have been renamed with names=.
             renamed = dict(zip(like.header, like.names, strict=False))
-            names |= {at: name for at in kept if header[at] and (name := renamed.get(header[at]))}
+            names |= {at: new for at in kept if header[at] and (new := renamed.get(header[at]))}
         first = sample[kept[0]]
         is_unique = len(first.cells) == len(first.column) and all(first.cells)
         are_words = is_unique and not any(map(table_layout.is_number, first.cells))
