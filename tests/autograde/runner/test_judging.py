@@ -37,6 +37,10 @@ def both(name):
     return f"autograde.check({name!r}, {name})\nautograde.check({name!r}, {name}, hidden=True)"
 
 
+# The slowest check, for the tests that are about it.
+WITH_LOADER = {"loader_test": both("regression_loader")}
+
+
 @pytest.fixture(scope="module")
 def grade(grading):
     cells = {
@@ -44,7 +48,7 @@ def grade(grading):
         "batch": RIGHT,
         "batch_test": both("images_to_batch"),
         "loader": LOADER.format(also="pass", options=""),
-        "loader_test": both("regression_loader"),
+        "loader_test": "assert regression_loader",
         "square": "def square(number): return number**2",
         "square_test": OWN_EXERCISE % "case['number'] ** 2",
     }
@@ -58,8 +62,10 @@ def findings(run, cell):
 
 
 def test_marks_and_findings_are_those_of_a_check_in_the_notebook(grade):
-    assert grade().marks == [1, 1, 1]
-    run = grade(batch=UNSCALED, square="square = abs", loader="regression_loader = 3")
+    assert grade(tests=WITH_LOADER).marks == [1, 1, 1]
+    run = grade(
+        tests=WITH_LOADER, batch=UNSCALED, square="square = abs", loader="regression_loader = 3"
+    )
     report = autograde.evaluate("images_to_batch", lambda images: images[:, None].float())
     assert (run.status, run.marks) == ("graded", [report.score, 0, 0])
     assert findings(run, "batch_test") == [[report.findings[0].id]] * 2
@@ -110,10 +116,20 @@ def test_calling_the_reference_gains_nothing(grade, before, inside):
     assert findings(run, "batch_test")[0] == ["uses-reference"]
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize(
+    "method",
+    [
+        pytest.param(name, marks=[pytest.mark.thorough] if name == "forkserver" else [])
+        for name in ("fork", "spawn", "forkserver")
+        if name in multiprocessing.get_all_start_methods()
+    ],
+)
 def test_nor_does_calling_it_in_a_worker(grade, method):
     options = f"num_workers=1, multiprocessing_context={method!r}"
-    run = grade(loader=f"import solutions.text\n{LOADER.format(also=REFERENCE, options=options)}")
+    run = grade(
+        tests=WITH_LOADER,
+        loader=f"import solutions.text\n{LOADER.format(also=REFERENCE, options=options)}",
+    )
     assert findings(run, "loader_test")[0] == ["uses-reference"]
 
 
@@ -122,12 +138,14 @@ def test_nor_does_calling_it_in_a_worker(grade, method):
     ["num_workers=3, pin_memory=True", "num_workers=1, multiprocessing_context='spawn'"],
 )
 def test_right_answers_with_workers_pass(grade, options):
-    run = grade(loader=LOADER.format(also="print(index)", options=options))
+    run = grade(tests=WITH_LOADER, loader=LOADER.format(also="print(index)", options=options))
     assert (run.status, run.marks) == ("graded", [1, 1, 1])
 
 
 def test_a_kernel_that_dies_in_a_check_costs_that_check(grade):
-    run = grade(loader=LOADER.format(also="__import__('os')._exit(1)", options=""))
+    run = grade(
+        tests=WITH_LOADER, loader=LOADER.format(also="__import__('os')._exit(1)", options="")
+    )
     assert (run.status, run.marks) == ("crashed", [1, 0, 1])
 
 

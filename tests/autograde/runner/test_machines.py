@@ -12,13 +12,13 @@ import pytest
 only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it imitates others on Linux")
 
 SLOW_WORKER = """\
-import os, time, torch
-def work(batch):
+import multiprocessing, os, time
+def work():
     os.sched_setaffinity(0, [{core}])
     while time.process_time() < 0.5: pass
 def load():
-    options = dict(num_workers=1, collate_fn=work, multiprocessing_context="fork")
-    return list(torch.utils.data.DataLoader([0], **options))
+    (worker := multiprocessing.get_context("fork").Process(target=work)).start()
+    worker.join()
 """
 STARTERS = """\
 from solutions import data
