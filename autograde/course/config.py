@@ -27,7 +27,8 @@ c.Exchange.root = str(Path(__file__).resolve().parent / "exchange")
 c.Execute.timeout = 120
 
 # The limits of `loaderlab class grade`, for each submission. Remove a # to change one.
-# c.Loaderlab.check_seconds = 30  # for one check, or 20 times the model answer's if that is more
+# c.Loaderlab.check_seconds = 30  # for one check, or 20 times the model answer's if that is more.
+#     Only on Linux: elsewhere a check has the cell's time.
 # c.Loaderlab.submission_seconds = 600  # after this, the cells that a student added are left out
 # c.Loaderlab.memory_megabytes = 2000  # for the kernel and its children together
 # c.Loaderlab.processes = 64
