@@ -279,7 +279,11 @@ def match_table(
                 f'{table.title}: "{headings[names]}" and "{headings[other]}" could each hold the '
                 "file names.\nDelete the one that does not."
             )
-    splits = [i for i in others if _holds_splits(headings[i], values[i], len(others) == 1)]
+    splits = [
+        i
+        for i in others
+        if _holds_splits(headings[i], values[i] | ({""} & {*columns[i][top:]}), len(others) == 1)
+    ]
     classes = _class_columns({i: headings[i] for i in others if i not in splits})
     kept = [row for row in range(len(cells)) if row >= top or cells[row][names] in matches[names]]
     if table.layout and _starts_with_headings(cells[top:], names, matches[names]):
@@ -296,8 +300,10 @@ def match_table(
 
 def _holds_splits(heading: str, values: set[str], is_only_column: bool) -> bool:
     """Beside only the names, a column called ``is_valid`` is the class."""
-    is_named_so = not is_only_column and bool(_SPLIT_HEADING.fullmatch(heading))
-    return len(values) > 1 and (is_named_so or {*map(str.lower, values)} <= SPLIT_NAMED.keys())
+    words = {*map(str.lower, values)} - {""}
+    may_be = re.fullmatch(r"(?i)(sub|data)?set|usage|phase", heading) and words & SPLIT_NAMED.keys()
+    is_named_so = not is_only_column and bool(may_be or _SPLIT_HEADING.fullmatch(heading))
+    return (is_named_so and len(values) > 1) or (len(words) > 1 and words <= SPLIT_NAMED.keys())
 
 
 def _class_columns(headings: dict[int, str]) -> list[int]:

@@ -278,10 +278,19 @@ def _mask_values(path: str | Path) -> np.ndarray:
 
 def _are_black_and_white(masks: Iterable[Path]) -> bool:
     """Then 255 is the second class. With only one class, it could not be the mark for "ignore"."""
-    return all(
-        values.dtype == bool or ((values == 0) | (values == 255)).all()
-        for values in map(_mask_values, masks)
-    )
+    for path in masks:
+        values = _mask_values(path)
+        others = values[(values != 0) & (values != 255)]
+        if values.dtype == bool or not others.size:
+            continue
+        if 200 <= others.max() < 255 and (values == 255).sum() > others.size:
+            raise DataError(
+                f"{path}: this mask is black and white, but has greys such as {others.max()}, as "
+                "after resizing or saving as JPEG. Each grey would be a class.\n"
+                "Save the masks with only two values, such as (mask > 127) * 255."
+            )
+        return False
+    return True
 
 
 def _check_column_order(list_file: Path, pairs: list[tuple[Path, Path]]) -> None:

@@ -430,7 +430,7 @@ def check_last_row(table: Table, sum_of: Callable[[Hashable], float]) -> None:
         if column.dtype.kind in "if" and pd.notna(last := column.iloc[-1]):
             if not math.isclose(sum_of(name), 2 * float(last), rel_tol=1e-4):
                 return
-            stands_out |= math.isfinite(last) and (column == last).sum() == 1
+            stands_out |= math.isfinite(last) and (column.abs() >= abs(last)).sum() == 1
     if stands_out and len(frame) >= 10:  # In fewer rows, it may be chance.
         raise DataError(f"{table.place(len(frame) - 1)}: this row {_LIKE_A_SUMMARY}")
 
@@ -713,7 +713,9 @@ def _name_columns(
         names = {at: at - kept[0] for at in range(kept[0], kept[-1] + 1)}
     else:
         names = {at: unicodedata.normalize("NFC", header[at]) or f"column_{at + 1}" for at in kept}
-        if like and like.header:  # The training file's columns may have been renamed with names=.
+        if (
+            like and like.header and {*header} & {*like.header} - {*like.names}
+        ):  # The training file's columns may have been renamed with names=.
             renamed = dict(zip(like.header, like.names, strict=False))
             names |= {at: new for at in kept if header[at] and (new := renamed.get(header[at]))}
         first = sample[kept[0]]

@@ -18,7 +18,7 @@ class FastLists(FastFiles):
 
     def is_resize(self, step: Step) -> bool:
         resize = step.function
-        is_one_size = isinstance(resize, transforms.Resize) and isinstance(resize.size, tuple)
+        is_one_size = type(resize) is transforms.Resize and isinstance(resize.size, tuple)
         return is_one_size and step.input_type == "array"
 
     def batch_version(self, step: Step, index: int) -> Callable[[Tensor, Tensor], Tensor] | None:

@@ -136,6 +136,9 @@ def group_translations(pairs: list[Sample]) -> Integers:
     # In a graph of all sentences, each pair links its source to its target.
     count = len(pairs)
     sources, targets = group_copies(pairs), count + group_copies(pairs, side=1)
+    distinct = np.unique([sources, targets], axis=1)
+    is_stock = np.bincount(distinct[1])[targets] > _MOST_PARAPHRASES
+    targets = np.where(is_stock, sources, targets)  # A stock reply links nothing.
     links = coo_array((np.ones(count), (sources, targets)), shape=(2 * count, 2 * count))
     component = connected_components(links, directed=False)[1]
     # Each set of linked sentences takes the number of its first source.

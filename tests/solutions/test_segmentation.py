@@ -194,3 +194,12 @@ def test_scenes_have_exact_boxes_and_follow_their_seed():
         assert torch.equal(covered, target["mask"] > 0)
     torch.testing.assert_close(segmentation.scenes(2), scenes[:2])
     assert not torch.equal(segmentation.scenes(1, seed=1)[0][0], scenes[0][0])
+
+
+def test_one_grey_pixel_does_not_turn_white_into_ignore(listed):
+    numbers = np.kron(np.array([[0, 255, 0, 0]] * 3, np.uint8), np.ones((4, 4), np.uint8))
+    for i in range(20):
+        numbers[0, 4] = 254 if i == 7 else 255
+        Image.fromarray(numbers).save(listed.parent / f"m{i}.png")
+    with pytest.raises(DataError, match=r"m7\.png: .* greys such as 254"):
+        segmentation.load(listed)

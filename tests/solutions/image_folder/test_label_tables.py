@@ -170,3 +170,12 @@ def test_the_row_of_a_lost_file_does_not_claim_another_of_its_name(tree):
     with pytest.warns(UserWarning, match="it is not there"):
         dataset = load(tree(*paths[:2]), labels, skip_bad=True).train.dataset
     assert [(path.parts[-3], label) for path, label in dataset.samples] == [("ann", 0), ("bo", 1)]
+
+
+def test_a_column_of_splits_with_blanks_or_other_words_is_not_ignored(root):
+    labels = FRAME.rename(columns={"kind": "label"})
+    loaders = image_folder.load(root, 8, labels=labels.assign(split=[""] * 4 + ["test"] * 2))
+    assert [*classes_in(loaders, "test")] == ["004", "005"]
+    for heading, words in (("set", ["train", "dev"]), ("Usage", ["Training", "PublicTest"])):
+        with pytest.raises(DataError, match="seems to give the splits"):
+            load(root, labels.assign(**{heading: words * 3}))

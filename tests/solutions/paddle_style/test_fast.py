@@ -149,3 +149,14 @@ def test_no_thread_outlives_a_break_or_an_error(pets, options):
 def test_a_wrong_option_is_named_before_any_file_is_read(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))}="):
         load("missing.txt", **option)
+
+
+def test_a_subclass_of_resize_is_not_taken_for_resize_by_the_disk_cache(pets, tmp_path):
+    class Darker(transforms.Resize):
+        def __call__(self, image):
+            return super().__call__(image) // divisor
+
+    options = {"transform": Darker((8, 8)), "augment": False}
+    for divisor in (1, 4):  # noqa: B007
+        cached = load(pets, cache_dir=tmp_path / "cache", **options).train
+        torch.testing.assert_close(epochs(cached), epochs(load(pets, fast=False, **options).train))

@@ -248,3 +248,14 @@ def test_days_and_months_that_were_read_as_numbers_are_not_sorted():
     frame = pd.DataFrame({"day": [15.01, 20.01, 1.02, 9.02] * 5, "x": range(20), "y": [0, 1] * 10})
     with pytest.raises(DataError, match="looks like a date"):
         tabular.load(frame, "y", time="day")
+
+
+def test_the_index_of_x_holds_groups_as_a_dataframes_does():
+    patients = pd.Index([f"p{row // 4}" for row in range(80)], name="patient_id")
+    features = pd.DataFrame({"x": [row // 4 + 0.5 for row in range(80)]}, patients)
+    pair = features, pd.Series([0, 1] * 40, patients)
+    with pytest.raises(DataError, match="groups="):
+        tabular.load(pair)
+    loaders = tabular.load(pair, groups="patient_id")
+    train, test = ({*it.dataset.tensors[0][:, 0].tolist()} for it in (loaders.train, loaders.test))
+    assert test and not train & test

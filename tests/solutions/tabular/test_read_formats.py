@@ -83,3 +83,19 @@ def test_long_ids_in_json_lines_keep_their_digits_beside_a_null(tmp_path):
     table = read_table(path)
     assert table["id"].fillna("").tolist() == ["9007199254740993", ""]
     assert table["x"].tolist() == [1e20, 1]
+
+
+def test_a_last_value_that_is_the_sum_by_chance_is_data(tmp_path):
+    scores = [3, -2, 5, -4, 1, 0, -3, 4, -1, -1, 2]
+    pd.DataFrame({"text": list("abcdefghijk"), "score": scores}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    assert read_table(tmp_path / "t.csv")["score"].tolist() == scores
+
+
+def test_a_new_file_may_use_the_names_that_training_gave(tmp_path):
+    rows = "".join(f"{row}.5,{row + 100}.5,{row % 2}\n" for row in range(20))
+    (tmp_path / "train.csv").write_text(f"a,b,c\n{rows}")
+    (tmp_path / "new.csv").write_text("b,a\n0.5,100.5\n")
+    preparation = tabular.load(tmp_path / "train.csv", "y", names=["b", "a", "y"]).preparation
+    assert preparation(tmp_path / "new.csv").tolist() == [[0.5, 100.5]]

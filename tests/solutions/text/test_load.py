@@ -278,3 +278,10 @@ def test_a_tokenizer_must_return_strings(load, tokenizer):
 def test_strings_may_come_in_any_ordered_container(load, container):
     loaders = load(target_tokenizer=lambda line: container(line.split()))
     assert as_lists(loaders.valid) == as_lists(load().valid)
+
+
+def test_paraphrases_stay_together_beside_a_stock_reply(load):
+    pairs = [(f"ok {n}", target) for n in range(40) for target in ("yes", f"long {n}")]
+    loaders = load([*pairs, *((f"fine {n}", f"long {n}") for n in range(40))], test=0.3)
+    train, test = ({pair[1] for pair in it.dataset.pairs} for it in (loaders.train, loaders.test))
+    assert train & test == {"yes"}
