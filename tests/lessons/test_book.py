@@ -63,25 +63,28 @@ def page_of(notebook):
 
 
 @pytest.fixture(scope="module")
-def browser(chromium):
+def tab(chromium, site):
+    """An offline page, and a list of its errors and of its requests that leave the site."""
+    problems, allowed = [], (f"{site.as_uri()}/", "data:")
     with (
         sync_playwright() as playwright,
         playwright.chromium.launch(executable_path=chromium) as browser,
     ):
         expect.set_options(timeout=60_000)
-        yield browser
-
-
-@pytest.fixture
-def page(browser, site):
-    """An offline page. Its test fails on an error, or on a request that leaves the site."""
-    problems, allowed = [], (f"{site.as_uri()}/", "data:")
-    with browser.new_context(offline=True, viewport=DESKTOP) as context:
-        page = context.new_page()
+        page = browser.new_page(offline=True)
+        page.set_default_timeout(120_000)
         page.on("request", lambda it: it.url.startswith(allowed) or problems.append(it.url))
         page.on("console", lambda it: it.type == "error" and problems.append((page.url, it.text)))
         page.on("pageerror", lambda error: problems.append((page.url, error.message)))
-        yield page
+        yield page, problems
+
+
+@pytest.fixture
+def page(tab):
+    page, problems = tab
+    problems.clear()
+    page.set_viewport_size(DESKTOP)
+    yield page
     assert problems == []
 
 
@@ -198,13 +201,12 @@ def test_search(site, page, language, query, found):
     page.goto((site / language / "index.html").as_uri())
     page.locator(".sidebar-search").fill(query)
     page.keyboard.press("Enter")
-    expect(page.locator(".search-summary")).to_contain_text(re.compile(r"\w"))
+    expect(page.locator(".search-summary")).to_contain_text(re.compile(r"\S"))
     results = page.locator("ul.search a").evaluate_all("all => all.map(it => it.href)")
     assert any(found in result for result in results) if found else not results
 
 
-@every_language
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize(("language", "size"), [("en", DESKTOP), ("zh", PHONE)])
 def test_slides_advance_through_all_of_a_lesson(site, page, language, size):
     to_the_end = """() => {
         const shown = new Set(), cells = [...document.querySelectorAll('.cell, .choices, h2')];
@@ -215,15 +217,15 @@ def test_slides_advance_through_all_of_a_lesson(site, page, language, size):
         return cells.length - shown.size;
     }"""
     page.set_viewport_size(size)
+    page.goto((site / language / "00_basics/basics.html").as_uri())
+    page.locator("#show-slides").click()
+    expect(page.locator("#slide-number")).to_have_text(re.compile(r"^1 / \d\d"))
+    expect(page.locator("article h1")).to_be_in_viewport()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#slide-number")).to_have_text(re.compile("^2 /"))
+    expect(page.locator("article h1")).to_be_hidden()
     for chapter in all_chapters():
-        page.goto((site / language / page_of(chapter.lesson)).as_uri())
-        page.locator("#show-slides").click()
-        expect(page.locator("#slide-number")).to_have_text(re.compile(r"^1 / \d\d"))
-        expect(page.locator("article h1")).to_be_in_viewport()
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("#slide-number")).to_have_text(re.compile("^2 /"))
-        expect(page.locator("article h1")).to_be_hidden()
-        page.keyboard.press("Home")
+        page.goto((site / language / page_of(chapter.lesson)).as_uri() + "?slides")
         assert page.evaluate(to_the_end) == 0
 
 

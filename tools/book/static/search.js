@@ -12,8 +12,9 @@ function splitQuery(query) {
     const terms = words.flatMap((word) => pairs(word.segment)).filter((term) => term.length > 1);
     return terms.some(isIndexed) ? terms.filter(isIndexed) : pairs(run);
   };
+  const questionWords = /为什么|什么是|是什么|怎么办|如何|怎么|怎样/g;
   return [
-    ...(query.match(/[\u3400-\u9fff]+/g) ?? []).flatMap(chinese),
+    ...(query.replace(questionWords, " ").match(/[\u3400-\u9fff]+/g) ?? []).flatMap(chinese),
     ...(query.replace(/[\u3400-\u9fff]/g, " ").match(/[\p{Letter}\p{Number}_]+/gu) ?? []),
   ];
 }
