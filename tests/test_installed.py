@@ -199,7 +199,9 @@ def test_the_archives_hold_the_whole_course_and_no_junk(built):
         if not JUNK.search(name) and "/." not in name
     }
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
+        names = {re.sub(r".*\.data/data/", "", name) for name in archive.namelist()}
+    wanted.add("etc/jupyter/jupyter_server_config.d/loaderlab.json")  # The Validate button.
+    assert {name for name in names if ".dist-info/" not in name} == wanted
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
