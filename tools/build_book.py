@@ -82,7 +82,7 @@ def _run_sphinx(pages: Path, output: Path, language: str, languages: Sequence[st
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("site", type=Path, metavar="DIR", help="gets index.html, en/ and zh/")
+    parser.add_argument("site", type=Path, metavar="DIR", help="a build in it is replaced")
     parser.add_argument("--lang", choices=LANGUAGES, help="build this language alone")
     parser.add_argument("--chapters", nargs="+", metavar="N", help="build these chapters alone")
     options = parser.parse_args(arguments)

@@ -126,4 +126,5 @@ def test_the_files_and_names_that_a_lesson_sends_its_reader_to_exist(chapter):
     named = [span for span in spans if span.endswith(".py")]
     names = {span.rpartition(".")[2] for span in spans if span not in named and "/" not in span}
     assert not [name for name in named if not any(file.endswith(f"/{name}") for file in files)]
-    assert not names - set(re.findall(r"\w+", code + " ".join(files)))
+    own = re.findall(r"(?:def|class) (\w+)", "\n".join(sources(chapter.lesson, "code")))
+    assert names - {*own, *re.findall(r"\w+", code + " ".join(files))} == set()
