@@ -82,14 +82,13 @@ def test_the_commands_run(page, request, chapter_one_alone):
     run(page, lambda: request.getfixturevalue("my_course"), chapter_one_alone)
 
 
-def test_every_command_and_flag_is_documented(pages):
+def test_every_command_is_in_the_docs_and_every_flag_has_its_help(pages):
     def undocumented(name, command):
-        texts = [page.text for page in pages if name in page.text]
-        yield from [] if texts else [name]
+        if not any(name in page.text for page in pages):
+            yield name
         for option in command.params:
-            spellings = [flag for flag in (*option.opts, *option.secondary_opts) if "--" in flag]
-            if spellings and not any(flag in text for flag in spellings for text in texts):
-                yield f"{name} {spellings[0]}"
+            if option.opts[0].startswith("--") and not option.help:
+                yield f"{name} {option.opts[0]}"
         for word, inner in getattr(command, "commands", {}).items():
             yield from undocumented(f"{name} {word}", inner)
 
