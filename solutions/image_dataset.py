@@ -3,7 +3,8 @@
     training:    image → augment → transform → resize → normalize
     evaluation:  image →           transform → resize → normalize
 
-Each of those rows is a ``Pipeline``. ``make_pipelines``, in ``image_preparation.py``, makes both.
+Each of those rows is a ``Pipeline``. ``make_pipelines`` makes both from a loader's own steps.
+If the user passes transforms, it leaves that to ``image_recipes.py``.
 The order can differ: ``paddle_style`` resizes first by default.
 """
 
@@ -23,7 +24,7 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from solutions.batch_transforms.base import BatchTransform
-from solutions.image_files import read_image
+from solutions.image_files import height_and_width, read_image
 from solutions.loaders import BatchDataset
 from solutions.samplers import SeededIndex, seeded_by
 
@@ -197,6 +198,48 @@ class Pipeline:
             return pixels.sub_(255 * statistics[0]).div_(255 * statistics[1])
         pixels = pixels.mul_(1 / 255) if like == "ToDtype" else pixels.div_(255)
         return pixels.sub_(statistics[0]).div_(statistics[1]) if statistics else pixels
+
+
+def make_pipelines(
+    defaults: Defaults,
+    size: int | Sequence[int] | None,
+    augment: Transform | bool | None,
+    transform: Transform | None,
+    normalize: NormalizeOption,
+    *,
+    crop: bool = True,
+) -> tuple[Pipeline, Pipeline]:
+    """Interpret ``size``, ``augment``, ``transform`` and ``normalize``, for every image loader.
+
+    Args:
+        defaults: The loader's own steps, size and statistics, for arguments that are ``None``.
+        size: The side of a square, or ``(height, width)``.
+        augment: For training only: a transform, ``True`` for the loader's own, or ``False``.
+        transform: For every split. It must not be random.
+        normalize: ``"imagenet"`` or ``(mean, std)``. ``False`` leaves Normalize out. So does
+            ``True``: the loader then measures the statistics.
+        crop: Whether evaluation may use a centre crop to reach the size.
+
+    Returns:
+        The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
+
+    >>> from solutions.image_folder import DEFAULTS
+    >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None, None)
+    >>> evaluation.steps[0].function
+    ResizeToSize(size=(32, 32), crop=True)
+    """
+    if transform is not None or not isinstance(augment, bool | None):
+        from solutions.image_recipes import pipelines_with_transforms  # It builds on this file.
+
+        return pipelines_with_transforms(defaults, size, augment, transform, normalize, crop)
+    size = height_and_width(defaults.shape[1:] if size is None else size)
+    statistics = defaults.statistics if normalize is None else check_normalize(normalize)
+    evaluation_steps = defaults.evaluation_steps(size, crop)
+    training_steps = defaults.training_steps(size) if augment else list(evaluation_steps)
+    return (
+        Pipeline(training_steps, statistics, size, crop, defaults),
+        Pipeline(evaluation_steps, statistics, size, crop, defaults),
+    )
 
 
 # The default steps of image_folder.load.

@@ -37,6 +37,7 @@ from solutions.image_dataset import (
     Size,
     Step,
     Transform,
+    make_pipelines,
 )
 from solutions.image_files import (
     FileReader,
@@ -46,7 +47,7 @@ from solutions.image_files import (
     fit_bits,
     split_samples,
 )
-from solutions.image_preparation import ImagePreparation, make_pipelines
+from solutions.image_preparation import ImagePreparation
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.samplers import BalancedSampler

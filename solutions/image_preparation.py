@@ -1,8 +1,8 @@
-"""How the three image loaders prepare an image: build the steps, apply them, and save them."""
+"""What the three image loaders fitted: apply it to new images, save it, and bring it back."""
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,11 +20,10 @@ from solutions.image_dataset import (
     ChannelStatistics,
     Defaults,
     ImageDataset,
-    NormalizeOption,
     Pipeline,
     Step,
     Transform,
-    check_normalize,
+    make_pipelines,
 )
 from solutions.image_files import (
     FileReader,
@@ -34,51 +33,11 @@ from solutions.image_files import (
     height_and_width,
     to_grey,
 )
-from solutions.image_recipes import ends_at_size, pipelines_with_transforms
+from solutions.image_recipes import ends_at_size
 from solutions.images import check_image
 from solutions.loaders import LoaderOptions, make_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.samplers import OrderedSampler
-
-
-def make_pipelines(
-    defaults: Defaults,
-    size: int | Sequence[int] | None,
-    augment: Transform | bool | None,
-    transform: Transform | None,
-    normalize: NormalizeOption,
-    *,
-    crop: bool = True,
-) -> tuple[Pipeline, Pipeline]:
-    """Interpret ``size``, ``augment``, ``transform`` and ``normalize``, for every image loader.
-
-    Args:
-        defaults: The loader's own steps, size and statistics, for arguments that are ``None``.
-        size: The side of a square, or ``(height, width)``.
-        augment: For training only: a transform, ``True`` for the loader's own, or ``False``.
-        transform: For every split. It must not be random.
-        normalize: ``"imagenet"`` or ``(mean, std)``. ``False`` leaves Normalize out. So does
-            ``True``: the loader then measures the statistics.
-        crop: Whether evaluation may use a centre crop to reach the size.
-
-    Returns:
-        The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
-
-    >>> from solutions.image_folder import DEFAULTS
-    >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None, None)
-    >>> evaluation.steps[0].function
-    ResizeToSize(size=(32, 32), crop=True)
-    """
-    if transform is not None or not isinstance(augment, bool | None):
-        return pipelines_with_transforms(defaults, size, augment, transform, normalize, crop)
-    size = height_and_width(defaults.shape[1:] if size is None else size)
-    statistics = defaults.statistics if normalize is None else check_normalize(normalize)
-    evaluation_steps = defaults.evaluation_steps(size, crop)
-    training_steps = defaults.training_steps(size) if augment else list(evaluation_steps)
-    return (
-        Pipeline(training_steps, statistics, size, crop, defaults),
-        Pipeline(evaluation_steps, statistics, size, crop, defaults),
-    )
 
 
 class ImagePreparation(BasePreparation):

@@ -30,9 +30,10 @@ from solutions.image_dataset import (
     Step,
     Transform,
     check_normalize,
+    make_pipelines,
 )
 from solutions.image_files import opened
-from solutions.image_preparation import ImagePreparation, make_pipelines
+from solutions.image_preparation import ImagePreparation
 from solutions.image_statistics import channel_statistics, measure
 from solutions.loaders import LoaderOptions, Loaders, make_loader, make_loaders
 from solutions.samplers import OrderedSampler

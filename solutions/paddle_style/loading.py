@@ -26,9 +26,10 @@ from solutions.image_dataset import (
     Step,
     Transform,
     convert,
+    make_pipelines,
 )
 from solutions.image_files import FileReader, check_bits, fit_bits, height_and_width, split_samples
-from solutions.image_preparation import ImagePreparation, make_pipelines
+from solutions.image_preparation import ImagePreparation
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.paddle_style import transforms
