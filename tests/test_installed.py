@@ -226,6 +226,7 @@ def test_a_git_address_gives_the_same_wheel(built, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="root is POSIX's")
+@pytest.mark.thorough
 def test_its_user_is_not_root(installed):
     if IS_ROOT and not installed.user:
         stop = pytest.fail if os.environ.get("LOADERLAB_TEST_REQUIRE_ALL") else pytest.skip
@@ -234,6 +235,7 @@ def test_its_user_is_not_root(installed):
     assert installed.run("python", "-c", code) == f"True {not IS_ROOT}"
 
 
+@pytest.mark.thorough
 def test_it_sees_neither_the_checkout_nor_what_the_wheel_does_not_declare(installed):
     names = ["pytest", "hatchling", "hypothesis", "paddle", "pip", "tests", "tools", "torch"]
     code = (
@@ -245,6 +247,7 @@ def test_it_sees_neither_the_checkout_nor_what_the_wheel_does_not_declare(instal
     assert not {ROOT, LIBRARIES} & set(map(Path, search_path))
 
 
+@pytest.mark.thorough
 def test_start_lays_out_every_chapter(workspace):
     assert "第 1 章" in (workspace / "00_start_here.ipynb").read_text(encoding="utf-8")
     for chapter in all_chapters():
@@ -262,6 +265,7 @@ print(json.dumps([output for cell in notebook.cells for output in cell.get("outp
 """
 
 
+@pytest.mark.thorough
 def test_a_lesson_runs_and_needs_no_paddle(installed, workspace):
     lesson = workspace / "06_paddle_style" / "paddle_style_further.ipynb"
     outputs = json.loads(installed.run("python", "-c", LESSON, lesson))
@@ -284,12 +288,14 @@ print(json.dumps([[str(place) for place in places], str(batch.trg.dtype), batch.
 """
 
 
+@pytest.mark.thorough
 def test_a_project_imports_it_and_loads_its_data(installed):
     places, dtype, batch_size = json.loads(installed.run("python", "-c", PROJECT))
     assert all(Path(place).is_relative_to(installed.site) for place in places), places
     assert (dtype, batch_size) == ("torch.int64", 8)
 
 
+@pytest.mark.thorough
 def test_the_demo_grades_its_class(installed):
     printed = installed.run("loaderlab", "demo", "演示 class")
     for row in ("model-answers +graded +7 / 7", "untouched +graded +0 / 7", "loop +timed out +6 /"):
@@ -319,6 +325,7 @@ print([[output.get("ename") for output in cell.outputs] for cell in run.notebook
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="kernels are confined on Linux")
+@pytest.mark.thorough
 def test_a_submission_reads_the_libraries_but_not_the_lessons_among_them(installed):
     (installed.site / "neighbour.py").touch()
     printed = installed.run("python", "-c", CONFINED, *installed.readable)

@@ -112,6 +112,7 @@ def test_text_is_the_same_seed_as_its_number_and_the_folder_outlives_the_result(
     assert contents(root) == contents(seven.root)
 
 
+@pytest.mark.parametrize("messy", ["text"], indirect=True)
 def test_seeds_differ(seven, messy):
     for fault in ("truncated", "rotated", "exact copy"):
         names = [{path.name for path in each.planted[fault]} for each in (seven, messy)]

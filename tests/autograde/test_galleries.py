@@ -68,7 +68,7 @@ def test_gallery_and_hints_are_complete(exercise):
     assert len(catalogue()["hints"][exercise]) >= 3
 
 
-@first_then_thorough("seeds", 50, quick=3)
+@first_then_thorough("seeds", 50, quick=2)
 @pytest.mark.parametrize(
     ("exercise", "answer"), numbered({name: [None, *RIGHT[name]] for name in RIGHT})
 )

@@ -53,7 +53,7 @@ class MadeUp:
         for number in range(self.count):
             source, target = (" ".join("w" * random.integers(1, 20)) for _ in range(2))
             digits = " ".join(str(number))  # Unlike a whole number, a digit is in the vocabulary.
-            pairs.append(f"{source} {digits}\t{target}\n")
+            pairs.append(f"{source} {digits}\t{target} {digits}\n")
         self.folder.mkdir(exist_ok=True)
         (self.folder / "pairs.txt").write_text("".join(pairs), encoding="utf-8")
         return self

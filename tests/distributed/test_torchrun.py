@@ -13,6 +13,7 @@ import torch
 HERE = Path(__file__).resolve().parent
 MADE_UP = runpy.run_path(str(HERE.parent / "cuda" / "made_up.py"))
 LOOPBACK = {"linux": {"GLOO_SOCKET_IFNAME": "lo"}, "darwin": {"GLOO_SOCKET_IFNAME": "lo0"}}
+pytestmark = pytest.mark.thorough
 
 
 def run_two_ranks(folder, script="one_rank.py"):
@@ -69,7 +70,6 @@ def test_two_ranks_share_out_every_loader_and_train_one_model(tmp_path):
         assert "differ in the targets" in rank["other rows"]
 
 
-@pytest.mark.thorough
 def test_accelerate_and_lightning_share_out_every_loader_between_two_processes(tmp_path, peer):
     peer("accelerate"), peer("lightning")
     MADE_UP["MadeUp"](tmp_path).write()

@@ -15,6 +15,7 @@ from autograde.checking.exercise import built_in
 from autograde.i18n import catalogue
 
 
+@pytest.mark.thorough
 def test_every_check_and_hint_runs_offline(run_watched):
     hints = {name: len(catalogue()["hints"][name]) for name in built_in()}
     cells = []

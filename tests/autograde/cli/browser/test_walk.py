@@ -62,6 +62,7 @@ def lab(serving, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="nbgrader has no exchange on Windows")
+@pytest.mark.thorough
 def test_from_the_first_page_to_the_feedback(instructor, lab, page, run_module, tmp_path):
     open_the_course(page, lab)
     read_the_glossary(page)
