@@ -159,6 +159,7 @@ def test_a_notebook_takes_its_language_into_the_kernel_of_check(loaderlab):
     assert "1 / 1  通过" in loaderlab("check", "fetched.ipynb")
 
 
+@pytest.mark.thorough
 def test_all_editions_grade_alike_in_a_course_that_became_chinese(loaderlab, edit, monkeypatch):
     loaderlab("class", "init", "course")
     assert Course(Path("course")).language == "en"

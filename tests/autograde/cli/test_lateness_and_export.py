@@ -108,6 +108,7 @@ def test_an_odd_timestamp_stops_no_export(loaderlab):
 
 
 @pytest.mark.usefixtures("_course")
+@pytest.mark.thorough
 def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
     loaderlab, run_module, edit, right
 ):

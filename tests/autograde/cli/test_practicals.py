@@ -66,6 +66,7 @@ def exam(assignment):
     return assignment("exam", "exam")
 
 
+@pytest.mark.thorough
 def test_papers_that_were_handed_out_still_grade(exam, loaderlab, edit):
     with zipfile.ZipFile(STORED) as stored:
         stored.extractall()

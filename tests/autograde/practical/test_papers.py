@@ -70,6 +70,7 @@ def on_one_case(answer, seed=0):
 
 
 @every_pipeline
+@pytest.mark.thorough
 def test_in_200_papers_each_bug_is_caught_and_each_key_earns_full_marks(pipeline):
     distinct = {variant.bugs: variant for variant in variants_of(pipeline)}
     assert {bug for bugs in distinct for bug in bugs} == pipeline.bugs.keys()

@@ -47,6 +47,7 @@ def crowded(core):
 
 
 @only_on_linux
+@pytest.mark.thorough
 def test_the_time_that_a_worker_waits_for_a_core_is_not_the_students(grading):
     core = min(os.sched_getaffinity(0))
     timed = "start = time.monotonic(); load(); print(time.monotonic() - start)"

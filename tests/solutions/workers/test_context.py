@@ -117,6 +117,7 @@ BATCH = "Batch(items=[Item(value=0, offset=7), Item(value=20, offset=7)])"
         ("check", "True False\nTrue False\nFalse True\n"),
     ],
 )
+@pytest.mark.thorough
 def test_in_a_kernel(shown, cell, wanted):
     assert wanted in shown[cell]
 

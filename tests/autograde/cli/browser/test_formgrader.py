@@ -59,6 +59,7 @@ def formgrader(root, serving, tmp_path_factory):
         yield f"{server.url}formgrader", server.token
 
 
+@pytest.mark.thorough
 def test_formgrader_shows_the_marks_and_runs_no_students_script(root, formgrader, page):
     address, token = formgrader
     page.set_extra_http_headers({"Authorization": f"token {token}"})
@@ -99,6 +100,7 @@ def test_formgrader_shows_the_marks_and_runs_no_students_script(root, formgrader
     [(f"feedback/scripter/{CHAPTER}/{NOTEBOOK}.html", "1 / 2"), (f"reports/{CHAPTER}.html", "1.5")],
     ids=["feedback", "report"],
 )
+@pytest.mark.thorough
 def test_our_pages_run_no_script_and_load_nothing(root, page, name, words):
     requests, complaints, papers = [], [], set()
     page.on("request", lambda request: requests.append(request.url))
