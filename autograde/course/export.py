@@ -173,7 +173,7 @@ def _refuse_undeclared_resit(course: Course, names: Iterable[str]) -> None:
 
 
 def _for_lms(course: Course, chapters: list[str], by_student: _Marks, form: str) -> Export:
-    """An import clears the LMS's entry for each empty field, so have as few as can be."""
+    """An import clears the LMS's entry for each empty field, so the file must have none."""
     best = {
         student: {name: _best(group) for name, group in own.items()}
         for student, own in by_student.items()
@@ -181,14 +181,15 @@ def _for_lms(course: Course, chapters: list[str], by_student: _Marks, form: str)
     chapters = [name for name in chapters if any(own[name] is not None for own in best.values())]
     rows = {student: [own[name] for name in chapters] for student, own in best.items()}
     scored = {student: row for student, row in rows.items() if set(row) - {None}}
+    if partial := [student for student, row in scored.items() if None in row]:
+        raise DataError(
+            f"These students have no score in some chapter: {', '.join(partial)}. Importing an "
+            f"empty score would clear what you entered in {form.title()}.\n"
+            f"Export one chapter at a time: loaderlab class export {chapters[0]} --format {form}"
+        )
     result = (_for_canvas if form == "canvas" else _for_moodle)(course, chapters, scored)
     if left_out := [student for student in rows if student not in scored]:
         result.warnings.append(f"Left out, as they have no score: {', '.join(left_out)}")
-    if partial := [student for student, row in scored.items() if None in row]:
-        result.warnings.append(
-            "An empty score clears what you entered in the LMS. To keep that, export one chapter "
-            f"at a time. These have one: {', '.join(partial)}"
-        )
     return result
 
 

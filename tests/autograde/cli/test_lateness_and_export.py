@@ -249,9 +249,8 @@ def test_totals_have_each_released_chapter_and_wait_for_ungraded_work(loaderlab,
         "student,name,01_sums,02_signs,total,max_total,note",
         "s1,Ann Madeup,1.5,1.0,2.5,3.0,",
     ]
-    printed = loaderlab("class", "export", "--format", "moodle")
-    assert "s1,no address for s1,1.5,1.0\ns2,no address for s2,-,1.0\n" in printed
-    assert "These have one: s2" in printed
+    printed = loaderlab("class", "export", "--format", "moodle", status=2)
+    assert "no score in some chapter: s2" in printed and "s1" not in printed
     assert "\ns1,,s1,s1,,1.5\nNote" in loaderlab("class", "export", "1", "--format", "canvas")
 
 
