@@ -114,7 +114,7 @@ def load_classification(
     tokens = language.tokenize_all(each for each, _ in chain(samples, *own.values()))
 
     # 2. Split. Each class keeps its share, and the copies of a text stay in one split.
-    splits = corpus.split_texts(samples, own, plan, corpus.group_copies, labels)
+    splits = corpus.split_texts(samples, own, plan, labels)
 
     # 3. Fit the vocabulary, on the training split only.
     language = language.fitted((tokens[each] for each, _ in splits[0]), min_freq, max_size)

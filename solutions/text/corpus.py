@@ -1,8 +1,9 @@
 """What the two text loaders share: choosing a language, splitting texts, and serving new ones."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from solutions.text.vocab import Language
 Sample = tuple[str, Any]  # A text, with its translation or its label.
 
 # More sources than this with one target are not paraphrases: the target is a stock reply, such as
-# "Yes.". The largest set of paraphrases in Tatoeba's English–Chinese file has 8.
+# "Yes.", which is like a class. In Tatoeba's English–Chinese file, no target has more than 8.
 _MOST_PARAPHRASES = 20
 
 
@@ -75,76 +76,75 @@ def split_texts(
     samples: list[Sample],
     own: dict[str, list[Sample]],
     plan: SplitPlan,
-    groups_of: Callable[[list[Sample]], Integers],
     labels: ArrayLike | None = None,
 ) -> list[list[Sample]]:
     """Split samples so that the model is never tested on a text that it has seen.
 
     Args:
-        samples: The samples to split.
+        samples: The samples to split. The copies of a text stay together.
         own: The samples of each split that the user gave.
         plan: The fractions, the seed and the folds.
-        groups_of: Gives one number to all the samples that must stay together.
-        labels: The class of each of ``samples``, for a stratified split.
+        labels: The class of each of ``samples``, for a stratified split. Without them the samples
+            are pairs, and those that share a target stay together too: a model that has learnt
+            "I am home." has the answer to "I'm home.".
 
     Returns:
-        The training, validation and test samples. A split in ``own`` loses those that belong with
-        an earlier one, with a warning.
+        The training, validation and test samples. A split in ``own`` loses those that repeat an
+        earlier one, with a warning.
 
-    >>> samples = [("Go", 0), ("Hi", 1), ("go", 0)]
-    >>> split_texts(samples, {}, SplitPlan(valid=0.5, test=0, seed=0), group_copies)
-    [[('Go', 0), ('go', 0)], [('Hi', 1)], []]
+    >>> pairs = [("I'm home.", "我在家。"), ("Go.", "走。"), ("I am home.", "我在家。")]
+    >>> split_texts(pairs, {}, SplitPlan(valid=0.5, test=0, seed=0))
+    [[('Go.', '走。')], [("I'm home.", '我在家。'), ('I am home.', '我在家。')], []]
     """
-    split = plan.split_rows(len(samples), labels=labels, groups=groups_of(samples))
+    count, everything = len(samples), list(chain(samples, *own.values()))
+    sources = _number_texts(source for source, _ in everything)
+    targets = _number_targets(everything, sources) if labels is None else sources
+    groups = _linked_groups(sources[:count], targets[:count])
+
+    # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
+    # size always trains, so a giant one cannot take over a held-out split.
+    sizes = np.log10(np.bincount(groups)[groups]).astype(int)
+    strata = sizes if labels is None else 10 * np.asarray(labels) + sizes
+    split = plan.split_rows(count, labels=strata, groups=groups)
     splits = {name: [samples[row] for row in rows] for name, rows in split._asdict().items()}
+
     for name, given in own.items():
-        groups = groups_of(samples + given)
-        is_seen = np.isin(groups[len(samples) :], groups[: len(samples)])
-        if is_seen.any():
+        earlier, rows = slice(count), slice(count, count + len(given))
+        seen = np.isin(sources[rows], sources[earlier]) | np.isin(targets[rows], targets[earlier])
+        if seen.any():
             warn(
-                f"{is_seen.sum():,} of the {len(given):,} samples in {name}= repeat a text of an "
-                f"earlier split, such as {given[is_seen.argmax()][0]!r:.60}. They are left out, "
+                f"{seen.sum():,} of the {len(given):,} samples in {name}= repeat a text of an "
+                f"earlier split, such as {given[seen.argmax()]!r:.80}. They are left out, "
                 "as they would make the score too good."
             )
-        splits[name] = [sample for sample, seen in zip(given, is_seen, strict=True) if not seen]
-        samples = samples + given
+        splits[name] = list(compress(given, ~seen))
+        count += len(given)
     return list(splits.values())
 
 
-def group_copies(samples: list[Sample], side: int = 0) -> Integers:
-    """A number for each sample's text. Texts that differ only in case or spacing get the same.
-
-    >>> group_copies([("Hi", 1), ("Go on", 0), ("go  on", 0)]).tolist()
-    [1, 0, 0]
-    """
+def _number_texts(texts: Iterable[str]) -> Integers:
+    """A number for each text. Texts that differ only in case or spacing get the same."""
     # NFC, because "é" can be written as one character or as two.
-    texts = [unicodedata.normalize("NFC", sample[side].casefold()) for sample in samples]
-    return np.unique(np.array(list(map(tidy_spaces, texts)), object), return_inverse=True)[1]
+    plain = [tidy_spaces(unicodedata.normalize("NFC", text.casefold())) for text in texts]
+    return np.unique(np.array(plain, object), return_inverse=True)[1]
 
 
-def group_translations(pairs: list[Sample]) -> Integers:
-    """A number for each pair. Pairs that share their source or their target get the same.
+def _number_targets(pairs: list[Sample], sources: Integers) -> Integers:
+    """A number for each target, above those of the sources. A stock reply takes its source's."""
+    targets = len(pairs) + _number_texts(target for _, target in pairs)
+    source_counts = np.bincount(np.unique([sources, targets], axis=1)[1])
+    return np.where(source_counts[targets] > _MOST_PARAPHRASES, sources, targets)
 
-    A model that has learnt "I am home." has the answer to "I'm home." too.
 
-    >>> group_translations([("I'm home.", "我在家。"), ("Go.", "走。"), ("I am home.", "我在家。")])
-    array([1, 0, 1])
-    """
+def _linked_groups(sources: Integers, targets: Integers) -> Integers:
+    """Each pair links two texts. Its group has the lowest number that a chain of links reaches."""
     from scipy.sparse import coo_array  # type: ignore[import-untyped]
     from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
 
-    # In a graph of all sentences, each pair links its source to its target.
-    count = len(pairs)
-    sources, targets = group_copies(pairs), count + group_copies(pairs, side=1)
-    distinct = np.unique([sources, targets], axis=1)
-    is_stock = np.bincount(distinct[1])[targets] > _MOST_PARAPHRASES
-    targets = np.where(is_stock, sources, targets)  # A stock reply links nothing.
-    links = coo_array((np.ones(count), (sources, targets)), shape=(2 * count, 2 * count))
+    size = 1 + max(sources.max(), targets.max())
+    links = coo_array((np.ones(len(sources)), (sources, targets)), shape=(size, size))
     component = connected_components(links, directed=False)[1]
-    # Each set of linked sentences takes the number of its first source.
-    first = np.unique(component, return_index=True)[1][component]
-    source_count = np.bincount(first[np.unique(sources)])
-    return np.where(source_count[first[sources]] > _MOST_PARAPHRASES, sources, first[sources])
+    return np.unique(component, return_index=True)[1][component[sources]]
 
 
 # Inference.

@@ -120,8 +120,7 @@ def load(
 
     # 2. Split by source, so that the model is never tested on a sentence that it trained on.
     # Sources that have the same translation stay together too.
-    splits = corpus.split_texts(pairs, own, plan, corpus.group_translations)
-    train_pairs, valid_pairs, test_pairs = splits
+    train_pairs, valid_pairs, test_pairs = corpus.split_texts(pairs, own, plan)
 
     # 3. Fit the vocabularies, on the training split only. A vocabulary gives each token its id.
     source_language = source_language.fitted(

@@ -48,6 +48,13 @@ def test_repeats_stay_in_one_split_classes_keep_their_share_and_training_makes_t
     assert not any(key.split()[1] in loaders.vocab for key in splits[1] | splits[2])
 
 
+def test_a_text_that_is_most_of_the_rows_never_takes_over_a_held_out_split():
+    frame = pd.DataFrame({"text": ["no comment"] * 100 + [*"abcd"], "label": ["up", "down"] * 52})
+    for seed in range(5):
+        loaders = text.load_classification(frame, valid=0.2, test=0.2, seed=seed)
+        assert len(loaders.valid.dataset) == len(loaders.test.dataset) == 1
+
+
 def test_each_text_is_validated_in_one_fold():
     folds = [text.load_classification(reviews(20), test=0, folds=4, fold=i) for i in range(4)]
     assert sum(len(keys(each.valid)) for each in folds) == 20

@@ -118,6 +118,21 @@ def test_a_stock_reply_does_not_join_its_sources(load):
     assert [len(loader.dataset) for loader in (loaders.valid, loaders.test)] == [10, 10]
 
 
+def test_a_long_chain_of_paraphrases_stays_together_and_a_giant_one_trains(load):
+    def chain(name, length):
+        return [(f"s{name}-{n}", f"t{name}-{n + step}") for n in range(length) for step in (0, 1)]
+
+    pairs = chain("giant", 300) + [pair for name in range(9) for pair in chain(name, 25)]
+    for options in [{"seed": seed} for seed in range(5)] + [{"folds": 2, "fold": 1}]:
+        loaders = load(pairs, **options)
+        train, valid, test = (
+            Counter(source.split("-")[0] for source, _ in loader.dataset.pairs)
+            for loader in (loaders.train, loaders.valid, loaders.test)
+        )
+        assert train.pop("sgiant") == 600
+        assert {*train.values()} == {*valid.values()} == {*test.values()} == {50}
+
+
 def test_the_split_follows_the_seed_alone(load):
     def held_out(pairs=PAIRS, **options):
         return sorted(
