@@ -61,7 +61,7 @@ def make_language(
     if is_hugging_face(choice):
         return PretrainedLanguage.of(choice, max_length, is_target)
     tokenizer = choose_tokenizer(choice, sentences, argument, "chinese" if is_target else "english")
-    return Language(tokenizer, bool(lower), max_length=max_length)
+    return Language(tokenizer, bool(lower), max_length=max_length, nfc=True)
 
 
 def language_from_state(state: dict[str, Any]) -> Language:

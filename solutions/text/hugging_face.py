@@ -45,7 +45,7 @@ class PretrainedLanguage(Language):
             if max_length:
                 direction = (tokenizer.truncation or {}).get("direction", "right")
                 tokenizer.enable_truncation(max_length, direction=direction)
-        language = cls(tokenizer, False, vocab, max_length, pad_id, side, is_target)
+        language = cls(tokenizer, False, vocab, max_length, pad_id, side, is_target=is_target)
         probe = language.tokenize_all([_PROBE])
         return replace(language, checksum=zlib.crc32(ascii([itos, probe]).encode()))
 

@@ -361,7 +361,7 @@ class Preparation(BasePreparation):
     """
 
     kind: ClassVar[str] = "text"
-    version: ClassVar[int] = 2  # Version 1 lacks batch_first, max_length and Hugging Face.
+    version: ClassVar[int] = 2  # Version 1 lacks batch_first, max_length, nfc and Hugging Face.
     batch_first = False  # For a pickled preparation of version 1.
 
     def __init__(self, source: Language, target: Language, batch_first: bool = False) -> None:

@@ -1,6 +1,7 @@
 """From tokens to ids and back: the vocabulary, one language of a dataset, and padding."""
 
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
@@ -158,9 +159,13 @@ class Language:
     max_length: int | None = None  # The most ids for a sentence, with <SOS> and <EOS>.
     pad_id: int = PAD
     padding_side: str = "right"
+    # "é" can be written as one character or as two, and NFC makes it one. Vocabularies from before
+    # release 0.3 were fitted without that, so they must be used without it.
+    nfc: bool = False
 
     def tokenize(self, sentence: str) -> list[str]:
         """Cut first and lower the case afterwards, because capitals show where sentences begin."""
+        sentence = unicodedata.normalize("NFC", sentence) if self.nfc else sentence
         result: Any = self.tokenizer(sentence)
         tokens = result if self.built_in else _checked_tokens(result, sentence)
         if self.max_length:
@@ -249,6 +254,7 @@ class Language:
             "tokenizer": self.built_in or {"own": description},
             "lower": self.lower,
             "max_length": self.max_length,
+            "nfc": self.nfc,
             "counts": [[word, self.vocab.freqs[word]] for word in words],
         }
 
@@ -260,7 +266,8 @@ class Language:
         vocab = Vocab(Counter(dict(state["counts"])), specials=SPECIALS)
         if vocab.itos != SPECIALS + [word for word, _ in state["counts"]]:
             raise ValueError("the tokens are repeated, or out of order")
-        return cls(tokenizer, bool(state["lower"]), vocab, state.get("max_length"))
+        lower, nfc = bool(state["lower"]), bool(state.get("nfc"))
+        return cls(tokenizer, lower, vocab, state.get("max_length"), nfc=nfc)
 
     def with_tokenizer(self, tokenizer: str | Tokenizer | None, argument: str) -> Self:
         """A copy with the user's own tokenizer, which ``state`` could only describe."""

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,8 @@ def reloaded(tmp_path):
 
 
 def test_version_1_still_opens(fit):
-    assert load_preparation(VERSION_1).state() == fit(lower=True).state()
     preparation = load_preparation(VERSION_1)
+    assert preparation.source_vocab == fit(lower=True).source_vocab
     ids, lengths = preparation(["Tea", "I like DOGS."])
     assert ids.T.tolist() == [[2, 8, 3, 1, 1, 1], [2, 5, 6, 0, 4, 3]]
     assert lengths.tolist() == [3, 6]
@@ -43,6 +44,24 @@ def test_built_in_tokenizers_survive_saving_and_pickling(fit, reloaded, tokenize
         assert copy.source_vocab.itos == preparation.source_vocab.itos
         assert copy.decode_source(copy("I like tea.")) == ["I like tea."]
         assert copy.decode_target(copy.encode_target("我喜欢猫。")) == ["我喜欢猫。"]
+
+
+@pytest.mark.parametrize("tokenizer", ["english", "chinese", "characters", str.split])
+@pytest.mark.filterwarnings("ignore:.*for another language")
+def test_an_accent_is_the_same_as_one_character_or_two(reloaded, tokenizer):
+    forms = ["Thé 한국", unicodedata.normalize("NFD", "Thé 한국")]
+    options = {"source_tokenizer": tokenizer, "target_tokenizer": "english", "valid": 0, "test": 0}
+    composed, decomposed = (text.load([(form, form)], **options).preparation for form in forms)
+    assert composed.state() == decomposed.state()
+    first, second = reloaded(decomposed).with_tokenizers(source=tokenizer)(forms)[0].T.tolist()
+    assert first == second and 0 not in first
+
+
+def test_version_1_keeps_the_decomposed_accents_that_it_was_fitted_on(tmp_path, reloaded):
+    saved = VERSION_1.read_text("utf-8").replace('"tea"', '"the\u0301"')
+    (tmp_path / "old.json").write_text(saved, "utf-8")
+    preparation = reloaded(load_preparation(tmp_path / "old.json"))
+    assert preparation("the\u0301")[0].ravel().tolist() == [2, 8, 3]
 
 
 def test_a_tokenizer_of_your_own_must_be_passed_again(fit, reloaded):
