@@ -6,6 +6,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -41,13 +42,21 @@ def read_text(path: str | Path, *, encoding: str | None = None) -> str:
 
 
 def read_bytes(path: str | Path) -> bytes:
-    """Read a whole file, or say why it cannot be read."""
+    """Read a whole file of up to 1 GiB."""
+    with open_file(path) as file:
+        check_size(os.fstat(file.fileno()).st_size, name=Path(path).name)
+        return file.read()
+
+
+@contextmanager
+def open_file(path: str | Path) -> Iterator[IO[bytes]]:
+    """Open a user's file for ``with``, or say why it cannot be read."""
     file = Path(os.path.expanduser(path))
     try:
         if file.is_dir():
             raise DataError(f"{path}: this is a folder.\nGive the path of a file in it.")
-        check_size(file.stat().st_size, name=file.name)
-        return file.read_bytes()
+        with file.open("rb") as opened:
+            yield opened
     except FileNotFoundError:
         raise DataError(
             f"{path}: no such file (looked in {file.absolute().parent}).\n"

@@ -10,8 +10,9 @@ With ``fast=False``, that is all that happens: the *plain path*. By default a *f
 code in ``solutions/fast/``, makes whole batches of the same samples without ``__getitem__``.
 """
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
@@ -145,12 +146,9 @@ def make_loaders(
             f"drop_last=True leaves no batch: there are {len(sampler)} training samples, and "
             f"batch_size={options.batch_size}. Pass a smaller batch_size, or drop_last=False."
         )
-
-    def loader(dataset: Any, sampler: Any, drop_last: bool = False) -> DataLoader[Any]:
-        return make_loader(dataset, sampler, options, collate, fast, drop_last)
-
+    loader: Any = partial(make_loader, options=options, collate=collate, fast=fast)
     return (
-        loader(train, sampler, options.drop_last),
+        loader(train, sampler, drop_last=options.drop_last),
         loader(valid, OrderedSampler(valid, options.shard)) if valid else None,
         loader(test, OrderedSampler(test, options.shard)) if test else None,
     )
@@ -231,42 +229,48 @@ class BatchDataset(Dataset[SampleT]):
             return [self[index] for index in indices]
 
 
-class NumberedStream(IterableDataset[tuple[SampleT, int]]):
-    """For inference: each sample of ``source`` with its index, in order.
+def stream_loader(
+    samples: Any, batch_size: int, device: Any, prepare: Callable[[Any], Any] = default_collate
+) -> DataLoader[Any]:
+    """Make a loader for inference, which reads its samples in order, as they are needed.
 
-    >>> list(NumberedStream("ab"))
-    [('a', 0), ('b', 1)]
+    Args:
+        samples: Anything with a length that each ``for`` loop can read (sample, index) from.
+        batch_size, device: See ``LoaderOptions``.
+        prepare: Turns a list of samples into the model's inputs.
+
+    Returns:
+        A DataLoader of (inputs, int64 indices ``[B]``).
+
+    >>> list(stream_loader([("a", 0), ("b", 2)], 64, "cpu", "".join))
+    [['ab', tensor([0, 2])]]
     """
+    options = LoaderOptions(batch_size, device=device)
+    return DeviceLoader(
+        _Stream(samples),
+        options.batch_size,
+        collate_fn=partial(_collate_with_indices, prepare),
+        device=options.device,
+        generator=torch.Generator(),  # Or else starting a pass would move the global one.
+    )
 
-    def __init__(self, source: Any) -> None:
-        self.source = source
+
+class _Stream(IterableDataset[Any]):
+    def __init__(self, samples: Any) -> None:
+        self.samples = samples
 
     def __len__(self) -> int:
-        return len(self.source)
+        return len(self.samples)
 
-    def samples(self) -> Iterable[SampleT]:
-        """A subclass may prepare them here."""
-        return self.source
-
-    def __iter__(self) -> Iterator[tuple[SampleT, int]]:
-        numbered = ((sample, index) for index, sample in enumerate(self.samples()))
-        worker = get_worker_info()  # Workers take turns, or else each would give every sample.
-        return islice(numbered, worker.id, None, worker.num_workers) if worker else numbered
+    def __iter__(self) -> Iterator[Any]:
+        if worker := get_worker_info():  # Workers take turns, or else each would give every sample.
+            return islice(self.samples, worker.id, None, worker.num_workers)
+        return iter(self.samples)
 
 
-def stream_loader(
-    dataset: NumberedStream[Any], batch_size: int, device: Any, collate: Any = default_collate
-) -> DataLoader[Any]:
-    """A loader of ``dataset``, whose batches arrive on ``device``."""
-    options = LoaderOptions(batch_size, device=device)
-    # Without a generator of its own, starting a pass would move the global one.
-    return DeviceLoader(
-        dataset,
-        options.batch_size,
-        collate_fn=collate,
-        device=options.device,
-        generator=torch.Generator(),
-    )
+def _collate_with_indices(prepare: Callable[[Any], Any], batch: list[tuple[Any, int]]) -> list[Any]:
+    samples, indices = zip(*batch, strict=True)
+    return [prepare(list(samples)), torch.tensor(indices)]
 
 
 class DeviceLoader(DataLoader[Any]):

@@ -19,7 +19,6 @@ import pandas as pd
 
 from solutions import files, table_formats, table_layout, tables
 from solutions.errors import DataError
-from solutions.loaders import NumberedStream
 from solutions.table_formats import JSON_LINES, PARQUET, XLS, ZIP
 from solutions.table_layout import POINT, Layout, Rows
 from solutions.tables import ReadOptions, Table
@@ -27,7 +26,7 @@ from solutions.tables import ReadOptions, Table
 PIECE_CELLS = 2**20  # Of a Parquet file, and of the features.
 
 
-class RowDataset(NumberedStream[Any]):
+class RowDataset:
     """Each row's sample, with its position. Only one piece is in memory at a time.
 
     Args:
@@ -45,9 +44,6 @@ class RowDataset(NumberedStream[Any]):
         return self.pieces.row_count
 
     def __iter__(self) -> Iterator[tuple[Any, int]]:
-        return (sample for sample, _ in super().__iter__())  # Each has its own number already.
-
-    def samples(self) -> Iterator[tuple[Any, int]]:
         for piece in self.pieces:
             for start in range(0, len(piece.frame), self.rows_at_once):
                 rows = piece.piece(start, start + self.rows_at_once)

@@ -24,7 +24,7 @@ from torch.utils.data import DataLoader
 from solutions.columns import Column, mostly_unique
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
-from solutions.loaders import BatchDataset, LoaderOptions, Loaders, NumberedStream, make_loaders
+from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import SplitPlan
 from solutions.table_layout import Layout
@@ -296,13 +296,13 @@ class ClassificationPreparation(BasePreparation):
             ``[B]``), in order. A missing text is served as an empty one. A row that is all empty
             is skipped, but counted, so the indices suit ``pd.read_csv(source).iloc``.
         """
-        texts: NumberedStream[str]
+        texts: Iterable[tuple[str, int]]
         if isinstance(source, str | Path | pd.DataFrame):
             pieces = TablePieces(source, _read_options(read_options, self.text, self.layout))
             texts = RowDataset(pieces, partial(_texts_in, text=self.text, may_be_empty=True))
         else:
-            texts = NumberedStream(as_sentences(source))
-        return corpus.inference_loader(texts, self, batch_size, device)
+            texts = [(each, index) for index, each in enumerate(as_sentences(source))]
+        return stream_loader(texts, batch_size, device, self)
 
     def decode(self, labels: ArrayLike | Tensor) -> list[Label]:
         """Turn labels back into classes.

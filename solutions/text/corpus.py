@@ -1,19 +1,14 @@
-"""What the two text loaders share: choosing a language, splitting texts, and serving new ones."""
+"""What the two text loaders share: choosing a language, and splitting texts."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
-from torch.utils.data import DataLoader
 
 from solutions.errors import check_count, check_switch, warn
-from solutions.loaders import NumberedStream, stream_loader
 from solutions.splits import Integers, SplitPlan
 from solutions.text.hugging_face import PretrainedLanguage
 from solutions.text.tokenizers import (
@@ -145,20 +140,3 @@ def _linked_groups(sources: Integers, targets: Integers) -> Integers:
     links = coo_array((np.ones(len(sources)), (sources, targets)), shape=(size, size))
     component = connected_components(links, directed=False)[1]
     return np.unique(component, return_index=True)[1][component[sources]]
-
-
-# Inference.
-
-
-def inference_loader(
-    texts: NumberedStream[str], prepare: Callable[[list[str]], Any], batch_size: int, device: Any
-) -> DataLoader[Any]:
-    """Batches of ``prepare(texts)``, with those texts' int64 indices ``[B]``, in order."""
-    return stream_loader(texts, batch_size, device, partial(_collate, prepare))
-
-
-def _collate(
-    prepare: Callable[[list[str]], Any], samples: list[tuple[str, int]]
-) -> tuple[Any, Tensor]:
-    texts, indices = zip(*samples, strict=True)
-    return prepare(list(texts)), torch.tensor(indices)

@@ -7,8 +7,9 @@ import csv
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -208,17 +209,38 @@ def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | 
     return pairs[1:] if header else pairs
 
 
-def read_sources(path: str | Path, **options: Any) -> "list[str] | _LargeFile":
-    """The sources in a file of pairs, or else a file's lines. Empty ones keep their place."""
-    file, encoding = Path(os.path.expanduser(path)), options.get("encoding")
-    is_large = os.access(file, os.R_OK) and file.stat().st_size > 2 * files.BLOCK_SIZE
-    lines = _LargeFile(file, encoding) if is_large else _read_lines(path, encoding)
-    if sum(1 if "\t" in line else -1 for line in lines if line) > 0:
-        return [source for source, _ in read_pairs(path, **options)]
-    if isinstance(lines, list):
-        return lines[1:] if options.get("header") else lines
-    lines.first = 1 if options.get("header") else 0
-    return lines
+def read_sources(
+    path: str | Path, *, encoding: str | None, header: bool | None, quoted: bool | None
+) -> Iterable[tuple[str, int]]:
+    """For inference: each line of a file, or each source in a file of pairs, with its index."""
+    lines = _NumberedLines(path, encoding, header)
+    if not lines:
+        raise DataError(f"{path}: it has no sentences.\nGive a sentence on each line.")
+    if lines.have_tab[True] <= lines.have_tab[False]:
+        return lines
+    # Only the whole file shows whether its quotation marks belong to the sentences.
+    pairs = read_pairs(path, encoding=lines.encoding, header=header, quoted=quoted)
+    return [(source, index) for index, (source, _) in enumerate(pairs)]
+
+
+class _NumberedLines:
+    """A file's lines, which each ``for`` loop reads anew, one block at a time."""
+
+    def __init__(self, path: str | Path, encoding: str | None, header: bool | None) -> None:
+        self.path, self.first = Path(os.path.expanduser(path)).absolute(), 1 if header else 0
+        self.encoding = encoding or "utf-8"
+        with files.open_file(path) as file:
+            if not encoding and (block := files.first_block_not_utf8(file)):
+                self.encoding = files.detect_encoding(block, self.path.name)
+        self.have_tab = Counter("\t" in line if line else None for line, _ in self)
+
+    def __len__(self) -> int:
+        return self.have_tab.total()
+
+    def __iter__(self) -> Iterator[tuple[str, int]]:
+        with files.open_file(self.path) as file:
+            lines = _cut_into_lines(files.read_blocks(file, self.path.name, self.encoding))
+            yield from zip(islice(lines, self.first, None), count())
 
 
 def _read_lines(path: str | Path, encoding: str | None) -> list[str]:
@@ -235,25 +257,6 @@ def _cut_into_lines(blocks: Iterable[str]) -> Iterator[str]:
         yield from (line.rstrip("\r") for line in lines)
     if rest := rest.rstrip("\r"):
         yield rest
-
-
-class _LargeFile:
-    """A file's lines, which each ``for`` loop reads anew, one block at a time."""
-
-    def __init__(self, path: Path, encoding: str | None) -> None:
-        self.path, self.first = path.absolute(), 0
-        if not encoding:
-            block = files.first_block_not_utf8(path.open("rb"))
-            encoding = files.detect_encoding(block, path.name) if block else "utf-8"
-        self.encoding = encoding
-        self.count = sum(1 for _ in self)
-
-    def __len__(self) -> int:
-        return self.count - self.first
-
-    def __iter__(self) -> Iterator[str]:
-        blocks = files.read_blocks(self.path.open("rb"), self.path.name, self.encoding)
-        return islice(_cut_into_lines(blocks), self.first, None)
 
 
 # From text to cells. The stand-ins for torchtext use the two public functions too.

@@ -22,8 +22,8 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.errors import DataError, check_switch
-from solutions.loaders import BatchDataset, LoaderOptions, Loaders, NumberedStream, make_loaders
+from solutions.errors import check_switch
+from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
 from solutions.splits import SplitPlan
@@ -408,8 +408,8 @@ class Preparation(BasePreparation):
         """Serve source sentences for inference. Each batch is prepared when it is asked for.
 
         Args:
-            source: A file with a sentence on each line, a file of pairs, or a list of sentences.
-                The first may have any size, and its empty lines keep their place.
+            source: A list of sentences, or a file of any size with one on each line, where empty
+                lines keep their place. Or a file of pairs, which is read as ``load`` reads it.
             batch_size: Sentences in a batch.
             device: Where batches arrive.
             encoding, header, quoted: How to read the file. See ``read_pairs``.
@@ -418,13 +418,10 @@ class Preparation(BasePreparation):
             A DataLoader of ((ids, lengths), the sentences' int64 indices ``[B]``), in order.
         """
         if isinstance(source, str | Path):
-            lines = read_sources(source, encoding=encoding, header=header, quoted=quoted)
-            if not lines:
-                raise DataError(f"{source}: it has no sentences.\nGive a sentence on each line.")
+            sentences = read_sources(source, encoding=encoding, header=header, quoted=quoted)
         else:
-            lines = as_sentences(source)
-        sentences: NumberedStream[str] = NumberedStream(lines)
-        return corpus.inference_loader(sentences, self._sources, batch_size, device)
+            sentences = [(each, index) for index, each in enumerate(as_sentences(source))]
+        return stream_loader(sentences, batch_size, device, self._sources)
 
     def _sources(self, sentences: list[str]) -> Sources:
         return Sources(*self(sentences))
