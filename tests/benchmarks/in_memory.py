@@ -8,10 +8,12 @@ import multiprocessing
 import os
 import statistics
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -39,6 +41,10 @@ def values(copies):
 def our_table(copies=1):
     frame = pd.DataFrame(values(copies))
     return tabular.load(frame, COLUMNS, batch_size=BATCH_SIZE, valid=0, test=0).train
+
+
+def our_file(path):
+    return tabular.load(path, -1, batch_size=BATCH_SIZE).train
 
 
 def our_images(copies=1):
@@ -93,14 +99,27 @@ def at_their_best(theirs):
     return loaders[seconds.index(min(seconds))]
 
 
-def peak_megabytes(work):
-    """What ``work`` returns, and the most that the process grew by meanwhile."""
+def resident(process):
+    return process.memory_info().rss
+
+
+def allocated(process):
+    """Without mapped files, where the system tells them apart, as Linux does.
+
+    pandas maps a CSV file. Its pages are the system's cache, which plain reading fills as well.
+    """
+    memory = process.memory_info()
+    return memory.rss - getattr(memory, "shared", 0)
+
+
+def peak_megabytes(work, size):
+    """What ``work`` returns, and the most that the ``size`` of the process grew by meanwhile."""
     process, done = psutil.Process(), threading.Event()
-    seen = [process.memory_info().rss]
+    seen = [size(process)]
 
     def watch():
         while not done.wait(0.001):
-            seen.append(process.memory_info().rss)
+            seen.append(size(process))
 
     watcher = threading.Thread(target=watch)
     watcher.start()
@@ -109,18 +128,18 @@ def peak_megabytes(work):
     finally:
         done.set()
         watcher.join()
-    return result, (max(*seen, process.memory_info().rss) - seen[0]) / 1e6
+    return result, (max(*seen, size(process)) - seen[0]) / 1e6
 
 
-def memory_of(make, *arguments):
-    loader, loading = peak_megabytes(lambda: make(*arguments))
-    return loading, peak_megabytes(lambda: epoch_seconds(loader))[1]
+def memory_of(size, make, *arguments):
+    loader, loading = peak_megabytes(lambda: make(*arguments), size)
+    return loading, peak_megabytes(lambda: epoch_seconds(loader), size)[1]
 
 
-def in_a_new_process(*arguments):
+def in_a_new_process(*arguments, size=resident):
     """An old one would use again the memory that it has freed, and seem not to grow."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(memory_of, *arguments).result()
+        return pool.submit(memory_of, size, *arguments).result()
 
 
 def compare(title, ours, theirs, goal):
@@ -152,9 +171,23 @@ def compare(title, ours, theirs, goal):
 
 def table_peak():
     """The DataFrame is made inside the measurement, so it counts too."""
-    ratio = in_a_new_process(our_table, 10)[0] * 1e6 / values(10).nbytes
-    print(f"  loading ten times the data peaks at {ratio:.1f}x its size (goal {MOST_TABLE_PEAK}x)")
-    return {"a table's peak memory": ratio <= MOST_TABLE_PEAK}
+    table = values(10)
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(table).to_csv(path := Path(folder, "table.csv"), index=False)
+        peaks = {
+            "a DataFrame": in_a_new_process(our_table, 10)[0],
+            "a CSV file": in_a_new_process(our_file, path, size=allocated)[0],
+        }
+        mapped = in_a_new_process(our_file, path)[0]
+    megabytes = table.nbytes / 1e6
+    print(f"  peak memory of loading ten times the data, which is {megabytes:.0f} MB in float32")
+    for name, peak in peaks.items():
+        print(f"    from {name}: {peak / megabytes:.1f}x (goal {MOST_TABLE_PEAK}x)")
+    print(f"    from the CSV file, counting its mapped pages too: {mapped / megabytes:.1f}x")
+    return {
+        f"peak memory from {name}": peak <= MOST_TABLE_PEAK * megabytes
+        for name, peak in peaks.items()
+    }
 
 
 def main():
