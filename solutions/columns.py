@@ -38,6 +38,7 @@ _TRUTH = {"false": 0.0, "true": 1.0}
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d[-.]\d\d[-.]\d\d|(19|20)\d\d[-/年](0?[1-9]|1[0-2])月?|{_MONTH}[- ](19|20)\d\d"
     rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ T]\d.*)?"
 )
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
@@ -207,13 +208,9 @@ class Column:
         words = self._first_rows_of_words()
         if not words:
             return not self.has_leading_zeros()
-        if isinstance(cell := self.cells.iloc[words[0]], complex | np.complexfloating):
-            raise self.error(
-                f"{cell} is a complex number.\nMake a column of each of its two parts.", words[0]
-            )
         if self.holds_dates():
             raise self.error(
-                f'it holds dates or times, such as "{cell}".\n'
+                f'it holds dates or times, such as "{self.text(words[0])}".\n'
                 f'If the model is to predict the future, pass time="{self.name}" to test on the '
                 "latest rows. Otherwise turn them into numbers (the year, the weekday), "
                 f'or leave the column out with drop=["{self.name}"].'
@@ -236,8 +233,9 @@ class Column:
         return self.is_text() and any(re.fullmatch(r"0\d+", text) for text in self.values)
 
     def has_units(self) -> bool:
-        """Whether most values are like ``12 kg``."""
-        return sum(bool(_WITH_UNIT.fullmatch(text)) for text in self.values) > len(self.values) / 2
+        """Whether most values are like ``12 kg``, and too many to be categories."""
+        count = sum(bool(_WITH_UNIT.fullmatch(text)) for text in self.values)
+        return count > max(FEW_VALUES, len(self.values) / 2)
 
     def holds_dates(self) -> bool:
         """Whether these are dates or times, as objects or as text."""
@@ -251,7 +249,8 @@ class Column:
         counts = np.bincount(self.codes)
         present = np.array([not is_missing(text) for text in self.values])
         numeric = np.array([looks_numeric(text) for text in self.values])
-        if counts[numeric].sum() <= counts[present].sum() / 2:
+        has_many = numeric.sum() > max(FEW_VALUES, 0.9 * present.sum())  # If most say "unknown".
+        if counts[numeric].sum() <= counts[present].sum() / 2 and not has_many:
             return []
         readings = [np.array(list(map(each.fits, self.values))) for each in (POINT, COMMA)]
         wrong = present & ~max(readings, key=lambda fits: counts[fits].sum())
@@ -285,17 +284,12 @@ def _meaning(text: str, has_case: bool) -> Decimal | str:
     return "" if text in MISSING_IN_TEXT else _tidied(text.removesuffix(" 00:00:00"), has_case)
 
 
-def _by_case(texts: list[str]) -> list[list[str]]:
-    """The sets of texts that differ only by case."""
+def differ_by_case(texts: list[str]) -> list[list[str]]:
+    """The sets of texts that differ only by case, such as ``Low`` and ``low``."""
     sets = defaultdict(set)
     for text in texts:
         sets[_tidied(text, False)].add(_tidied(text, True))
     return [sorted(spellings) for spellings in sets.values() if len(spellings) > 1]
-
-
-def differ_by_case(texts: list[str]) -> list[str]:
-    """Some texts that differ only by case, such as ``Low`` and ``low``, if there are any."""
-    return next(iter(_by_case(texts)), [])
 
 
 def _case_matters(texts: list[str]) -> bool:
@@ -304,7 +298,7 @@ def _case_matters(texts: list[str]) -> bool:
         return True
     return any(
         text not in (text.lower(), text.upper(), text.title(), text.capitalize()) or len(text) == 1
-        for spellings in _by_case(texts)
+        for spellings in differ_by_case(texts)
         for text in spellings
     )
 
@@ -325,8 +319,13 @@ class Columns:
 
     @cached_property
     def group_numbers(self) -> Integers | None:
-        """A number for each row's group."""
-        return None if self.groups is None else _number_groups(self.groups)
+        """Each row's group, numbered by sorted name: the order of the rows changes no split."""
+        if self.groups is None:
+            return None
+        self.groups.check_filled("group")
+        usual = self.groups.usual_spellings()
+        names = np.array([usual[text] for text in self.groups.values], dtype=object)
+        return np.unique(names, return_inverse=True)[1][self.groups.codes]
 
 
 def choose_columns(
@@ -457,17 +456,6 @@ def _tell_what_is_left_out(columns: Columns, data: Table) -> None:
         )
 
 
-# Groups.
-
-
-def _number_groups(column: Column) -> Integers:
-    """Groups go by their sorted names, so the order of the rows does not change the splits."""
-    column.check_filled("group")
-    usual = column.usual_spellings()
-    names = np.array([usual[text] for text in column.values], dtype=object)
-    return np.unique(names, return_inverse=True)[1][column.codes]
-
-
 def _check_within_groups(column: Column, columns: Columns) -> None:
     """An id may repeat if its rows are kept together anyway, as a patient's visits are."""
     name, present = column.name, ~column.missing
@@ -495,8 +483,10 @@ _ID_NAME = re.compile(
 # These may also be features, as a seat's row is. They are ids if their values do not repeat.
 _COUNTER_NAME = re.compile(
     r"(?i)index|idx|row|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|sample"
-    r"|subject|case|obs|record|instant|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
+    r"|subject|case|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
+    rf"|(p|emp|cust)id|.*_id_.*|({_WHO}|policy|loan|order|roll)[\W_]?(no\.?|num|number)"
 )
+_NO_IDS = {"", "yes", "no", "true", "false"}  # A column "student" may say whether this is one.
 _WITH_UNIT = re.compile(r"[+-]?\d+([.,]\d+)* ?[^\d\s]{1,8}")
 _CODE = re.compile(r"[^\W\d].*\d.*")  # Such as the ticket "PC 17599".
 
@@ -519,8 +509,8 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
     is_named = bool(_ID_NAME.fullmatch(column.name))
     if is_named or _COUNTER_NAME.fullmatch(column.name):
         present = column.cells[~column.missing]
-        if len(present) > 1 and present.dtype != bool and not (is_numeric and (present % 1).any()):
-            distinct = len(set(column.values) - {""})
+        if len(present) > 1 and not (is_numeric and (present % 1).any()):
+            distinct = sum(text.lower() not in _NO_IDS for text in column.values)
             if distinct == len(present) and (is_named or distinct >= 5):
                 return "id"
             if is_named and distinct > 1:

@@ -105,21 +105,22 @@ def fit_feature(
     if not categorical and column.holds_numbers():
         return _fit_numbers(column.name, column.numbers()[train], standardize)
 
-    if not categorical and mostly_unique(len(column.values), len(column.cells)):
-        raise column.error(
-            f'its values, such as "{column.values[0]}", are not plain numbers, and mostly unique.\n'
-            f'Remove any units, or leave the column out with drop=["{column.name}"].'
-        )
     seen = column.take(train)
     categories = sorted(seen.values if categorical else set(seen.usual_spellings().values()))
-    if len(categories) > _MOST_CATEGORIES and not categorical:
+    if not categorical and (len(categories) > _MOST_CATEGORIES or _is_too_varied(column)):
         raise column.error(
             f'it has {len(categories):,} different values in training, such as "{categories[-1]}", '
-            f'and each would become a feature.\nPass drop=["{column.name}"] to leave it out, '
+            "and each would become a feature.\nRemove any units, if they are numbers. "
+            f'Or pass drop=["{column.name}"] to leave it out, '
             f'groups="{column.name}" if it says whose row this is, or '
             f'categorical=["{column.name}"] if they are categories.'
         )
     return CategoryFeature(column.name, categories)
+
+
+def _is_too_varied(column: Column) -> bool:
+    """Text that is mostly unique, or numbers with units, cannot be categories or classes."""
+    return mostly_unique(len(column.values), len(column.cells)) or column.has_units()
 
 
 def _fit_numbers(name: str, values: Numbers, standardize: bool) -> NumberFeature:
@@ -226,7 +227,6 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
     if task is not None and task not in get_args(Task):
         raise ValueError(f'task={task!r}: give "classification" or "regression", or leave it out.')
     _refuse_missing(column, column.missing)
-    is_stated = task is not None or categorical
     if task != "regression" and not categorical and column.holds_numbers():
         task = task or infer_task(column)
         if task is None:
@@ -243,12 +243,12 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
         return Target(column.name, None)
 
     spellings = column.values if categorical else sorted(set(column.usual_spellings().values()))
-    if not categorical and (pair := differ_by_case(spellings)):
+    if not categorical and (alike := differ_by_case(spellings)):
         raise column.error(
-            f'"{pair[0]}" and "{pair[1]}" could be one class or two.\nGive them one spelling, '
-            f'or pass categorical=["{column.name}"] to keep them apart.'
+            f'"{alike[0][0]}" and "{alike[0][1]}" could be one class or two.\nGive them one '
+            f'spelling, or pass categorical=["{column.name}"] to keep them apart.'
         )
-    if not is_stated and task is None and mostly_unique(len(spellings), len(column.cells)):
+    if not categorical and task is None and _is_too_varied(column):
         raise column.error(
             f"the target has {len(spellings):,} different values in {len(column.cells):,} rows, "
             f'such as "{spellings[-1]}".\nIf they are numbers, remove their units. '
@@ -270,7 +270,8 @@ def infer_task(column: Column) -> Task | None:
     # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
     is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
     is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
-    return None if is_balanced or (is_dense and distinct[0] in (0, 1)) else "regression"
+    may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
+    return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
 
 
 def _sorted_classes(column: Column, texts: list[str]) -> list[Label]:
@@ -446,10 +447,7 @@ class Preparation(BasePreparation):
             width = len(data.names)
             if len(self._columns) >= width and {*self._columns[width:]} <= {*self._targets.names}:
                 data = replace(data, frame=data.frame.set_axis(self._columns[:width], axis=1))
-        columns = [
-            Column.of(data, feature.name, "but the training table had one")
-            for feature in self._features
-        ]
+        columns = [Column.of(data, it.name, "though training had one") for it in self._features]
         return encode_rows(self._features, columns, np.arange(len(data.frame)))
 
     def targets_of(self, data: Table) -> Tensor:
@@ -545,9 +543,7 @@ class Preparation(BasePreparation):
             text_columns = [
                 saved["name"]
                 for saved in state["features"]
-                if any(
-                    category and is_missing(category) for category in saved.get("categories", ())
-                )
+                if any(text and is_missing(text) for text in saved.get("categories", ()))
             ]
             state = state | {"layout": None, "text_columns": text_columns}
         is_list = isinstance(state["target"], list)

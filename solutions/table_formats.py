@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from operator import length_hint
-from pathlib import PurePosixPath
 from typing import IO, Any, cast
 
 import numpy as np
@@ -24,6 +23,8 @@ from solutions.errors import DataError
 # How files of each format begin. An xlsx workbook is a zip archive.
 GZIP, ZIP, XLS, PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 JSON_LINES = re.compile(r'(\s*(#|//|```).*\n)*+\s*\{\s*"')  # Perhaps below comments.
+# A folder, or what macOS and Windows add to an archive.
+_JUNK = re.compile(r"(^|/)(\.[^/]*|Thumbs\.db|desktop\.ini)?$")
 
 # In memory.
 
@@ -98,27 +99,23 @@ def join_arrays(
             f"X has {len(features):,} rows, but y has the shape {list(np.shape(targets))}.\n"
             "Give y one value, or one row of values, for each row of X."
         )
-    if all(isinstance(each, pd.DataFrame | pd.Series) for each in pair):
-        _check_same_order(features.index, targets.index)
+    # After one of the two was shuffled or sorted, every row would get another row's target.
+    index, are_indexed = features.index, all(hasattr(each, "loc") for each in pair)
+    if are_indexed and not index.equals(targets.index) and {*index} == {*targets.index}:
+        raise DataError(
+            "X and y have the same index in different orders, so their rows can be matched in two "
+            "ways.\nPass y.loc[X.index] to match by index, or y.to_numpy() to match by position."
+        )
     is_one = np.ndim(targets) == 1
     targets = pd.DataFrame(targets)
     if list(targets.columns) == list(range(targets.shape[1])) or (names and is_one):
         usual = ["target"] if is_one else [f"target_{number}" for number in targets.columns]
         targets = targets.set_axis(names if names and len(names) == len(usual) else usual, axis=1)
     frame = pd.concat([features.reset_index(drop=True), targets.reset_index(drop=True)], axis=1)
-    if any(features.index.names):  # It may hold the groups or the times.
-        frame.index = features.index
+    if any(index.names):  # It may hold the groups or the times.
+        frame.index = index
     names = [str(name) for name in targets.columns]
     return frame, names[0] if is_one else names
-
-
-def _check_same_order(first: pd.Index, second: pd.Index) -> None:
-    """After one of the two was shuffled or sorted, every row would get another row's target."""
-    if not first.equals(second) and set(first) == set(second):
-        raise DataError(
-            "X and y have the same index in different orders, so their rows can be matched in two "
-            "ways.\nPass y.loc[X.index] to match by index, or y.to_numpy() to match by position."
-        )
 
 
 def _without_torch(values: Any) -> Any:
@@ -156,7 +153,7 @@ def unpacked(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
 
 
 def _open_only_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
-    members = [member for member in archive.namelist() if not _is_junk(member)]
+    members = [member for member in archive.namelist() if not _JUNK.search(member)]
     if len(members) != 1:
         raise DataError(
             f"{name}: this zip archive holds {len(members)} files, such as {members[:5]}.\n"
@@ -166,12 +163,6 @@ def _open_only_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
         return archive.open(members[0])
     except RuntimeError as error:  # A password, or a kind of compression that Python lacks.
         raise DataError(f"{name}: it cannot be unpacked here ({error}).\nUnpack it.") from error
-
-
-def _is_junk(member: str) -> bool:
-    """A folder, or what macOS and Windows add to an archive."""
-    name = PurePosixPath(member).name
-    return member.endswith("/") or name.startswith(".") or name in ("Thumbs.db", "desktop.ini")
 
 
 @contextmanager

@@ -1,6 +1,6 @@
-"""Splits of a table that are not random: in order of time, and the user's own.
+"""Keep a table's splits apart: copies of rows, the order of time, and the user's own splits.
 
-``splits.py`` makes the random ones.
+``splits.py`` makes the random splits.
 """
 
 from typing import Any
@@ -22,6 +22,22 @@ _DATE_FORMATS = (
     "%Y-%m-%d %d-%m-%Y %m-%d-%Y %y-%m-%d %d-%m-%y %m-%d-%y %d-%b-%Y %d-%b-%y %d-%B-%Y "
     "%b-%d-%Y %B-%d-%Y %Y-%m %m-%Y %b-%Y %B-%Y"
 ).split()
+
+
+def number_copies(features: list[Column], targets: NDArray[Any]) -> Integers | None:
+    """For each row, the first row of which it is a copy, or itself. ``None`` if none is a copy."""
+    rows, count = np.arange(len(targets)), len(targets)
+    numbers, by_chance = np.zeros(count, np.int64), np.full(count, float(count))
+    for column in features:
+        codes = column.codes if column.is_text() else pd.factorize(column.cells)[0] + 1
+        numbers = pd.factorize(numbers * (count + 1) + codes)[0]  # For the columns so far.
+        if numbers.max() >= count - 2:  # One pair of equal rows says little: iris has one.
+            return None
+        by_chance *= np.bincount(codes)[codes] / count  # How many such rows chance would give.
+    # With few categories, different people have equal features. Their targets often differ.
+    first = np.where(by_chance < 0.1, np.unique(numbers, return_index=True)[1][numbers], rows)
+    are_equal = (targets == targets[first])[first != rows]
+    return first if are_equal.sum() > 0.9 * are_equal.size else None
 
 
 # In order of time.

@@ -35,7 +35,7 @@ from solutions.features import (
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.splits import Integers, Split, SplitPlan
 from solutions.table_formats import join_arrays
-from solutions.table_splits import open_own_splits, split_by_time
+from solutions.table_splits import number_copies, open_own_splits, split_by_time
 from solutions.tables import ReadOptions, Table, open_table, quote_names, read_table
 
 __all__ = ["Preparation", "TableLoaders", "load", "read_table", "table"]
@@ -77,7 +77,7 @@ def load(
     """Make training, validation and test loaders from a table.
 
     A missing number gets the training median. Text becomes a 0/1 feature for each category seen
-    in training. Ids and free text are left out, and listed in ``.left_out``.
+    in training. Ids and free text are left out (see ``.left_out``). Copies stay in one split.
 
     Args:
         source: A file, a DataFrame (it is never changed), arrays ``(X, y)``, or a name that
@@ -222,7 +222,10 @@ def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     else:
         classes = _rarest_class(targets) if has_classes else None
-        rows = plan.split_rows(len(targets), labels=classes, groups=columns.group_numbers)
+        groups = columns.group_numbers
+        if groups is None:  # A model must not be tested on a copy of a training row.
+            groups = number_copies(columns.features, targets)
+        rows = plan.split_rows(len(targets), labels=classes, groups=groups)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):
             if (unseen := ~np.isin(labels, labels[rows.train])).any():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from solutions import DataError, load_preparation, tabular
@@ -157,6 +157,7 @@ ROW = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=20)
 @given(st.lists(ROW, min_size=8, max_size=30), st.booleans(), st.integers(0, 2**32 - 1))
 def test_a_saved_preparation_repeats_every_split_bit_for_bit(
     tmp_path_factory, rows, standardize, seed

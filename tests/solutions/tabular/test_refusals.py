@@ -33,7 +33,9 @@ def refusal(source, *arguments, **options):
         ([*NUMBERS, "inf"], 'row 39, column "x": inf is beyond float32'),
         ([*NUMBERS, 1e39], 'row 39, column "x": 1e+39 is beyond float32'),
         ([*NUMBERS, [1, 2]], 'row 39, column "x": the cell holds a list'),
-        ([*NUMBERS, 2j], "is a complex number"),
+        ([*NUMBERS, 2j], "each would become a feature"),
+        ([f"{number} kmpl" for number in NUMBERS] * 3, "Remove any units"),
+        (NUMBERS + ["unknown"] * 60, 'row 39, column "x": "unknown" is not a plain number'),
         ([f"c{number % 1001}" for number in range(9000)], "1,001 different values"),
         (pd.date_range("2020", periods=40), "dates or times"),
         (pd.date_range("2020", periods=40, tz="UTC"), "dates or times"),
@@ -41,8 +43,10 @@ def refusal(source, *arguments, **options):
         ([datetime.date(2020, 1, 1)] * 40, "dates or times"),
         (["2020-01-31", "2020-02-01 10:00"] * 20, "dates or times"),
         (["31/01/2020", None] * 20, "dates or times"),
-        (pd.date_range("2020", periods=40).strftime("%d %b %Y"), "dates or times"),
-        (pd.date_range("2020", periods=40).strftime("%B %d, %Y"), "dates or times"),
+        *(
+            (pd.date_range("2020", periods=40).strftime(form), "dates or times")
+            for form in ("%d %b %Y", "%B %d, %Y", "%d.%m.%y", "%Y-%m", "%b-%Y")
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -73,7 +77,7 @@ def test_one_hot_columns_have_a_limit_of_size():
 
 def test_the_one_hot_limit_covers_all_columns_together():
     words = pd.Categorical.from_codes(np.arange(200_000) % 900, [f"c{n}" for n in range(900)])
-    frame = pd.DataFrame(dict.fromkeys("abcd", words)).assign(y=0.5)
+    frame = pd.DataFrame(dict.fromkeys("abcd", words)).assign(y=np.arange(200_000) / 2)
     assert "would take 2.9 GB" in refusal(frame, "y")
 
 
@@ -87,7 +91,7 @@ def test_the_one_hot_limit_covers_all_columns_together():
         ([0, 1] * 20 + ["one"], {"task": "classification"}, '"one" is not a plain number'),
         (["a", "b"], {"task": "regression"}, '"a" is not a number'),
         ([f"${number}" for number in NUMBERS], {}, '"$0" is not a plain number'),
-        ([f"{number} acres" for number in NUMBERS], {}, "remove their units"),
+        ([f"{number} acres" for number in NUMBERS] * 3, {}, "remove their units"),
     ],
 )
 def test_a_bad_target(cells, options, words):

@@ -156,7 +156,8 @@ def test_spellings_are_one_category_unless_case_has_a_meaning(cells, categories)
 
 
 @pytest.mark.parametrize(
-    "name", ["Id", "ID", "PassengerId", "customer_id", "userid", "Patient No.", "index", "编号"]
+    "name",
+    ["Patient No.", *"Id PassengerId customer_id userid index 编号 CLIENTNUM SK_ID_CURR".split()],
 )
 def test_an_id_is_left_out_and_listed(name):
     frame = tabular.table("iris").assign(**{name: np.arange(150) * 7})
@@ -179,6 +180,11 @@ def test_other_numbers_are_features(name, cells):
     assert (
         name in tabular.load(tabular.table("iris").assign(**{name: cells}), "target").feature_names
     )
+
+
+def test_yes_and_no_are_no_ids():
+    frame = pd.DataFrame({"student": ["Yes", "No"] * 5, "y": 0.5})
+    assert tabular.load(frame, "y").feature_names == ["student=No", "student=Yes"]
 
 
 @pytest.mark.parametrize("order", [np.arange(150), np.random.RandomState(0).permutation(150)])
@@ -243,7 +249,41 @@ def test_bad_groups(visits):
         tabular.load(visits.assign(g=visits.x.where(visits.index != 7)), "y", groups="g")
 
 
+# Copies.
+
+
+def test_no_test_row_of_the_real_wine_is_a_copy_of_a_training_row(real_file):
+    frame = tabular.read_table(real_file("tables/winequality-red.csv"))
+    splits = [frame.iloc[rows].drop_duplicates() for rows in tabular.load(frame, "quality").rows]
+    assert frame.duplicated().sum() == 240 and not pd.concat(splits).duplicated().any()
+
+
+@pytest.mark.parametrize("options", [{}, {"folds": 3, "fold": 1}])
+def test_rows_that_were_oversampled_stay_in_one_split(options):
+    frame = tabular.table("penguins").sample(1000, replace=True, random_state=0)
+    splits = [{*frame.index[rows]} for rows in tabular.load(frame, "species", **options).rows]
+    assert all(splits) and sum(map(len, splits)) == frame.index.nunique()
+
+
+@pytest.mark.parametrize(
+    "more",
+    [{"y": lambda it: it.a}, {name: lambda it: it.a * 9 + it.b * 3 + it.c for name in "def"}],
+    ids=["few categories decide the target", "columns repeat each other"],
+)
+def test_rows_that_are_equal_by_chance_are_split_like_any_others(more):
+    frame = pd.DataFrame(np.random.RandomState(0).randint(3, size=(500, 4)), columns=[*"abcy"])
+    frame = frame.assign(**more)
+    expected = tabular.load(frame.assign(a=range(500)), "y").rows.test
+    assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
+
+
 # The target.
+
+
+def test_a_target_that_is_named_like_codes_is_not_taken_for_regression():
+    frame = pd.DataFrame({"x": 0.5, "TripType": [*range(3, 40), 999] * 2})
+    with pytest.raises(DataError, match='task="classification" or task="regression"'):
+        tabular.load(frame, "TripType")
 
 
 @pytest.mark.parametrize("first", [0, 1, 65])
