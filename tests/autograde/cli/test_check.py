@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbgrader.utils import compute_checksum
 
-from autograde.workspace.validate_button import Validator
+from autograde.workspace.server_extension import Validator
 
 EXERCISES = Path("workspace/01_sums/sums_exercises.ipynb")
 OTHER = Path("workspace/02_signs/signs_exercises.ipynb")
