@@ -145,10 +145,6 @@ def _tell_policy(course: "Course", chapter: str) -> None:
         say(f"  {student} has until {show_time(datetime.fromisoformat(until), policy.zone)}")
 
 
-if TYPE_CHECKING:
-    from autograde.course import Course
-
-
 def collect(
     chapter: Chapter,
     origin: Annotated[
@@ -211,20 +207,14 @@ def collect(
         raise DataError("--times, --match and --force are about a download.\nName it with --from.")
     else:
         found = collect_exchange(course, chapter)
-    say(
-        f"{chapter}: {len(found.new)} new, {len(found.replaced)} replaced, "
-        f"{len(found.unchanged)} unchanged, {len(found.left)} left behind",
-        style="bold",
-    )
+    say(f"{chapter}: {found.summary}", style="bold")
     for heading, students in (("New", found.new), ("Replaced", found.replaced)):
         for student in students:
             stranger = " (not in the class before)" if known and student not in known else ""
             source = f", from {found.origins[student]}" if student in found.origins else ""
             say(printable(f"  {heading}: {student}{stranger}{source}"))
-    for remark in found.remarks:
-        say(printable(f"  Note: {remark}"), style="yellow")
-    for name, reason in found.left.items():
-        say(printable(f"  Left behind: {name}: {reason}"), style="yellow")
+    for problem in found.problems:
+        say(printable(f"  {problem}"), style="yellow")
     _tell_lateness(course, chapter, [*found.new, *found.replaced, *found.unchanged])
     _tell_leads(course, chapter)
 

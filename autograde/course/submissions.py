@@ -45,6 +45,19 @@ class Collected:
     origins: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def summary(self) -> str:
+        return (
+            f"{len(self.new)} new, {len(self.replaced)} replaced, "
+            f"{len(self.unchanged)} unchanged, {len(self.left)} left behind"
+        )
+
+    @property
+    def problems(self) -> list[str]:
+        """A line for each remark, and for each thing that was left behind."""
+        left = [f"Left behind: {name}: {reason}" for name, reason in self.left.items()]
+        return [*(f"Note: {remark}" for remark in self.remarks), *left]
+
 
 class Origin(NamedTuple):
     """What a download said of the work."""

@@ -1,7 +1,7 @@
-"""A Jupyter server extension that makes nbgrader's Validate button run ``loaderlab check``.
+"""A Jupyter server extension that gives nbgrader's buttons Loaderlab's behaviour.
 
-nbgrader's own validator overlooks a deleted check, and cannot read a split or copied cell.
-Installing Loaderlab enables this extension, so it works on JupyterHub too.
+Validate runs ``loaderlab check``: nbgrader's own validator overlooks a deleted check, and cannot
+read a split or copied cell. Installing Loaderlab enables this, so it works on JupyterHub too.
 """
 
 import html
@@ -10,25 +10,30 @@ from pathlib import Path
 from typing import Any
 
 from nbgrader import validator
+from nbgrader.server_extensions.formgrader import base
 from nbgrader.server_extensions.validate_assignment import handlers
 
+from autograde.chapters import all_chapters
+from autograde.course.formgrader import api_for
 from autograde.i18n import say
 from autograde.i18n.language import language_of, speaking
-from autograde.overview import workspace_around
 from autograde.workspace.checking import check_notebook
 from solutions import DataError
 
 _SECONDS_PER_CELL = 120  # A first import of torch can take long.
-_IMPORTS_AUTOGRADE = re.compile(rb"(import|from) autograde\b")
+_USES_AUTOGRADE = re.compile(rb"(import|from) autograde\b|\bautograde\.check\(")
 
 
 class Validator(validator.Validator):
-    """Checks Loaderlab's notebooks, and leaves those of other courses to nbgrader."""
+    """Checks students' notebooks of Loaderlab, and leaves all others to nbgrader."""
 
     def validate(self, filename: str) -> dict[str, Any]:
         """The exercises that did not pass, in the form that nbgrader's dialog shows."""
         path = Path(filename)
-        if not workspace_around(path.parent) and not _IMPORTS_AUTOGRADE.search(path.read_bytes()):
+        content, chapters = path.read_bytes(), [chapter.name for chapter in all_chapters()]
+        is_ours = path.parent.name in chapters or _USES_AUTOGRADE.search(content)
+        # In an instructor's source, the repair would undo their changes to our tests.
+        if not is_ours or b"### BEGIN SOLUTION" in content:
             return super().validate(filename)
         # The browser can show any language, whatever the encoding of the server's own output.
         with speaking(language_of(path.parent, path.name)):
@@ -63,4 +68,4 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 
 
 def _load_jupyter_server_extension(server: object) -> None:
-    handlers.Validator = Validator  # nbgrader has no setting for this.
+    handlers.Validator, base.NbGraderAPI = Validator, api_for  # nbgrader has no setting for these.
