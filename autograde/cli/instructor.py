@@ -227,7 +227,7 @@ def _tell_lateness(course: "Course", chapter: str, students: list[str]) -> None:
     due, policy = due_date(course, chapter), late_policy(course, chapter)
     untimed: dict[str, list[str]] = {}
     for student in sorted(students):
-        if note := lateness_note(course, chapter, student, due):
+        if note := lateness_note(course, chapter, student):
             untimed.setdefault(note, []).append(student)
         if due and (time := SubmissionFolder(course, chapter, student).time) and time > due:
             extension = policy.extension(student, due)

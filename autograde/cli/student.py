@@ -21,7 +21,8 @@ from autograde.i18n.language import speaking_as_in
 from solutions import DataError
 
 if TYPE_CHECKING:
-    from autograde.workspace import Changes, ExerciseResult, NotebookResult
+    from autograde.workspace.checking import ExerciseResult, NotebookResult
+    from autograde.workspace.layout import Changes
 
 
 def start(
@@ -35,11 +36,11 @@ def start(
     launch: Annotated[bool, typer.Option(help="Open JupyterLab.")] = True,
 ) -> None:
     """Lay out your workspace and open it in JupyterLab. Your changes are never overwritten."""
-    from autograde import workspace
+    from autograde.workspace import launching, layout
 
-    folder = folder or workspace.default_folder()
+    folder = folder or layout.default_folder()
     is_new = not any(folder.glob("*"))
-    changes = workspace.lay_out(folder, language=lang.value if lang else None)
+    changes = layout.lay_out(folder, language=lang.value if lang else None)
     with speaking_as_in(folder):
         say(for_student("workspace", folder=folder.resolve()), style="bold")
         if is_new:
@@ -49,14 +50,14 @@ def start(
         if launch:
             say(for_student("opening"))
     if launch:  # Only now, so that each kernel goes by its own notebook's language.
-        workspace.launch(folder)
+        launching.launch(folder)
 
 
 def reset(chapter: Chapter) -> None:
     """Get a fresh copy of a chapter. The old one is kept beside it."""
-    from autograde import workspace
+    from autograde.workspace import layout
 
-    fresh, old = workspace.reset(workspace.find_workspace(), chapter)
+    fresh, old = layout.reset(layout.find_workspace(), chapter)
     with speaking_as_in(fresh):
         say(for_student("fresh copy", folder=short(fresh)))
         if old:
@@ -94,10 +95,10 @@ def check(
     If a chapter's notebook is missing or blank, the newest renamed copy with work in it is run.
     Exit 0, whatever the marks; 2: a notebook could not be read.
     """
-    from autograde import workspace
+    from autograde.workspace import layout
 
     paths = [path for given in notebooks or () for path in _notebooks_named(given)]
-    paths = paths or workspace.exercises_in(workspace.find_workspace())
+    paths = paths or layout.exercises_in(layout.find_workspace())
     exercises, unreadable = [], 0
     for path in paths:
         try:
@@ -120,7 +121,7 @@ def _notebooks_named(given: Path) -> list[Path]:
     """The notebooks that a chapter's number or name, a folder or a file stands for."""
     from autograde.chapters import all_chapters, find_chapter
     from autograde.overview import find_exercises
-    from autograde.workspace import find_workspace
+    from autograde.workspace.layout import find_workspace
 
     if not given.exists() and not given.suffix:
         return [find_exercises(find_workspace(), find_chapter(str(given)))]

@@ -13,7 +13,7 @@ from autograde.course.grading.chapter import grade
 from autograde.course.grading.steps import RepairCells
 from autograde.course.pages.feedback import FeedbackPage
 from autograde.course.releasing.releases import release
-from autograde.course.results import Mark, marks
+from autograde.course.scores import Mark, marks
 from autograde.course.submissions import Collected
 
 __all__ = [

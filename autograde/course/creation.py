@@ -26,7 +26,7 @@ def create(
     """Make a course, or add to one what it lacks: ``class init``. No changed file is replaced.
 
     Args:
-        root: The course's folder. Only its owner may open a new one.
+        root: The course's folder. Only its owner may open it.
         roster: A class list, as CSV or xlsx.
         language: "en" or "zh". The course remembers it, and unchanged sources are put into it.
 
@@ -38,9 +38,7 @@ def create(
     if root.exists() and not root.is_dir():
         raise DataError(f"{root} is a file.\nName a folder for the course.")
     students = read_roster(roster) if roster else {}
-    if set(root.glob("*")) <= {roster and roster.resolve()}:
-        root.mkdir(parents=True, exist_ok=True)
-        root.chmod(0o700)  # On a shared server, students could otherwise read the answers.
+    root.mkdir(0o700, parents=True, exist_ok=True)
     if not (root / CONFIG_FILE).exists():
         write_config(root)
         (root / "exchange").mkdir(exist_ok=True)

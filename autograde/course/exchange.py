@@ -14,7 +14,7 @@ from typing import Any
 
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.auth import Authenticator
-from nbgrader.exchange import ExchangeError, ExchangeFactory, abc, default
+from nbgrader.exchange import ExchangeCollect, ExchangeError, ExchangeFactory, default
 from traitlets.config import Application
 
 from autograde.course.config import CONFIG_FILE
@@ -59,7 +59,9 @@ def hand_out(
         with contextlib.suppress(ExchangeError):  # It is there already.
             return _release(course, chapter, replace=False)
         # ngshare replaces an assignment by deleting it, with all that was handed in for it.
-        if _has_submissions(course, chapter):
+        with _fetch(course, chapter, Collected()) as drafts:
+            has_submissions = bool(drafts)
+        if has_submissions:
             on_notice(
                 "The exchange keeps the copy that it has: replacing that could delete the work "
                 "handed in there. To replace it anyway, collect, send the feedback, and run: "
@@ -93,11 +95,6 @@ def _release(course: Course, chapter: str, *, replace: bool) -> Path:
     if log.errors:  # ngshare raises nothing when its server refuses.
         raise ExchangeError(log.errors[0])
     return Path(getattr(step, "dest_path", chapter))
-
-
-def _has_submissions(course: Course, chapter: str) -> bool:
-    with _fetch(course, chapter, Collected()) as drafts:
-        return bool(drafts)
 
 
 def collect_exchange(course: Course, chapter: str) -> Collected:
@@ -157,6 +154,8 @@ def _fetch(course: Course, chapter: str, collected: Collected) -> Iterator[dict[
         step.coursedir.directory_structure = str(Path("{nbgrader_step}", "of-{student_id}", "work"))
         step.coursedir.submitted_directory = str(drafts)
         step.start()
+        if log.errors and not any(drafts.iterdir()):  # That does not mean that nobody handed in.
+            raise ExchangeError(log.errors[0])
         collected.remarks += log.messages
         yield {
             place.name.removeprefix("of-"): place / "work"
@@ -205,7 +204,7 @@ def _take(
         outcome = collected.replaced
     elif not (known := folder.time) or (folder.has_inherited_time and time > known):
         raise DataError(f"{folder.path} came another way; move it away to take this one")
-    elif time > known or (time != known and _takes_last_before_due_date(course)):
+    elif time > known or (time < known and ExchangeCollect(config=course.config).before_duedate):
         outcome = collected.replaced
     else:
         collected.unchanged.append(student)
@@ -227,10 +226,6 @@ def _is_cut_copy(copy: Path, original: Path) -> bool:
     return is_short and all(
         whole[name].read_bytes().startswith(path.read_bytes()) for name, path in parts.items()
     )
-
-
-def _takes_last_before_due_date(course: Course) -> bool:
-    return abc.ExchangeCollect(config=course.config).before_duedate
 
 
 def can_be_released(course: Course, chapter: str, student: str) -> bool:

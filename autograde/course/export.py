@@ -10,8 +10,8 @@ from autograde.course.exchange import was_handed_out
 from autograde.course.folder import Course, joined
 from autograde.course.late import due_date, lateness_note, update_penalties
 from autograde.course.papers import first_sitting, read_practical
-from autograde.course.results import Mark, marks
 from autograde.course.roster import canvas_ids, full_names
+from autograde.course.scores import Mark, marks
 from autograde.course.submissions import SubmissionFolder
 from solutions import DataError
 
@@ -69,7 +69,9 @@ def _sittings(course: Course, chapters: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _best(sittings: list[Mark]) -> float | None:
-    """The best of a student's marks, out of the first sitting's points."""
+    """The best of a student's marks, out of the first sitting's points; none while one is due."""
+    if any(row.status in _AWAITING_SCORE for row in sittings):
+        return None
     points = sittings[0].max_score
     scores = (
         round(row.score * (points / row.max_score if row.max_score else 1), 4)
@@ -120,9 +122,8 @@ def marks_as_csv(rows: Iterable[Mark], *, details: bool = False) -> str:
 
 def _current_marks(course: Course, chapter: str) -> list[Mark]:
     update_penalties(course, chapter)
-    due = due_date(course, chapter)
     return [
-        replace(row, note=joined(row.note, lateness_note(course, chapter, row.student, due)))
+        replace(row, note=joined(row.note, lateness_note(course, chapter, row.student)))
         for row in marks(course, chapter)
     ]
 
@@ -224,7 +225,7 @@ def _for_moodle(course: Course, chapters: list[str], rows: _Scores) -> Export:
         # Given an empty address, Moodle puts the row's marks on the student of the row above.
         # Given an unknown one, it stops.
         address = emails.get(student, f"no address for {student}")
-        table.append([student, address, *("-" if score is None else score for score in scores)])
+        table.append([student, address, *scores])
     unknown = [student for student in rows if student not in emails]
     warning = (
         'No email address, so map "Student id" in Moodle, or add addresses with '
@@ -242,10 +243,10 @@ def _as_csv(table: Iterable[Sequence[object]]) -> str:
 def _as_text(cell: object) -> object:
     """Keep a spreadsheet from reading text as a formula, also where it splits at semicolons.
 
-    >>> _as_text("=1+1"), _as_text("a;@b"), _as_text(-1.5), _as_text("-")
-    ("'=1+1", "a;'@b", -1.5, '-')
+    >>> _as_text("=1+1"), _as_text("a;@b"), _as_text(-1.5)
+    ("'=1+1", "a;'@b", -1.5)
     """
-    if not isinstance(cell, str) or cell == "-":
+    if not isinstance(cell, str):
         return cell
     return re.sub(
         r'(^|;)(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])', r"\1'", re.sub(r"[\x00-\x1f]", " ", cell)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,15 @@ def refuse_pattern_characters(root: Path) -> None:
         )
 
 
+def _keep_private(root: Path) -> None:
+    """On a shared server, students could read the answers in a folder of the usual mode."""
+    mode = root.stat().st_mode
+    if mode & 0o007 == 0o005:  # Any other mode was chosen on purpose, or is Windows's.
+        with contextlib.suppress(OSError):  # It is a colleague's.
+            root.chmod(mode & ~(0o007 if mode & 0o020 else 0o077))  # A group that writes teaches.
+            warnings.warn(f"Any account could read {root}. It is private now.", stacklevel=1)
+
+
 class Course:
     """An instructor's course.
 
@@ -67,6 +77,7 @@ class Course:
                 f"{self.root / COURSE_FILE}: the file is damaged.\nRestore it from a backup. Or "
                 "delete it and run `loaderlab class init` again, which draws new hidden cases."
             )
+        _keep_private(self.root)
         self.secret_seed: int = record["secret_seed"]
         self.language = known(record.get("language")) or ENGLISH
         self.config = open_config(self.root)
@@ -171,12 +182,12 @@ def require_released(course: Course, chapter: str) -> None:
 
 
 def joined(*phrases: str) -> str:
-    """One note of the phrases that are not empty.
+    """One note of the phrases that are not empty, each once.
 
     >>> joined("graded a.ipynb", "", "repaired: copied (double)")
     'graded a.ipynb; repaired: copied (double)'
     """
-    return "; ".join(filter(None, phrases))
+    return "; ".join(filter(None, dict.fromkeys(phrases)))
 
 
 def printable(note: str) -> str:

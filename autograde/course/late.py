@@ -14,13 +14,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from nbgrader.api import Assignment, SubmittedAssignment
+from nbgrader.converters import Autograde
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.plugins import LateSubmissionPlugin
 from nbgrader.preprocessors import AssignLatePenalties
-from traitlets.config import Config
 
 from autograde.course.config import CONFIG_FILE
 from autograde.course.folder import RECORDS_FOLDER, Course
+from autograde.course.nbgrader_internals import import_steps
 from autograde.course.roster import find_student
 from autograde.course.submissions import SubmissionFolder
 from autograde.course.times import read_time, show_time, split_zone
@@ -32,6 +34,7 @@ from solutions.files import write_whole
 _HOOK_FILE = "nbgrader_config.json"
 _HOOK = "autograde.course._lateness.DailyPenalty"  # Courses hold this name: it must stay valid.
 _NONE = "none"
+AWAITS_TIME = "Canvas marks it LATE, and its score waits for its time (collect with --times)"
 
 
 @dataclass
@@ -56,7 +59,7 @@ class DailyPenalty(LateSubmissionPlugin):
     ) -> float | None:
         step: Any = self.parent
         policy = _read_policy(Path(CourseDirectory(config=self.config).root), step.assignment_id)
-        if not policy or not policy.percent:
+        if not policy.percent:
             return super().late_submission_penalty(student_id, score, total_seconds_late)
         submission = step.gradebook.find_submission(step.assignment_id, student_id)
         if extension := policy.extension(student_id, submission.assignment.duedate):
@@ -68,7 +71,7 @@ class DailyPenalty(LateSubmissionPlugin):
 
 def late_policy(course: Course, chapter: str) -> LatePolicy:
     """A chapter's policy; an empty one if none was set."""
-    return _read_policy(course.root, chapter) or LatePolicy()
+    return _read_policy(course.root, chapter)
 
 
 def due_date(course: Course, chapter: str) -> datetime | None:
@@ -114,7 +117,7 @@ def set_late_policy(
             )
         policy.extensions[student] = until.isoformat()
     if late_penalty:
-        _install_hook(course, chapter)
+        _install_hook(course)
 
     if policy.zone and not had_zone:
         _reread_times(course, chapter, policy.zone)
@@ -144,35 +147,24 @@ def _reread_times(course: Course, chapter: str, zone: str) -> None:
 def update_penalties(course: Course, chapter: str, student: str | None = None) -> None:
     """Work out the gradebook's penalties anew, for one student or all.
 
-    A chapter whose due date was not set by Loaderlab is left to nbgrader.
+    An instructor who has replaced nbgrader's ``AssignLatePenalties`` is left to their own step.
     """
-    if not (policy := _read_policy(course.root, chapter)):
-        return
-    step = _penalty_step(course, chapter)
+    if "autograde_preprocessors" in course.config.Autograde:
+        steps = import_steps(course.tool(Autograde, chapter).autograde_preprocessors)
+        if AssignLatePenalties not in steps:
+            return
+    policy, step = late_policy(course, chapter), _penalty_step(course)
     with course.gradebook() as gradebook:
-        step.gradebook = gradebook
-        for submission in gradebook.find_assignment(chapter).submissions:
-            if student in (None, submission.student_id):
-                _update_penalty(course, submission, policy, step)
+        step.gradebook, step.assignment_id = gradebook, chapter
+        found = gradebook.db.query(SubmittedAssignment).join(Assignment)
+        found = found.filter(Assignment.name == chapter)
+        for work in found.filter(SubmittedAssignment.student_id == student) if student else found:
+            _update_penalty(course, work, policy, step.plugin_inst)
         gradebook.db.commit()
 
 
-def lateness_note(course: Course, chapter: str, student: str, due: datetime | None) -> str:
-    """What to say of work whose own time is unknown, so that its penalty may be too small."""
-    folder = SubmissionFolder(course, chapter, student)
-    try:
-        if folder.is_empty or (folder.time and not folder.has_inherited_time):
-            return ""
-    except DataError:  # Grading reports a damaged timestamp.txt.
-        return ""
-    inherited = "counted as that of the work that it replaced" if folder.time else ""
-    if folder.origin.late:
-        return f"Canvas marks it LATE, but its time is unknown: {inherited or 'no penalty'}"
-    return f"time unknown: {inherited or 'not counted as late'}" if due else ""
-
-
-def _update_penalty(course: Course, submission: Any, policy: LatePolicy, step: Any) -> None:
-    student, assignment = submission.student.id, submission.assignment
+def _update_penalty(course: Course, submission: Any, policy: LatePolicy, plugin: Any) -> None:
+    student, assignment = submission.student_id, submission.assignment
     # Stock nbgrader leaves the time of replaced work in place when the new work has none.
     try:
         submission.timestamp = SubmissionFolder(course, assignment.name, student).time
@@ -180,48 +172,70 @@ def _update_penalty(course: Course, submission: Any, policy: LatePolicy, step: A
         submission.timestamp = None
     if student in policy.extensions:
         submission.extension = policy.extension(student, assignment.duedate)
+    seconds = submission.total_seconds_late
     for notebook in submission.notebooks:
-        penalty = None
-        if seconds := submission.total_seconds_late:
-            penalty = step.plugin_inst.late_submission_penalty(student, notebook.score, seconds)
+        try:
+            penalty = seconds and plugin.late_submission_penalty(student, notebook.score, seconds)
+        except Exception as error:
+            raise DataError(
+                f"The late penalty plugin failed for {student}: {error!r}.\n"
+                f"Correct it: {CONFIG_FILE} names it."
+            ) from error
         notebook.late_submission_penalty = min(max(penalty, 0), notebook.score) if penalty else None
 
 
-def _penalty_step(course: Course, chapter: str) -> Any:
+def lateness_note(course: Course, chapter: str, student: str) -> str:
+    """What to say of work whose own time is unknown. With ``AWAITS_TIME`` it has no score."""
+    folder = SubmissionFolder(course, chapter, student)
+    try:
+        if folder.is_empty or (folder.time and not folder.has_inherited_time):
+            return ""
+    except DataError:  # Grading reports a damaged timestamp.txt.
+        return ""
+    due = due_date(course, chapter)
+    if folder.origin.late:
+        if due and (late_policy(course, chapter).percent or _has_own_penalty(course)):
+            return AWAITS_TIME
+        return "Canvas marks it LATE, but no late penalty is set"
+    inherited = "counted as that of the work that it replaced" if folder.time else ""
+    return f"time unknown: {inherited or 'not counted as late'}" if due else ""
+
+
+def awaits_time(course: Course, chapter: str, student: str) -> bool:
+    """Whether work is known to be late but not how late, so that any score would be a guess."""
+    is_late = SubmissionFolder(course, chapter, student).origin.late
+    return is_late and lateness_note(course, chapter, student) == AWAITS_TIME
+
+
+def _penalty_step(course: Course) -> Any:
     """nbgrader's own step, with whichever plugin its commands would use."""
-
-    def make(config: Config, **unused: object) -> AssignLatePenalties:
-        config.merge(Config(_read_hook_file(course)))
-        return AssignLatePenalties(config=config)
-
-    step = course.tool(make, chapter, assignment_id=chapter)  # type: ignore[arg-type]
+    step = AssignLatePenalties(config=course.config)
     step.init_plugin()
     return step
 
 
-def _install_hook(course: Course, chapter: str) -> None:
-    plugin = _penalty_step(course, chapter).plugin_inst
-    if isinstance(plugin, DailyPenalty):
+def _has_own_penalty(course: Course) -> bool:
+    plugin = _penalty_step(course).plugin_inst
+    is_own_class = type(plugin) not in (DailyPenalty, LateSubmissionPlugin)
+    return is_own_class or plugin.penalty_method != "none"
+
+
+def _install_hook(course: Course) -> None:
+    if isinstance(_penalty_step(course).plugin_inst, DailyPenalty):
         return
-    if type(plugin) is not LateSubmissionPlugin or plugin.penalty_method != "none":
+    if _has_own_penalty(course):
         raise DataError(
             f"{course.root / CONFIG_FILE} sets a late penalty of its own.\n"
             "Leave out --late-penalty to use that one, or take it out of the file."
         )
-    settings = _read_hook_file(course)
-    settings.setdefault("AssignLatePenalties", {})["plugin_class"] = _HOOK
-    write_whole(course.root / _HOOK_FILE, json.dumps({"version": 1} | settings, indent=1) + "\n")
-
-
-def _read_hook_file(course: Course) -> dict[str, Any]:
     path = course.root / _HOOK_FILE
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError) as error:
-        raise DataError(f"{path}: {error}.\nCorrect the file.") from error
+    settings = json.loads(path.read_bytes()) if path.exists() else {"version": 1}
+    settings.setdefault("AssignLatePenalties", {})["plugin_class"] = _HOOK
+    write_whole(path, json.dumps(settings, indent=1) + "\n")
+    course.config.AssignLatePenalties.plugin_class = _HOOK
 
 
-def _read_policy(root: Path, chapter: str) -> LatePolicy | None:
+def _read_policy(root: Path, chapter: str) -> LatePolicy:
     path = _policy_path(root, chapter)
     if record := read_record(path, "terms"):
         return LatePolicy(record["zone"], record["percent"], record["extensions"])
@@ -230,7 +244,7 @@ def _read_policy(root: Path, chapter: str) -> LatePolicy | None:
             f"{path}: the file is damaged.\n"
             "Delete it, then give the chapter's late penalty and extensions again."
         )
-    return None
+    return LatePolicy()
 
 
 def _policy_path(root: Path, chapter: str) -> Path:

@@ -229,7 +229,7 @@ def _tidy(text: str) -> str:
     return "\n".join(line.rstrip() for line in text.splitlines() if line.strip())
 
 
-def rescale(directory: CourseDirectory, cell: Any, old_points: float) -> None:
+def _rescale(directory: CourseDirectory, cell: Any, old_points: float) -> None:
     """Give each mark on the gradebook's ``cell`` the share of its points that it had before."""
     if not old_points or not cell.max_score:  # A mark out of 0 has no share to keep.
         marked = [grade for grade in cell.grades if grade.manual_score is not None]
@@ -273,42 +273,18 @@ def archive(
 
 
 def follow_points(directory: CourseDirectory, assignment: Any) -> list[str]:
-    """Rescale the marks of cells whose points nbgrader's own commands changed. Returns the cells.
+    """Rescale the marks of the cells whose points have changed since the last call.
 
-    The caller commits.
+    Returns those cells' names. The caller commits.
     """
-    return rescale_to_points(directory, assignment, recorded_points(directory, assignment.name))
-
-
-def rescale_to_points(
-    directory: CourseDirectory, assignment: Any, old_points: dict[str, float]
-) -> list[str]:
-    changed = []
-    for key, cell in _graded_cells(assignment).items():
-        if old_points.get(key, cell.max_score) != cell.max_score:
-            rescale(directory, cell, old_points[key])
-            changed.append(cell.name)
-    if (points := cell_points(assignment)) != recorded_points(directory, assignment.name):
-        write_record(_points_path(directory, assignment.name), "points", points=points)
+    path = Path(directory.root, RECORDS_FOLDER, "points", f"{assignment.name}.json")
+    before, now, changed = read_record(path, "points").get("points", {}), {}, []
+    for entry in assignment.notebooks:
+        for cell in (*entry.grade_cells, *entry.task_cells):
+            now[key := f"{entry.name}/{cell.name}"] = cell.max_score
+            if before.get(key, cell.max_score) != cell.max_score:
+                _rescale(directory, cell, before[key])
+                changed.append(cell.name)
+    if now != before:
+        write_record(path, "points", points=now)
     return changed
-
-
-def _graded_cells(assignment: Any) -> dict[str, Any]:
-    return {
-        f"{entry.name}/{cell.name}": cell
-        for entry in assignment.notebooks
-        for cell in (*entry.grade_cells, *entry.task_cells)
-    }
-
-
-def cell_points(assignment: Any) -> dict[str, float]:
-    return {key: cell.max_score for key, cell in _graded_cells(assignment).items()}
-
-
-def recorded_points(directory: CourseDirectory, chapter: str) -> dict[str, float]:
-    """The points that the manual marks are out of."""
-    return read_record(_points_path(directory, chapter), "points").get("points", {})
-
-
-def _points_path(directory: CourseDirectory, chapter: str) -> Path:
-    return Path(directory.root, RECORDS_FOLDER, "points", f"{chapter}.json")

@@ -28,7 +28,8 @@ _ANSWERS = re.compile(r"(bugs|fixed|test)_\d+")
 _CODE = re.compile(r"\bpaper-[0-9a-f]{8}\b")  # It says whose paper a cell is from.
 # A check sees only a call that is made while it runs, so the code is searched as well.
 _AIDS = re.compile(r"(?m)^[^#\n]*?\b(diagnose|audit|solutions|bug_bank|set_key)\b")
-_FROM_OTHERS, _MENTIONS = "has cells from the paper of", "its code mentions"
+_OTHERS_PAPER, _FROM_OTHERS = "this is the paper of", "has cells from the paper of"
+_MENTIONS = "its code mentions"
 
 
 def practical_record(root: Path, name: str) -> Path:
@@ -104,7 +105,7 @@ class Paper:
         )
         if found and not own & found:
             no_key = f"this paper fits no key in keys/{self._key.parent.name}"
-            raise DataError(f"this is the paper of {others}" if others else no_key)
+            raise DataError(f"{_OTHERS_PAPER} {others}" if others else no_key)
         code = "\n".join(cell.source for cell in work.cells if cell.cell_type == "code")
         aids = ", ".join(sorted(set(_AIDS.findall(code))))
         notes = [] if found else ["it has no paper code, so it may be another paper"]
@@ -118,8 +119,8 @@ def without_leads(note: str) -> str:
     >>> without_leads("graded a.ipynb; has cells from the paper of s017")
     'graded a.ipynb'
     """
-    phrases = note.split("; ")
-    return "; ".join(item for item in phrases if not item.startswith((_FROM_OTHERS, _MENTIONS)))
+    leads = (_OTHERS_PAPER, _FROM_OTHERS, _MENTIONS)
+    return "; ".join(phrase for phrase in note.split("; ") if not phrase.startswith(leads))
 
 
 def write_papers(course: Course, name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""How grading went for each submission, and each student's mark.
+"""How grading went for each submission.
 
 The gradebook cannot tell a zero from a submission that could not be graded, nor notice that a
 file was replaced. So ``grade`` keeps a record of what it graded, and writes it last: until then,
@@ -7,14 +7,10 @@ whatever is in the gradebook counts for nothing.
 
 import hashlib
 import json
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nbgrader.api import Grade, Gradebook, SubmittedAssignment, SubmittedNotebook
-
-from autograde.course.folder import RECORDS_FOLDER, Course, joined, require_released
+from autograde.course.folder import RECORDS_FOLDER, Course
 from autograde.course.papers import is_practical, key_path
 from autograde.course.submissions import entries_in, file_digest, file_digests
 from autograde.notebooks import is_test, read_notebook, role
@@ -146,121 +142,3 @@ def _first_digest(folder: Path) -> str | None:
         if not any(part.startswith((".", "__")) for part in name.split("/"))
     ]
     return hashlib.sha256(b"".join(parts)).hexdigest() if parts else None
-
-
-@dataclass(frozen=True)
-class Mark:
-    """One student's result in one chapter.
-
-    "graded", "timed out" and "crashed" have a ``score``, from which ``late_penalty`` has been
-    taken. With "missing", "not graded", "unreadable" and "grader fault" it is ``None``.
-    ``exercises`` has each graded cell's points by its id less ``_check``, or
-    ``None`` where there are none yet.
-    """
-
-    student: str
-    assignment: str
-    status: str
-    score: float | None
-    max_score: float
-    note: str = ""
-    exercises: dict[str, float | None] = field(default_factory=dict, hash=False)
-    late_penalty: float = 0.0
-
-
-class _Points(NamedTuple):
-    """One cell of one submission. ``earned`` is ``None`` until it is marked."""
-
-    earned: float | None
-    needs_another_look: bool
-
-
-_NO_POINTS = _Points(None, False)
-
-
-def marks(course: Course, chapter: str) -> list[Mark]:
-    """Read a chapter's marks, without grading.
-
-    Args:
-        course: The course.
-        chapter: The full name, which ``course.chapter("1")`` gives.
-
-    Returns:
-        A mark for each student, with any manual marks and late penalty.
-    """
-    require_released(course, chapter)
-    with course.gradebook() as gradebook:
-        assignment = gradebook.find_assignment(chapter)
-        outcomes, titles = Outcomes(course, assignment), _titles(assignment)
-        max_score = assignment.max_score
-        # Read before the points: a record is written only when its points are in.
-        statuses = {student: outcomes.status(student) for student in course.students()}
-        points, penalties = _points(gradebook, assignment)
-
-    rows = []
-    for student, (status, note, has_marks, _) in statuses.items():
-        if has_marks and student not in penalties:
-            status, note, has_marks = "not graded", "", False
-        if not has_marks:
-            nothing: dict[str, float | None] = dict.fromkeys(titles.values())
-            rows.append(Mark(student, chapter, status, None, max_score, note, nothing))
-            continue
-        cells = {title: points[student].get(cell, _NO_POINTS) for cell, title in titles.items()}
-        exercises = {title: cell.earned for title, cell in cells.items()}
-        if waiting := [title for title, cell in cells.items() if cell.earned is None]:
-            note = joined(note, f"still to be marked by hand: {', '.join(waiting)}")
-        if changed := [title for title, cell in cells.items() if cell.needs_another_look]:
-            note = joined(note, f"changed since marked by hand, look again: {', '.join(changed)}")
-        penalty = round(penalties[student], 4)
-        score = max(0.0, sum(filter(None, exercises.values())) - penalties[student])
-        rows.append(
-            Mark(student, chapter, status, round(score, 4), max_score, note, exercises, penalty)
-        )
-    return rows
-
-
-def _titles(assignment: Any) -> dict[str, str]:
-    """For each graded cell's key in the gradebook, its exercise's name."""
-    cells = []
-    for notebook in assignment.notebooks:
-        graded = {cell.name: cell for cell in (*notebook.grade_cells, *notebook.task_cells)}
-        cells += [graded[cell.name] for cell in notebook.source_cells if cell.name in graded]
-    uses = Counter(cell.name.removesuffix("_check") for cell in cells)
-    return {
-        cell.id: short if uses[short] == 1 else f"{cell.notebook.name}/{cell.name}"
-        for cell in cells
-        for short in [cell.name.removesuffix("_check")]
-    }
-
-
-def _points(
-    gradebook: Gradebook, assignment: Any
-) -> tuple[dict[str, dict[str, _Points]], dict[str, float]]:
-    """The whole class's points by student and cell, and its late penalties, in two queries."""
-    submitted = (
-        gradebook.db.query(SubmittedAssignment.student_id)
-        .join(SubmittedNotebook, SubmittedNotebook.assignment_id == SubmittedAssignment.id)
-        .filter(SubmittedAssignment.assignment_id == assignment.id)
-    )
-    penalties: dict[str, float] = defaultdict(float)
-    for student, penalty in submitted.add_columns(SubmittedNotebook.late_submission_penalty):
-        penalties[student] += penalty or 0
-    worthless = {
-        cell.id
-        for notebook in assignment.notebooks
-        for cell in (*notebook.grade_cells, *notebook.task_cells)
-        if not cell.max_score
-    }
-    points: dict[str, dict[str, _Points]] = defaultdict(dict)
-    grades = submitted.join(Grade, Grade.notebook_id == SubmittedNotebook.id).add_columns(
-        Grade.cell_id, Grade.auto_score, Grade.manual_score, Grade.score, Grade.needs_manual_grade
-    )
-    for student, cell, automatic, manual, score, is_flagged in grades:
-        if automatic is None:
-            is_waiting = manual is None and cell not in worthless
-            points[student][cell] = _Points(None if is_waiting else round(score, 6), False)
-        else:
-            # nbgrader's own regrade flags every manual mark, so only one that now costs is listed.
-            is_in_doubt = is_flagged and (manual is None or manual < automatic)
-            points[student][cell] = _Points(round(score, 6), is_in_doubt)
-    return points, penalties

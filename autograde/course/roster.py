@@ -219,16 +219,14 @@ def find_student(course: Course, text: str) -> str:
 def full_names(course: Course) -> dict[str, str]:
     """The name of each student who has one."""
     with course.gradebook() as gradebook:
-        names = {
-            item.id: _full_name(item.first_name, item.last_name) for item in gradebook.students
-        }
+        names = {item.id: full_name(item.first_name, item.last_name) for item in gradebook.students}
     return {student: name for student, name in names.items() if name}
 
 
-def _full_name(first: str | None, last: str | None) -> str:
+def full_name(first: str | None, last: str | None) -> str:
     """A name in Chinese characters has the family name first, and no space.
 
-    >>> _full_name("Ann", "Madeup"), _full_name("甲", "学生"), _full_name(None, "Madeup")
+    >>> full_name("Ann", "Madeup"), full_name("甲", "学生"), full_name(None, "Madeup")
     ('Ann Madeup', '学生甲', 'Madeup')
     """
     first, last = first or "", last or ""

@@ -101,22 +101,6 @@ class SubmissionFolder:
         """Whether ``time`` is that of the work which this replaced: the earliest it can be."""
         return bool(time := self.time) and str(time) == self.origin.inherited_time
 
-    def contents(self) -> dict[str, str]:
-        """The digest of each of the student's own files, by its path."""
-        return _contents(self.path)
-
-    def holds(self, files: dict[str, bytes]) -> bool:
-        """Whether these very files are here, and no others."""
-        return self.contents() == _digests(files)
-
-    def includes(self, files: dict[str, bytes]) -> bool:
-        """Whether these very files are here, perhaps among others."""
-        return self.contents().items() >= _digests(files).items()
-
-    def once_held(self, files: dict[str, bytes]) -> bool:
-        """Whether these very files were here, and have been replaced."""
-        return _digests(files) in map(_contents, self.replaced())
-
     def replaced(self) -> list[Path]:
         """The folders of the student's earlier work, oldest first."""
         folders = (path for path in self._archive.glob("*") if path.name.isdecimal())
@@ -261,10 +245,7 @@ def file_digests(folder: Path) -> dict[str, str]:
     }
 
 
-def _contents(folder: Path) -> dict[str, str]:
+def own_digests(folder: Path) -> dict[str, str]:
+    """The same, for the student's own files alone."""
     digests = file_digests(folder)
     return {name: digest for name, digest in digests.items() if name not in STAMP_FILES}
-
-
-def _digests(files: dict[str, bytes]) -> dict[str, str]:
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

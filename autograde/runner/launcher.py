@@ -195,7 +195,7 @@ class ColdLauncher:
     is_warm = False
 
     def __init__(self) -> None:
-        self._imports = {name for name in _SEEDED if name in sys.modules}
+        self._imports: set[str] = set()
         self.unprotected = [
             "read and change all your files (the answers, the seed and the gradebook among them)",
             "use the network",

@@ -80,7 +80,8 @@ def _choose_launcher(settings: Settings, *, close: list[int]) -> Launcher:
         from autograde.runner.sandbox import ForkServer
 
         return ForkServer(settings, close)
-    return ColdLauncher()
+    (launcher := ColdLauncher()).preload(list(sys.modules))
+    return launcher
 
 
 def _listen(requests: IO[bytes], jobs: "queue.SimpleQueue[Job]") -> None:

@@ -1,5 +1,6 @@
 """Store each student's work from a download, unless newer work of theirs is there already."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +19,7 @@ from autograde.course.collecting.selection import Signature, Work, open_zips, se
 from autograde.course.folder import Course
 from autograde.course.late import late_policy, update_penalties
 from autograde.course.roster import TimeRow, read_times, remove_student
-from autograde.course.submissions import Collected, Origin, SubmissionFolder
+from autograde.course.submissions import Collected, Origin, SubmissionFolder, own_digests
 from solutions import DataError
 
 
@@ -188,7 +189,8 @@ def _store(
         late=own.late if upload.system == "canvas" else known.late,
         stated_time=text or known.stated_time,
     )
-    if folder.holds(work.files):
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in work.files.items()}
+    if own_digests(folder.path) == digests:
         if time and time != folder.time:
             work.remarks.append("the work is the same, but its time is new")
         inherited = "" if time else known.inherited_time
@@ -196,7 +198,7 @@ def _store(
         folder.update(time, later._replace(dated=dated, inherited_time=inherited))
         return "unchanged"
 
-    if sign := _why_older(folder, upload, work, time):
+    if sign := _why_older(folder, upload, digests, time):
         if not force:
             raise DataError(
                 f"older than the work collected before ({sign}); --force takes it anyway"
@@ -210,18 +212,20 @@ def _store(
     return "replaced"
 
 
-def _why_older(folder: SubmissionFolder, upload: Upload, work: Work, time: datetime | None) -> str:
-    """The sign that ``work`` came before what is in the folder; empty if there is none."""
+def _why_older(
+    folder: SubmissionFolder, upload: Upload, digests: dict[str, str], time: datetime | None
+) -> str:
+    """The sign that these files came before what is in the folder; empty if there is none."""
     known = folder.origin
     # Taking out the newest file leaves only older ones, which is no sign of older work.
-    only_drops_files = folder.includes(work.files)
+    only_drops_files = own_digests(folder.path).items() >= digests.items()
     if upload.number > known.upload > 0:
         return ""
     if 0 < upload.number < known.upload and not only_drops_files:
         return "it was uploaded earlier"
     if time and folder.time and time != folder.time:
         return "it was handed in earlier" if time < folder.time else ""
-    if folder.once_held(work.files):
+    if digests in map(own_digests, folder.replaced()):
         return "it was replaced before"
     if upload.dated < known.dated and not only_drops_files:
         return "its files are dated earlier"
@@ -231,7 +235,7 @@ def _why_older(folder: SubmissionFolder, upload: Upload, work: Work, time: datet
 def _take_back(course: Course, chapter: str, former: str, student: str, matcher: Matcher) -> str:
     """A corrected match must not leave the same work with the student who had it by mistake."""
     copy = SubmissionFolder(course, chapter, former)
-    if copy.contents() != SubmissionFolder(course, chapter, student).contents():
+    if own_digests(copy.path) != own_digests(course.folder("submitted", chapter, student)):
         return ""
     earlier = copy.replaced()
     copy.set_aside()

@@ -10,7 +10,7 @@ from nbformat import NotebookNode, v4
 from nbgrader.converters import Autograde
 
 from autograde.course.grading.session import GradingSession
-from autograde.course.grading.steps import LatePenalties, with_our_steps
+from autograde.course.grading.steps import with_our_steps
 from autograde.course.manual_marks import GradedWork
 from autograde.course.masters import Master
 from autograde.course.nbgrader_internals import RaisingConverter, build_step
@@ -101,15 +101,6 @@ class _Autograde(Autograde):
             self.status = status
         if note:
             self.notes.insert(0, note)
-
-    def assign_late_penalties(self) -> None:
-        """Work the penalties out anew: a due date, an extension or a manual mark may be new."""
-        if LatePenalties not in with_our_steps(self.autograde_preprocessors):
-            return
-        step = build_step(LatePenalties, self.exporter_class(parent=self, config=self.config))
-        for name in self.session.masters:
-            path = str(self._folder("submitted") / f"{name}.ipynb")
-            step(NotebookNode(cells=[]), self.init_single_notebook_resources(path))
 
     def _own_paper(self) -> Paper:
         """The paper that the student was given, whichever they handed in."""

@@ -14,13 +14,15 @@ from autograde.course.folder import (
 )
 from autograde.course.grading.autograder import Autograder, Unreadable
 from autograde.course.grading.session import GradingSession, as_nbgrader, new_runner
+from autograde.course.late import update_penalties
 from autograde.course.manual_marks import follow_points, record_older_results
 from autograde.course.masters import remember_release, unreleased_changes
 from autograde.course.pages.feedback import write_feedback
-from autograde.course.results import Mark, marks
+from autograde.course.scores import Mark, marks
 from autograde.course.submissions import SubmissionFolder
 from autograde.i18n import speaking
 from autograde.runner import in_one_line
+from solutions import DataError
 
 # Beyond one for each worker: while these write, the workers have their next notebooks.
 _SPARE_THREADS = 2
@@ -140,33 +142,30 @@ def _grade_all(
 
 def _grade_student(session: GradingSession, student: str, *, run: bool) -> None:
     """Without ``run``, the points stand, and only the late penalty and the page are renewed."""
-    outcomes = session.outcomes
+    course, chapter, outcomes = session.course, session.chapter, session.outcomes
     with session.lock:
         session.raise_if_stopped()
         graded = outcomes.fingerprint(student)
-        if run or not _renew_penalties(session, student):
+        if run:
             status, note = _autograde(session, student)
         else:
             status, note, has_marks, _ = outcomes.status(student)
             if not has_marks:
                 return  # It was replaced while the others were being graded.
             note = note.partition(_NO_PAGE)[0].rstrip("; ")
+        try:
+            update_penalties(course, chapter, student)
+        except DataError as error:
+            status, note = "grader fault", str(error).partition("\n")[0]
         note = printable(note)
         outcomes.record(student, status, note, graded=graded, limits=session.limits)
         try:
-            _write_page(session, student, status, note)
+            if is_student_id(student):
+                with session.transaction() as book:
+                    write_feedback(course, chapter, student, book, session.masters, status, note)
         except Exception as error:
             note = joined(note, _NO_PAGE + printable(in_one_line(error)))
             outcomes.record(student, status, note, graded=graded, limits=session.limits)
-
-
-def _renew_penalties(session: GradingSession, student: str) -> bool:
-    """Whether it worked. If not, grading anew reports the instructor's plugin in the usual way."""
-    try:
-        _autograder(session, student).assign_late_penalties()
-    except Exception:
-        return False
-    return True
 
 
 def _autograde(session: GradingSession, student: str) -> tuple[str, str]:
@@ -175,22 +174,13 @@ def _autograde(session: GradingSession, student: str) -> tuple[str, str]:
     if not is_student_id(student):
         return "unreadable", f"rename the folder: {STUDENT_ID_RULE}"
     try:
-        (autograder := _autograder(session, student)).start()
+        autograder = session.course.tool(
+            Autograder, session.chapter, student, session=session, force=True
+        )
+        autograder.start()
     except Unreadable as error:
         return "unreadable", str(error)
     except Exception as error:  # One submission must never stop the others.
         session.raise_if_stopped()
         return "grader fault", in_one_line(error)
     return autograder.status, joined(*autograder.notes)
-
-
-def _autograder(session: GradingSession, student: str) -> Autograder:
-    return session.course.tool(Autograder, session.chapter, student, session=session, force=True)
-
-
-def _write_page(session: GradingSession, student: str, status: str, note: str) -> None:
-    if not is_student_id(student):
-        return
-    course, chapter = session.course, session.chapter
-    with session.transaction() as gradebook:
-        write_feedback(course, chapter, student, gradebook, session.masters, status, note)

@@ -6,8 +6,8 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from pathlib import Path
+from unittest import mock
 
 import psutil
 from nbformat import NotebookNode
@@ -21,7 +21,7 @@ from autograde.course.nbgrader_internals import import_steps
 from autograde.course.repair import repair
 from autograde.course.results import Outcomes, digest
 from autograde.notebooks import read_notebook
-from autograde.runner import Runner, read_settings
+from autograde.runner import Runner, Stopped, read_settings
 
 # Where a container, such as a JupyterHub server, finds its own limits.
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
@@ -101,7 +101,7 @@ class GradingSession:
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
-            raise CancelledError
+            raise Stopped
 
     def stop(self) -> None:
         """End the kernels. What they were running stays "not graded"."""
@@ -151,17 +151,11 @@ def new_runner(course: Course, jobs: int) -> Runner:
 @contextlib.contextmanager
 def as_nbgrader(course: Course) -> Iterator[None]:
     """nbgrader sets its folder and a variable for each notebook, which threads cannot share."""
-    before = os.environ.get("NBGRADER_EXECUTION")
-    os.environ["NBGRADER_EXECUTION"] = "autograde"
-    try:
-        with contextlib.chdir(course.root), warnings.catch_warnings():
-            # nbgrader's own use of SQLAlchemy and nbformat; an instructor can do nothing about it.
-            warnings.filterwarnings("ignore", module="nbgrader|nbformat")
-            yield
-    finally:
-        os.environ.pop("NBGRADER_EXECUTION", None)
-        if before is not None:
-            os.environ["NBGRADER_EXECUTION"] = before
+    variable = mock.patch.dict(os.environ, NBGRADER_EXECUTION="autograde")
+    with contextlib.chdir(course.root), variable, warnings.catch_warnings():
+        # nbgrader's own use of SQLAlchemy and nbformat; an instructor can do nothing about it.
+        warnings.filterwarnings("ignore", module="nbgrader|nbformat")
+        yield
 
 
 def usable_jobs(megabytes_each: int) -> int:

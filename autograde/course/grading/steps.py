@@ -4,24 +4,21 @@ Most stand in for one of nbgrader's. Its own steps open the gradebook anew, comm
 cell, and check the schema before each cell's metadata, which costs more than running the notebook.
 """
 
-import functools
-import json
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbformat import NotebookNode, from_dict, v4
+from nbformat import NotebookNode, v4
 from nbgrader import preprocessors
 from nbgrader.api import Comment, Grade, Gradebook
-from nbgrader.nbgraderformat import MetadataValidator
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor
 from nbgrader.utils import compute_checksum, determine_grade, is_solution, is_task
 
 from autograde.course.manual_marks import ARCHIVE_FILE, GradedWork, follow_points
 from autograde.course.masters import named_cells, read_master
-from autograde.course.nbgrader_internals import converter_of, import_steps, kill_kernel
+from autograde.course.nbgrader_internals import converter_of, import_steps, is_step, kill_kernel
 from autograde.course.papers import practical_record
 from autograde.course.repair import likeness, repair
 from autograde.runner import GraderFault
@@ -70,24 +67,6 @@ class RepairCells(NbGraderPreprocessor):
         if repairs:
             self.log.warning("Repaired: %s", ", ".join(repairs))
         return notebook, resources
-
-
-class CheckMetadata(preprocessors.CheckCellMetadata):
-    """Validate each different set of cell metadata only once."""
-
-    def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
-        roles = [
-            {"cell_type": cell.cell_type, "source": "", "metadata": {"nbgrader": role}}
-            for cell in notebook.cells
-            if (role := cell.metadata.get("nbgrader")) is not None
-        ]
-        _validate(json.dumps(sorted(roles, key=str)))
-        return notebook, resources
-
-
-@functools.lru_cache(maxsize=16)
-def _validate(cells: str) -> None:
-    MetadataValidator().validate_nb(from_dict({"cells": json.loads(cells)}))
 
 
 class RunConfined(NbGraderPreprocessor):
@@ -191,44 +170,28 @@ def _save_comment(comment: Any, cell: NotebookNode) -> None:
     comment.auto_comment = "No response." if is_blank else None
 
 
-class LatePenalties(preprocessors.AssignLatePenalties):
-    """nbgrader's own step, which only late work needs."""
-
-    def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
-        place = resources["nbgrader"]
-        with converter_of(self).session.transaction() as gradebook:
-            entry = gradebook.find_submission_notebook(
-                place["notebook"], place["assignment"], place["student"]
-            )
-            if not entry.assignment.total_seconds_late:
-                entry.late_submission_penalty = None
-                return notebook, resources
-        return super().preprocess(notebook, resources)
+# The repair leaves nothing for the first six to do, and ``update_penalties`` for the last.
+_NEEDLESS = (
+    RepairCells,
+    preprocessors.ClearOutput,
+    preprocessors.DeduplicateIds,
+    preprocessors.OverwriteKernelspec,
+    preprocessors.OverwriteCells,
+    preprocessors.CheckCellMetadata,
+    preprocessors.AssignLatePenalties,
+)
 
 
-# The repair leaves nothing for those that map to ``None`` to do.
-_REPLACEMENTS: dict[type, type | None] = {
-    RepairCells: None,
-    preprocessors.ClearOutput: None,
-    preprocessors.DeduplicateIds: None,
-    preprocessors.OverwriteKernelspec: None,
-    preprocessors.OverwriteCells: None,
-    preprocessors.CheckCellMetadata: CheckMetadata,
-    preprocessors.SaveAutoGrades: SaveGrades,
-    preprocessors.AssignLatePenalties: LatePenalties,
-}
-
-
-def with_our_steps(steps: Iterable[Any], *, confined: bool = True) -> list[Any]:
+def with_our_steps(steps: Iterable[Any], *, confined: bool) -> list[Any]:
     """The configured steps, with ours in place of nbgrader's. Any other is left as it is."""
     chosen = []
     for step in import_steps(steps):
         if step is Execute:
             step = RunConfined if confined else RunUnconfined
-        elif isinstance(step, type) and issubclass(step, Execute):
+        elif is_step(step, Execute):
             step = type(step.__name__, (RunUnconfined, step), {})
-        elif isinstance(step, type):
-            step = _REPLACEMENTS.get(step, step)
-        if step is not None:
+        elif step is preprocessors.SaveAutoGrades:
+            step = SaveGrades
+        if step not in _NEEDLESS:
             chosen.append(step)
     return chosen

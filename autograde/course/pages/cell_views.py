@@ -196,7 +196,8 @@ class CellViewer:
             view = CellView(name, "own code" if is_code else "own text")
         if cell.cell_type == "markdown":
             given = view.role == "instructions" and not cell.get("attachments")
-            view.text = _given_text(source) if given else _text(source, cell)
+            images = cell.get("attachments")
+            view.text = _given_text(source) if given else Markup(markdown_as_html(source, images))
         else:
             view.code = _cut(source, MAX_SOURCE)
         if not is_code:
@@ -319,10 +320,6 @@ def _is_marking(output: NotebookNode) -> bool:
     text = str(output.get("data", {}).get("text/plain", ""))
     is_number = output.output_type == "execute_result" and re.fullmatch(r"[\d.e-]+", text)
     return content.is_report(output) or bool(is_number)
-
-
-def _text(source: str, cell: NotebookNode) -> Markup:
-    return Markup(markdown_as_html(source, cell.get("attachments")))
 
 
 @lru_cache(maxsize=128)

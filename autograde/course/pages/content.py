@@ -1,10 +1,9 @@
-"""What both pages are made of: scores from the gradebook, findings from outputs, and templates."""
+"""What both pages are made of: the findings in a graded notebook's outputs, and templates."""
 
 import html
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ import mistune
 import pygments
 from markupsafe import Markup, escape
 from nbformat import NotebookNode
-from nbgrader import api
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
@@ -22,87 +20,6 @@ from autograde.checking.display import with_code
 from autograde.course.pages.sanitizer import clean_html
 from autograde.i18n import LANGUAGES, catalogue, say
 from autograde.runner.outputs import STOPS
-from solutions import DataError
-
-# 1. The scores, which come from the gradebook alone.
-
-
-@dataclass(frozen=True)
-class Score:
-    """The mark of one cell."""
-
-    points: float
-    automatic: float | None
-    manual: float | None
-    extra: float | None
-
-    @property
-    def earned(self) -> float:
-        return ((self.automatic or 0) if self.manual is None else self.manual) + (self.extra or 0)
-
-    def verdict(self, *, attempted: bool = True) -> str:
-        """A key of ``[verdicts]`` in ``i18n/en/pages.toml``."""
-        if self.automatic is None and self.manual is None:
-            return "waiting"
-        if not self.points:
-            return "no points"
-        if self.earned >= self.points - 1e-9:
-            return "passed"
-        return "partly" if self.earned > 0 else "failed" if attempted else "not attempted"
-
-
-@dataclass
-class Scoresheet:
-    """One submission. Scores and comments are kept by notebook, and then by cell."""
-
-    name: str
-    handed_in: datetime | None
-    late_penalty: float = 0.0
-    scores: dict[str, dict[str, Score]] = field(default_factory=dict)
-    comments: dict[str, dict[str, str]] = field(default_factory=dict)
-
-
-def read_scores(gradebook: api.Gradebook, chapter: str, student: str) -> Scoresheet:
-    """A student's marks and comments. Raises ``DataError`` if the gradebook has none."""
-    query, work = gradebook.db.query, api.SubmittedAssignment
-    found = (
-        query(work.id, work.timestamp, api.Student.first_name, api.Student.last_name)
-        .join(api.Student, api.Student.id == work.student_id)
-        .join(api.Assignment, api.Assignment.id == work.assignment_id)
-        .filter(api.Assignment.name == chapter, work.student_id == student)
-        .first()
-    )
-    if found is None:
-        raise DataError(
-            f"The gradebook has no marks for {student} in {chapter}.\n"
-            f"Run: loaderlab class grade {chapter}"
-        )
-    sheet = Scoresheet(" ".join(filter(None, (found.first_name, found.last_name))), found.timestamp)
-    part, grade, comment, cell = api.SubmittedNotebook, api.Grade, api.Comment, api.BaseCell
-    for part_id, notebook, penalty in (
-        query(part.id, api.Notebook.name, part.late_submission_penalty)
-        .join(api.Notebook, api.Notebook.id == part.notebook_id)
-        .filter(part.assignment_id == found.id)
-        .all()
-    ):
-        sheet.late_penalty += penalty or 0
-        sheet.scores[notebook] = {
-            name: Score(*values)
-            for name, *values in query(
-                cell.name, grade.max_score, grade.auto_score, grade.manual_score, grade.extra_credit
-            )
-            .select_from(grade)
-            .join(cell, cell.id == grade.cell_id)
-            .filter(grade.notebook_id == part_id)
-        }
-        sheet.comments[notebook] = dict(
-            query(cell.name, comment.manual_comment)
-            .select_from(comment)
-            .join(cell, cell.id == comment.cell_id)
-            .filter(comment.notebook_id == part_id, comment.manual_comment != "")
-            .all()
-        )
-    return sheet
 
 
 def exercise_name(cell: str, graded: Container[str]) -> str:
@@ -115,7 +32,7 @@ def exercise_name(cell: str, graded: Container[str]) -> str:
     return cell if short in graded or not short else short
 
 
-# 2. The findings and errors in a graded notebook's outputs.
+# 1. The findings and errors in a graded notebook's outputs.
 
 _MAX_FINDINGS = 40
 _MAX_MESSAGE = 2_000
@@ -241,7 +158,7 @@ def _findings_of(output: NotebookNode) -> list[SavedFinding]:
     return found
 
 
-# 3. The templates.
+# 2. The templates.
 
 _MAX_HIGHLIGHTED = 20_000
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
@@ -275,21 +192,12 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals["say"] = say
     environment.filters.update(
-        number=number, with_code=_with_code, python=_python, comment=_comment
+        number=number,
+        with_code=lambda message: Markup(with_code(message)),
+        comment=lambda text: Markup(clean_html(str(_COMMENTS(text)))),
+        python=lambda code: _highlighted(code) if len(code) <= _MAX_HIGHLIGHTED else escape(code),
     )
     return environment
-
-
-def _with_code(message: str) -> Markup:
-    return Markup(with_code(message))
-
-
-def _comment(text: str) -> Markup:
-    return Markup(clean_html(str(_COMMENTS(text))))
-
-
-def _python(code: str) -> Markup:
-    return _highlighted(code) if len(code) <= _MAX_HIGHLIGHTED else escape(code)
 
 
 @lru_cache(maxsize=256)  # Most cells are the same for the whole class.

@@ -14,12 +14,13 @@ from nbgrader.api import Gradebook
 from traitlets import default
 
 from autograde.course.folder import Course
-from autograde.course.late import update_penalties
+from autograde.course.late import AWAITS_TIME, awaits_time, update_penalties
 from autograde.course.masters import Master, read_masters
 from autograde.course.pages.cell_views import CellViewer, HiddenLines
-from autograde.course.pages.content import exercise_name, read_scores, render
+from autograde.course.pages.content import exercise_name, render
 from autograde.course.papers import Paper, is_practical, without_leads
 from autograde.course.results import WITH_MARKS, Outcomes
+from autograde.course.scores import read_scores
 from autograde.course.submissions import STAMP_FILES, is_plain_file
 from autograde.i18n import speaking
 from autograde.notebooks import read_notebook
@@ -39,13 +40,20 @@ def write_feedback(
     note: str = "",
 ) -> None:
     """Write ``feedback/STUDENT/CHAPTER``. Work without a score gets a short page that says why."""
+    if status in WITH_MARKS and awaits_time(course, chapter, student):
+        status, note = "not graded", AWAITS_TIME
+    note = without_leads(note)
     if status not in WITH_MARKS:
         # The note of a grader fault is an exception's text, which may hold the course's secrets.
         note = "" if status == "grader fault" else note
         page = render("notice.html", chapter=chapter, student=student, status=status, note=note)
         _publish(course, chapter, student, dict.fromkeys(masters, page))
         return
-    sheet = read_scores(gradebook, chapter, student)
+    if not (sheet := read_scores(gradebook, chapter, student).get(student)):
+        raise DataError(
+            f"The gradebook has no marks for {student} in {chapter}.\n"
+            f"Run: loaderlab class grade {chapter}"
+        )
     graded = course.folder("autograded", chapter, student)
     if not any((graded / f"{name}.ipynb").is_file() for name in masters):
         raise DataError(
@@ -55,8 +63,6 @@ def write_feedback(
         masters = {**masters, chapter: Paper(course, chapter, student).master(masters[chapter])}
     sources = [cell.source for master in masters.values() for cell in master.cells.values()]
     hidden_lines = HiddenLines(course.config, sources)
-    everything = [score for scores in sheet.scores.values() for score in scores.values()]
-    earned = sum(score.earned for score in everything)
     pages = {}
     for name, master in masters.items():
         path, scores = graded / f"{name}.ipynb", sheet.scores.get(name, {})
@@ -69,12 +75,12 @@ def write_feedback(
             student=student,
             notebook=name if len(masters) > 1 else None,
             status=status,
-            note=hidden_lines.scrub(without_leads(note)),
+            note=hidden_lines.scrub(note),
             sheet=sheet,
-            earned=earned,
-            total=max(0.0, earned - sheet.late_penalty),
-            points=sum(score.points for score in everything),
-            waiting=any(score.verdict() == "waiting" for score in everything),
+            earned=sum(score.earned for score in sheet.every_score),
+            total=sheet.total,
+            points=sum(score.points for score in sheet.every_score),
+            waiting=any(score.is_waiting for score in sheet.every_score),
             scores={cell: scores[cell] for cell in master.cells if cell in scores},
             verdicts={cell: scores[cell].verdict(attempted=cell in attempted) for cell in scores},
             labels={cell: exercise_name(cell, scores) for cell in scores},

@@ -12,11 +12,11 @@ from autograde.course.folder import Course
 from autograde.course.late import update_penalties
 from autograde.course.masters import Master, named_cells, read_masters
 from autograde.course.pages import content
-from autograde.course.pages.content import Score, exercise_name, read_scores, render
+from autograde.course.pages.content import exercise_name, render
 from autograde.course.pages.copying import ADDED_CELLS, Leads, find_leads
 from autograde.course.papers import first_sitting
-from autograde.course.results import Mark, marks
 from autograde.course.roster import full_names
+from autograde.course.scores import Mark, Score, marks, read_scores
 from autograde.i18n import say, speaking
 from autograde.notebooks import read_notebook
 from solutions import DataError
@@ -127,11 +127,12 @@ def _tally(course: Course, chapter: str) -> ChapterTally:
     tally.leads = find_leads(course, chapter)
     with course.gradebook() as gradebook:
         masters = read_masters(gradebook.find_assignment(chapter), course.directory)
+        sheets = read_scores(gradebook, chapter)
         for mark in rows:
             tally.add_mark(mark)
             if mark.score is None:
                 continue
-            sheet, work = read_scores(gradebook, chapter, mark.student), []
+            sheet, work = sheets[mark.student], []
             for name, master in masters.items():
                 path = course.folder("autograded", chapter, mark.student) / f"{name}.ipynb"
                 try:

@@ -1,13 +1,12 @@
 """What ``release`` refuses to hand out: wrong points, a leaked answer, or a test that fails."""
 
 import ast
-import contextlib
 import copy
 import difflib
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -25,13 +24,13 @@ from autograde.course.grading.session import (
     why_unconfined,
 )
 from autograde.course.masters import Master, named_cells, secret_markers
-from autograde.course.nbgrader_internals import import_steps
+from autograde.course.nbgrader_internals import import_steps, is_step
 from autograde.course.repair import repair
 from autograde.course.results import digest
 from autograde.course.submissions import file_digest
 from autograde.notebooks import grade_id, is_test, role
 from autograde.records import read_record, write_record
-from autograde.runner import in_one_line
+from autograde.runner import GraderFault, in_one_line
 from solutions import DataError
 
 _CHECKS = ("check", "expect")
@@ -203,48 +202,36 @@ def refuse_failing_answers(course: Course, chapter: str, masters: Mapping[str, M
     record = course.root / RECORDS_FOLDER / "tested" / f"{chapter}.json"
     if read_record(record, "tested").get("digest") == tested:
         return
-    with _running(course, chapter) as run:
-        for name, master in masters.items():
-            if not any(master.is_test(cell) and master.points(cell) for cell in master.cells):
-                continue
-            path, model = course.folder("source", chapter) / f"{name}.ipynb", models[name]
-            _refuse_lost_points(run(path, master, copy.deepcopy(model), model), master, path)
-            blank = repair(master.released, master)[0]
-            _refuse_free_points(run(path, master, blank, model), master, path)
-    write_record(record, "tested", digest=tested)
-
-
-@contextlib.contextmanager
-def _running(course: Course, chapter: str) -> Iterator[Callable[..., NotebookNode]]:
-    """Yields a function that gives a notebook its outputs."""
     folder = course.folder("source", chapter)
 
-    def run(
-        path: Path, master: Master, notebook: NotebookNode, model: NotebookNode
-    ) -> NotebookNode:
-        if why_unconfined(course, master):
-            try:
-                return _run_with_nbgrader(course, chapter, path.stem, notebook)
-            except Exception as error:
-                problem = in_one_line(error)
-        else:
-            result = runner.run(notebook, folder=folder, model=model, model_folder=folder)
-            if result.status != "grader fault":
-                return result.notebook
-            problem = result.note
-        raise DataError(f"{path}: the model answers do not run: {problem}.\nNothing was released.")
+    def run(name: str, notebook: NotebookNode) -> NotebookNode:
+        try:
+            if why_unconfined(course, masters[name]):
+                return _run_with_nbgrader(course, chapter, name, notebook)
+            result = runner.run(notebook, folder=folder, model=models[name], model_folder=folder)
+            if result.status == "grader fault":
+                raise GraderFault(result.note)
+        except Exception as error:
+            raise DataError(
+                f"{folder / name}.ipynb: the model answers do not run: {in_one_line(error)}.\n"
+                "Nothing was released."
+            ) from error
+        return result.notebook
 
     with new_runner(course, jobs=1) as runner:
-        yield run
+        for name, master in masters.items():
+            if any(master.is_test(cell) and master.points(cell) for cell in master.cells):
+                path = folder / f"{name}.ipynb"
+                _refuse_lost_points(run(name, copy.deepcopy(models[name])), master, path)
+                _refuse_free_points(run(name, repair(master.released, master)[0]), master, path)
+    write_record(record, "tested", digest=tested)
 
 
 def _run_with_nbgrader(
     course: Course, chapter: str, name: str, notebook: NotebookNode
 ) -> NotebookNode:
     steps = import_steps(course.tool(Autograde, chapter).autograde_preprocessors)
-    own = [
-        step for step in steps if isinstance(step, type) and issubclass(step, preprocessors.Execute)
-    ]
+    own = [step for step in steps if is_step(step, preprocessors.Execute)]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = shutil.copytree(course.folder("source", chapter), Path(temporary, chapter))
         place = {"assignment": chapter, "notebook": name, "student": "."}

@@ -11,7 +11,7 @@ from nbgrader import api
 from nbgrader.utils import is_grade, is_locked, is_solution, is_task
 
 from autograde.course.folder import Course
-from autograde.course.manual_marks import archive, cell_points, recorded_points, rescale_to_points
+from autograde.course.manual_marks import archive, follow_points
 from autograde.course.masters import Master
 
 # Each of the gradebook's kinds of cell, how to know one, and the rows that it has for each student.
@@ -26,7 +26,8 @@ def save_release(course: Course, chapter: str, masters: Mapping[str, Master]) ->
     """Give the gradebook the notebooks and cells of ``masters``: all of them, or none."""
     with course.gradebook() as gradebook:
         assignment = gradebook.update_or_create_assignment(chapter)
-        old_points = recorded_points(course.directory, chapter) or cell_points(assignment)
+        follow_points(course.directory, assignment)  # An older course has no record of them.
+        gradebook.db.commit()
         entries = {entry.name: entry for entry in assignment.notebooks}
         for name in entries.keys() - masters.keys():
             _save_cells(course, gradebook, entries[name], {})
@@ -45,7 +46,7 @@ def save_release(course: Course, chapter: str, masters: Mapping[str, Master]) ->
             _save_cells(course, gradebook, entry, master.cells)
         gradebook.db.flush()
         gradebook.db.expire_all()  # So that the lists of cells are read again.
-        rescale_to_points(course.directory, assignment, old_points)
+        follow_points(course.directory, assignment)
         gradebook.db.commit()
 
 
@@ -64,7 +65,8 @@ def _save_cells(
             if api.Grade in tables:
                 values = {"max_score": cell.metadata.nbgrader.points, "cell_type": cell.cell_type}
             if row := rows.pop(name, None):
-                _update(row, values)
+                for column, value in values.items():
+                    setattr(row, column, value)
                 continue
             database.add(row := kind(name=name, notebook=entry, **values))
             for table in tables:
@@ -86,8 +88,3 @@ def _save_cells(
                 name=name, notebook=entry, cell_type=cell.cell_type, locked=is_locked(cell), **text
             )
         )
-
-
-def _update(row: Any, values: Mapping[str, object]) -> None:
-    for column, value in values.items():
-        setattr(row, column, value)

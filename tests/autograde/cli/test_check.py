@@ -102,9 +102,12 @@ def test_validate_agrees_on_a_split_answer_and_a_missing_check(loaderlab, edit):
     assert '"double" was split' in failed["raw_error"]
 
 
-def test_outside_a_workspace_validate_takes_only_notebooks_that_import_autograde(edit, monkeypatch):
+def test_validate_leaves_other_courses_and_sources_to_nbgrader(edit, monkeypatch):
     monkeypatch.setattr("nbgrader.validator.Validator.validate", lambda *_: "nbgrader's")
-    fetched = edit(EXERCISES, to=Path("fetched/sums.ipynb"), double_check=None)
+    source = edit(EXERCISES, to=EXERCISES.with_name("source.ipynb"), double="### BEGIN SOLUTION")
+    assert Validator().validate(source) == "nbgrader's"
+    # On JupyterHub the workspace is the home folder, which holds other courses too.
+    fetched = edit(EXERCISES, to=Path("workspace/other/sums.ipynb"), double_check=None)
     assert Validator().validate(fetched) == "nbgrader's"
     failed = Validator().validate(edit(fetched, first="import autograde"))["failed"]
     assert [entry["source"] for entry in failed] == ["double", "triple"]

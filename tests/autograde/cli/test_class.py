@@ -68,6 +68,15 @@ def test_each_course_has_its_own_seed_and_is_private(loaderlab):
     assert sys.platform == "win32" or Path("../other").stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+@pytest.mark.filterwarnings("default:Any account")
+@pytest.mark.parametrize(("before", "after"), [(0o755, 0o700), (0o775, 0o770), (0o711, 0o711)])
+def test_any_command_closes_a_course_that_everyone_can_read(loaderlab, before, after):
+    Path().chmod(before)
+    assert ("private now" in loaderlab("class", "export", "1")) == (before != after)
+    assert Path().stat().st_mode & 0o777 == after
+
+
 @pytest.mark.parametrize(
     ("name", "words"), [("loaderlab_course.json", "damaged"), ("nbgrader_config.py", "SyntaxError")]
 )

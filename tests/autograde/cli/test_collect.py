@@ -140,7 +140,7 @@ def test_canvas_goes_by_user_id(loaderlab, enrol, unpacked):
     assert Path("submitted/11/01_sums", NAME).read_bytes() == work("ann")
     assert files_of("11") == {NAME, "helper.py"}
     assert files_of("14") == {NAME, "pkg/__init__.py"}
-    assert "its time is unknown: no penalty: 13" in printed
+    assert "LATE, but no late penalty is set: 13" in printed
     assert "twinsam (Canvas user 12): no notebook" in printed
     assert '--match "55=STUDENT"' in printed
 

@@ -36,6 +36,8 @@ class Release(abc.ExchangeReleaseAssignment):
 
 class Collect(abc.ExchangeCollect):
     def start(self):
+        if server.get("unlisted"):
+            return self.log.error("no list of submissions")
         place = self.coursedir
         for student, files in server["work"].items():
             folder = Path(place.format_path(place.submitted_directory, student, "01_sums"))
@@ -180,6 +182,14 @@ def test_a_refusal_that_a_plugin_only_logs_is_an_error(server):
     server["down"] = True
     with pytest.raises(DataError, match="no answer from the server"):
         hand_out(Course(Path.cwd()), CHAPTER)
+
+
+def test_a_plugin_that_cannot_list_the_work_is_not_taken_to_have_none(server):
+    hand_out(Course(Path.cwd()), CHAPTER)
+    server.update(work={"s1": {NAME: b"{}"}}, unlisted=True)
+    with pytest.raises(DataError, match="no list of submissions"):
+        hand_out(Course(Path.cwd()), CHAPTER)
+    assert server["work"]
 
 
 def test_feedback_never_goes_to_another_exchange_than_the_plugins(server, tmp_path):

@@ -222,6 +222,10 @@ def test_an_instructors_own_cells_files_and_settings(loaderlab, edit, right):
         assert (mark.score, mark.late_penalty, mark.note) == (2, 2, "")
         assert mark.exercises == {"double": 1, "triple": 1, "why": 2}
         assert b"Well put." in Path("feedback/s1", CHAPTER, f"{STEM}.html").read_bytes()
+    with course().gradebook() as gradebook:  # The export follows a mark, though nothing is graded.
+        gradebook.find_grade("why", STEM, CHAPTER, "s1").manual_score = 3
+        gradebook.db.commit()
+    assert "s1,01_sums,graded,2.5," in loaderlab("class", "export", "1")
 
 
 def test_another_kernel_is_run_by_nbgrader_with_a_notice(loaderlab, edit, right, monkeypatch):

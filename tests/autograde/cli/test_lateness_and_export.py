@@ -136,7 +136,7 @@ def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
     assert Path("nbgrader_config.py").read_bytes() == config
     loaderlab("class", "release", "1", "--extension", "12=2027-01-16")
     for name in ("11", "12", "13"):
-        edit(RELEASED, to=Path(f"in/a_LATE_{name}_9{name}_a.ipynb"), **right)
+        edit(RELEASED, to=Path(f"in/a_{name}_9{name}_a.ipynb"), **right)
     times = "id,submitted\n11,2027-01-17 00:00\n12,2027-01-17 00:00\n"
     Path("times.csv").write_text(times, encoding="utf-8")
     printed = loaderlab("class", "collect", "1", "--from", "in", "--times", "times.csv")
@@ -154,7 +154,7 @@ def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
     ]
     assert "1.5 / 2" in loaderlab("class", "grade", "1", "--force", "--jobs", 1)
     assert in_gradebook() == [1.0, 1.5, 2.0]
-    assert "Canvas marks it LATE" in rows()["13"]["note"]
+    assert "time unknown" in rows()["13"]["note"]
     assert set(list(rows()["absent"].values())[5:]) == {""}
 
     assert loaderlab("class", "export", "--format", "canvas").splitlines() == [
@@ -164,7 +164,6 @@ def test_stock_nbgrader_applies_the_terms_and_exports_follow_every_change(
         "'=12,12,,,,1.5",
         "'=13,13,,,,2.0",
         "Note: Left out, as they have no score: absent",
-        "Note: 13, 01_sums: Canvas marks it LATE, but its time is unknown: no penalty",
     ]
     assert loaderlab("class", "export", "1", "--format", "moodle").splitlines()[:4] == [
         "Student id,Email address,01_sums",
@@ -206,6 +205,23 @@ def test_later_work_of_unknown_time_keeps_the_penalty(loaderlab, edit, right):
     Path("times.csv").write_text("id,submitted\ns1,2027-01-17 09:00\n", encoding="utf-8")
     mark = row("--times", "times.csv")[1]
     assert (mark["score"], mark["note"]) == ("1.0", "")
+
+
+def test_work_that_canvas_marks_late_has_no_score_until_its_time_is_given(
+    sums, loaderlab, edit, right
+):
+    def total(*options):
+        loaderlab("class", "collect", "1", "--from", "in", *options)
+        sums.grade()
+        return loaderlab("class", "export", "--format", "totals").splitlines()[1]
+
+    edit(RELEASED, to=Path("in/ann_LATE_11_900_a.ipynb"), **right)
+    assert total().startswith("11,ann,2.0,2.0,")
+    loaderlab("class", "release", "1", "--due", DUE, "--late-penalty", 25)
+    assert total().startswith('11,ann,,,2.0,"01_sums: no score (not graded); Canvas marks it LATE')
+    assert "2 / 2" not in sums.page("11") and "LATE" in sums.page("11")
+    Path("times.csv").write_text("id,submitted\n11,2027-01-17 09:00\n", encoding="utf-8")
+    assert total("--times", "times.csv") == "11,ann,1.0,1.0,2.0,"
 
 
 @pytest.mark.usefixtures("_course")

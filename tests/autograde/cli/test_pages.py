@@ -22,9 +22,10 @@ from playwright.sync_api import sync_playwright
 from autograde.course import Course, Mark
 from autograde.course.late import set_late_policy
 from autograde.course.masters import read_masters
-from autograde.course.pages.content import Score, render
+from autograde.course.pages.content import render
 from autograde.course.pages.feedback import write_feedback
 from autograde.course.pages.report import ChapterTally
+from autograde.course.scores import Score
 from autograde.i18n import say
 from solutions import DataError
 

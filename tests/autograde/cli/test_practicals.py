@@ -82,6 +82,7 @@ def test_papers_that_were_handed_out_still_grade(exam, loaderlab, edit):
         "bob": ("missing", None, ""),
         "cat": ("unreadable", None, "this is the paper of ann"),
     }
+    assert "paper of ann" not in exam.page("cat")
     assert "ann,exam,graded,24" in loaderlab("class", "export", "exam")
     loaderlab("class", "report", "exam")
     assert "this is the paper of ann" in Path("reports/exam.html").read_text(encoding="utf-8")
@@ -214,6 +215,7 @@ def test_a_resit_counts_once_and_another_practicals_paper_gets_no_mark(exam, loa
     loaderlab("class", "practical", "resit", "--resit-of", "exam")
     assert "cannot be" in loaderlab("class", "practical", "exam", "--resit-of", "resit", status=2)
     assert export("--format", "totals")[2].startswith("bob,,0.6667,,,4.0")
+    assert "Left out, as they have no score: ann, bob" in export("exam", "--format", "moodle")[1]
     resit.grade()
     resit.mark("ann", "test_1_check", 6)
     assert export("--format", "totals") == [

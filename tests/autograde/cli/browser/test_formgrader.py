@@ -1,12 +1,14 @@
 """A class graded by ``class grade``, seen in real formgrader and a real browser."""
 
 import shutil
+from pathlib import Path
 
 import nbformat
 import pytest
 from nbformat import v4
 from playwright.sync_api import expect
 
+from autograde import workspace
 from autograde.course import Course
 from autograde.course.pages.report import class_report
 from solutions.files import write_whole
@@ -47,15 +49,12 @@ def root(tiny_course, tmp_path_factory, run_module, edit, right):
 def formgrader(root, serving, tmp_path_factory):
     """The address of formgrader, and the token that opens it."""
     home = tmp_path_factory.mktemp("jupyter")
-    (home / "config").mkdir()
-    # As on JupyterHub, it starts above the course, and so does not read the course's settings.
-    (home / "config/nbgrader_config.py").write_text(
-        f"c.CourseDirectory.root = {str(root)!r}\n"
-        "c.CourseDirectory.course_id = 'my-course'\n"
-        "c.GenerateFeedback.exporter_class = 'autograde.course.FeedbackPage'\n",
-        encoding="utf-8",
-    )
+    # Installing Loaderlab puts this file among the environment's settings.
+    extension = Path(workspace.__file__).with_name("jupyter_server_config.json")
+    write_whole(home / "config/jupyter_server_config.d/loaderlab.json", extension.read_bytes())
     with serving("jupyter_server", "--allow-root", cwd=root.parent, home=home) as server:
+        # As on JupyterHub, it has started above the course, and has not read the course's settings.
+        write_whole(home / "config/nbgrader_config.py", f"c.CourseDirectory.root = {str(root)!r}")
         yield f"{server.url}formgrader", server.token
 
 
@@ -88,7 +87,7 @@ def test_formgrader_shows_the_marks_and_runs_no_students_script(root, formgrader
     assert ours.read_bytes() == before
     page.goto(graded)
 
-    # The same page does run the script of a notebook that was not defused.
+    # The same page does run the script of a notebook that was not sanitised.
     name = f"scripter/{CHAPTER}/{NOTEBOOK}.ipynb"
     shutil.copy(root / "submitted" / name, root / "autograded" / name)
     page.reload()
