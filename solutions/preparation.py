@@ -8,12 +8,13 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from operator import methodcaller
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 from solutions.errors import DataError
-from solutions.files import write_whole
+from solutions.files import read_bytes, write_whole
 
 _FORMAT = "loaderlab-preparation"
 # A file names its kind, and only these classes are ever imported.
@@ -46,9 +47,9 @@ class BasePreparation(ABC):
             path: The file to write. If writing is interrupted, an earlier file stays whole.
         """
         header = {"format": _FORMAT, "kind": self.kind, "version": self.version}
-        text = json.dumps(
-            header | {"state": self.state()}, ensure_ascii=False, allow_nan=False, indent=1
-        )
+        saved = header | {"state": self.state()}
+        plain = methodcaller("item")  # An argument may have been a NumPy number.
+        text = json.dumps(saved, ensure_ascii=False, allow_nan=False, indent=1, default=plain)
         write_whole(Path(os.path.expanduser(path)), text + "\n")
 
 
@@ -88,10 +89,9 @@ def load_preparation(path: str | Path) -> Any:
     ...     load_preparation(Path(folder, "iris.json")).classes
     ['setosa', 'versicolor', 'virginica']
     """
+    content = read_bytes(path)
     try:
-        saved = json.loads(Path(os.path.expanduser(path)).read_bytes())
-    except OSError as error:
-        raise DataError(f"{path}: cannot be read ({error.strerror}).\n{_REMEDY}") from error
+        saved = json.loads(content)
     except ValueError as error:
         raise DataError(f"{path}: not JSON, or cut short ({error}).\n{_REMEDY}") from error
     if not isinstance(saved, dict) or saved.get("format") != _FORMAT:

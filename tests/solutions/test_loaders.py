@@ -47,7 +47,7 @@ SAVED = {"format": "loaderlab-preparation", "kind": "tabular", "version": 1, "st
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (None, "cannot be read"),
+        (None, "no such file"),
         ('{"format": "loaderlab-prep', "cut short"),
         ("[1]", "not a saved preparation"),
         (json.dumps(SAVED | {"version": 99}), "newer Loaderlab"),
