@@ -213,6 +213,7 @@ def read_sources(
     path: str | Path, *, encoding: str | None, header: bool | None, quoted: bool | None
 ) -> Iterable[tuple[str, int]]:
     """For inference: each line of a file, or each source in a file of pairs, with its index."""
+    check_switch("header", header or False)
     lines = _NumberedLines(path, encoding, header)
     if not lines:
         raise DataError(f"{path}: it has no sentences.\nGive a sentence on each line.")

@@ -222,7 +222,7 @@ class Language:
         layout = "[B, T]" if batch_first else "[T, B]"
         if isinstance(ids, tuple) and len(ids) == 2 and getattr(ids[0], "ndim", 0) == 2:
             ids = ids[0]  # The whole of batch.src.
-        elif isinstance(ids, list) and ids and isinstance(ids[0], list):
+        elif isinstance(ids, list | tuple) and ids and torch.as_tensor(ids[0]).ndim:
             # The inner lists may be sentences or time steps, and a wrong guess would scramble them.
             raise ValueError(f"Give a tensor {layout}, or decode one sentence at a time.")
         ids = torch.as_tensor(ids)

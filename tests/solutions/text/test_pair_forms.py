@@ -116,6 +116,9 @@ def test_the_loader_for_inference_keeps_each_line_in_its_place(tmp_path):
     (tmp_path / "new.txt").write_text("Left\tRight\ngo\t走\n", encoding="utf-8")
     [(src, _)] = preparation.loader(tmp_path / "new.txt", header=True)
     assert preparation.decode_source(src) == ["go"]
+    (tmp_path / "new.txt").write_text("Go.\t我们今天一起去学校上课。\n" * 2, encoding="gbk")
+    with pytest.warns(UserWarning, match="read as GBK") as caught:
+        assert len(preparation.loader(tmp_path / "new.txt").dataset) == 2 and len(caught) == 1
     [((ids, lengths), _)] = preparation.loader(["go"], device="meta")
     assert (ids.device.type, lengths.device.type) == ("meta", "cpu")
 

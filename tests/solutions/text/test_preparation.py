@@ -4,6 +4,7 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -39,7 +40,7 @@ def test_version_1_still_opens(fit):
 
 @pytest.mark.parametrize("tokenizer", ["english", "characters", text.tokenize_english])
 def test_built_in_tokenizers_survive_saving_and_pickling(fit, reloaded, tokenizer):
-    preparation = fit(source_tokenizer=tokenizer, max_size=20)
+    preparation = fit(source_tokenizer=tokenizer, max_size=20, max_length=np.int64(9))
     for copy in (reloaded(preparation), pickle.loads(pickle.dumps(preparation))):
         assert copy.source_vocab.itos == preparation.source_vocab.itos
         assert copy.decode_source(copy("I like tea.")) == ["I like tea."]
@@ -85,7 +86,14 @@ def test_decoding_stops_at_the_first_end_and_shows_unknown_words():
 
 @pytest.mark.parametrize(
     ("ids", "cause"),
-    [([9], "no id 9"), ([-1], "no id -1"), (torch.zeros(2, 9), "argmax"), ([[4]], "one sentence")],
+    [
+        ([9], "no id 9"),
+        ([-1], "no id -1"),
+        (torch.zeros(2, 9), "argmax"),
+        ([[4]], "one sentence"),
+        (([4], [5]), "one sentence"),
+        ([torch.tensor([4, 5])], "one sentence"),
+    ],
 )
 def test_what_is_not_ids_is_refused(ids, cause):
     with pytest.raises(ValueError, match=cause):
