@@ -49,10 +49,6 @@ class Shard:
         places = torch.arange(self.rank, self.even_length(len(order)) * self.count, self.count)
         return order[places % len(order)]
 
-    def exact_length(self, length: int) -> int:
-        """How many of ``length`` samples :meth:`exact` gives this process."""
-        return len(range(self.rank, length, self.count))
-
     def even_length(self, length: int) -> int:
         """How many of ``length`` samples :meth:`even` gives each process."""
         return math.ceil(length / self.count)
@@ -146,7 +142,7 @@ class OrderedSampler(SequentialSampler):
         self.shard = shard
 
     def __len__(self) -> int:
-        return self.shard.exact_length(len(self.data_source))
+        return len(range(self.shard.rank, len(self.data_source), self.shard.count))
 
     def __iter__(self) -> Iterator[int]:
         return (SeededIndex.of(row, 0) for row in self.next_epoch()[0].tolist())

@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
@@ -62,7 +62,8 @@ def prefetched(
     try:
         pending = deque(pool.submit(function, item) for item in islice(items, max(1, ahead)))
         while pending:
-            _await(pending[0])
+            while not pending[0].done():
+                wait([pending[0]], _PATIENCE)
             pending.extend(pool.submit(function, item) for item in islice(items, 1))
             yield pending.popleft().result()
     finally:
@@ -77,11 +78,6 @@ def stop_if_closed() -> None:
     """A long ``function`` calls this now and then, so that a loop left early need not wait."""
     if hasattr(_ours, "closed") and _ours.closed.is_set():
         raise CancelledError
-
-
-def _await(future: Future[Any]) -> None:
-    while not future.done():
-        wait([future], _PATIENCE)
 
 
 @cache

@@ -98,7 +98,7 @@ def split_texts(
 
     # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
     # size always trains, so a giant one cannot take over a held-out split.
-    sizes = np.log10(np.bincount(groups)[groups]).astype(int)
+    sizes = np.digitize(np.bincount(groups)[groups], 10 ** np.arange(1, 10))
     strata = sizes if labels is None else 10 * np.asarray(labels) + sizes
     split = plan.split_rows(count, labels=strata, groups=groups)
     splits = {name: [samples[row] for row in rows] for name, rows in split._asdict().items()}

@@ -333,11 +333,22 @@ class TabularDataset(Dataset):
 def _json_examples(
     text: str, name: str, fields: Mapping[str, Any], skip_header: bool
 ) -> Iterator[Example]:
-    if skip_header:
-        text = "\n" + text.partition("\n")[2]
-    for line, record in _json_lines(text, name):
+    """An example for each line that is not blank."""
+    remedy = (
+        "Each line must be one whole JSON object, as pandas writes with "
+        'to_json(orient="records", lines=True).'
+    )
+    for line, content in enumerate(text.split("\n"), 1):
+        if not content.strip() or (skip_header and line == 1):
+            continue
         try:
+            if not isinstance(record := json.loads(content), dict):
+                raise DataError(f"this is not a JSON object.\n{remedy}")
             values = _values_for(record, fields)
+        except json.JSONDecodeError as error:
+            raise DataError(
+                f"{name}, line {line}: bad JSON at column {error.colno} ({error.msg}).\n{remedy}"
+            ) from None
         except DataError as error:
             raise DataError(f"{name}, line {line}: {error}") from None
         yield Example.fromdict(values, fields)
@@ -398,27 +409,3 @@ def _delimited_rows(text: str, name: str, format: str, options: Mapping[str, Any
         f"If quotes are just text in this file, pass {keep}."
     )
     return read_rows(text, name, remedy, **options)
-
-
-def _json_lines(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    r"""Read one JSON object from each line that is not blank.
-
-    >>> list(_json_lines('\n{"text": "Hi"}\n', "posts.json"))
-    [(2, {'text': 'Hi'})]
-    """
-    remedy = (
-        "Each line must be one whole JSON object, as pandas writes with "
-        'to_json(orient="records", lines=True).'
-    )
-    for line, content in enumerate(text.split("\n"), 1):
-        if not content.strip():
-            continue
-        try:
-            record = json.loads(content)
-        except json.JSONDecodeError as error:
-            raise DataError(
-                f"{name}, line {line}: bad JSON at column {error.colno} ({error.msg}).\n{remedy}"
-            ) from None
-        if not isinstance(record, dict):
-            raise DataError(f"{name}, line {line}: this is not a JSON object.\n{remedy}")
-        yield line, record
