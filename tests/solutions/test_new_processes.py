@@ -24,7 +24,7 @@ METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 def context():
     context = multiprocessing.get_context(METHOD)
     if METHOD == "forkserver":
-        context.set_forkserver_preload(["torch", "torchvision"])
+        context.set_forkserver_preload(["torch", "torchvision", "pandas", "scipy.sparse.csgraph"])
     return context
 
 

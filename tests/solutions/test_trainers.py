@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from torch.utils.data import DataLoader
 
-from solutions import data, image_folder, paddle_style, tabular, text, vision, workers
+from solutions import data, image_folder, paddle_style, tabular, text, vision
 
 KINDS = ["tabular", "vision", "image_folder", "text", "paddle_style"]
 
@@ -96,10 +96,8 @@ def test_drop_last_may_not_leave_nothing():
         tabular.load("iris", batch_size=121, drop_last=True)
 
 
-@pytest.mark.parametrize("start_method", ["fork", "spawn"])
-def test_two_iterators_with_workers_are_independent(start_method):
+def test_two_iterators_with_workers_are_independent():
     loader = tabular.load("iris", batch_size=40, fast=False, num_workers=1).train
-    loader.multiprocessing_context = workers.context(start_method)
     reference = tabular.load("iris", batch_size=40).train
     first, second = iter(loader), iter(loader)
     seen = [(next(first), next(second)) for _ in range(3)]

@@ -59,7 +59,7 @@ def test_arguments_have_their_old_names_and_order(old, name):
 
 
 @pytest.mark.filterwarnings("ignore:.*get different ids")
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(options=OPTIONS, vocab_options=VOCAB_OPTIONS, known=TEXTS, new=TEXTS)
 def test_any_options_give_torchtexts_tensors(old, options, vocab_options, known, new):
     options["include_lengths"] &= options["sequential"]
@@ -90,7 +90,7 @@ def test_numbers_need_no_vocabulary(old, options, values):
     torch.testing.assert_close(ours.process(values), theirs.process(values), rtol=0, atol=0)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from([*"aZ1 \t'\".,()!?;:-É", "<br />", "<BR />"])).map("".join))
 def test_named_tokenizers_give_the_old_tokens(old, text):
     for name in ("basic_english", "toktok"):

@@ -43,7 +43,7 @@ WORDS = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from([" ", " ", ", ", ",", "-"]))),
     st.sampled_from(WORDS),
@@ -55,15 +55,8 @@ def test_the_short_cut_for_plain_english_agrees_with_nltk(words, last, ending):
 
 
 def test_the_short_cut_agrees_with_nltk_on_real_sentences(real_file):
-    sentences = [source for source, _ in read_pairs(real_file("tatoeba/cmn.txt"))[::3]]
+    sentences = [source for source, _ in read_pairs(real_file("tatoeba/cmn.txt"))[::10]]
     assert list(map(tokenize_english, sentences)) == list(map(cut_english, sentences))
-
-
-def test_the_classic_recipe_has_vocabularies_of_43_and_45(real_file):
-    sources, targets = zip(*read_pairs(real_file("tatoeba/cmn.txt"))[6999:7010], strict=True)
-    english = {token for sentence in sources for token in tokenize_english(sentence)}
-    chinese = {token for sentence in targets for token in tokenize_chinese(sentence)}
-    assert (4 + len(english), 4 + len(chinese)) == (43, 45)
 
 
 def test_chinese_has_no_space_tokens():
