@@ -40,7 +40,7 @@ def test_version_1_still_opens(fit):
 
 @pytest.mark.parametrize("tokenizer", ["english", "characters", text.tokenize_english])
 def test_built_in_tokenizers_survive_saving_and_pickling(fit, reloaded, tokenizer):
-    preparation = fit(source_tokenizer=tokenizer, max_size=20, max_length=np.int64(9))
+    preparation = fit(source_tokenizer=tokenizer, max_size=20, max_length=np.int64(20))
     for copy in (reloaded(preparation), pickle.loads(pickle.dumps(preparation))):
         assert copy.source_vocab.itos == preparation.source_vocab.itos
         assert copy.decode_source(copy("I like tea.")) == ["I like tea."]
