@@ -67,6 +67,8 @@ class FolderScan(NamedTuple):
     #: For each split, the folder that holds its class folders.
     folders: dict[str, Path]
     has_splits: bool
+    #: For each image, its group in a table of labels.
+    groups: dict[Path, str] | None = None
 
     def without(self, split: str) -> "FolderScan":
         """The same, less one split's samples and problems."""

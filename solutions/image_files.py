@@ -23,7 +23,7 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from torch import Tensor
 
 from solutions.errors import DataError, is_integer, warn
-from solutions.splits import SplitPlan
+from solutions.splits import SplitPlan, join_groups
 from solutions.summaries import summarize
 
 EXTENSIONS = (".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
@@ -93,7 +93,7 @@ def height_and_width(size: Any) -> tuple[int, int]:
 
 
 def split_samples(
-    samples: SplitSamples, plan: SplitPlan, map: Map = map
+    samples: SplitSamples, plan: SplitPlan, map: Map = map, groups: dict[Path, str] | None = None
 ) -> tuple[SplitSamples, dict[Path, str]]:
     """Make the three splits, so that no image is in two of them.
 
@@ -104,6 +104,7 @@ def split_samples(
         samples: The ``(path, label)`` of ``"train"``, and of any split that is already made.
         plan: What to hold out of ``"train"``, for each split that is not made yet.
         map: Python's ``map``, or one that uses threads.
+        groups: The group of each path, such as its patient. A group stays in one split too.
 
     Returns:
         The samples of all three splits, and the reason for each file that was left out.
@@ -130,10 +131,13 @@ def split_samples(
 
     pool = splits["train"]
     labels = np.array([label for _, label in pool]).reshape(len(pool), -1)
+    together: Any = [keys[path] for path, _ in pool]
+    if groups:
+        together = join_groups([groups[path] for path, _ in pool], together)
     rows = SplitPlan(valid, test, plan.seed, plan.folds, plan.fold).split_rows(
         len(pool),
         labels=labels[:, 0] if labels.shape[1] == 1 else None,  # A list file may have several.
-        groups=[keys[path] for path, _ in pool],
+        groups=together,
         by_hash=True,
     )
     for name, chosen in rows._asdict().items():

@@ -89,6 +89,7 @@ def load(
     size: int | Sequence[int] | None = None,
     *,
     labels: Any = None,
+    groups: str | None = None,
     channels: int = 3,
     batch_size: int = 64,
     valid: Any = _A_TENTH,
@@ -122,6 +123,8 @@ def load(
             transforms give, or else 224.
         labels: A table file or DataFrame with file names, with or without extension, and classes.
             A column of ``train``, ``valid`` and ``test`` sets the splits.
+        groups: A column of ``labels`` that says whose image this is, such as ``"patient_id"``. No
+            group is then in two splits, and the fractions count groups.
         channels: 3 for RGB, or 1 to read every image as grey. The default ``normalize`` is then
             ImageNet's averages: mean 0.449 and std 0.226.
         batch_size: Images in a batch.
@@ -170,6 +173,8 @@ def load(
     root = Path(os.path.expanduser(root)).absolute()
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     plan = SplitPlan(valid, test, seed, folds, fold)
+    if groups is not None and (labels is None or not isinstance(groups, str)):
+        raise ValueError('groups= names a column of the table in labels=, such as "patient_id".')
     check_bits(bits)
     check_channels(channels)
     for name, switch in (("balance", balance), ("skip_bad", skip_bad), ("verify", verify)):
@@ -188,7 +193,7 @@ def load(
         map_files, check = speedup.map, partial(speedup.find_unreadable, pipeline=training)
 
     # 1. Read: list a (path, label) for each image, and check that it can be decoded.
-    scan = _scan(root, labels, plan, encoding)
+    scan = _scan(root, labels, groups, plan, encoding)
     read = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
     samples, skipped = usable_samples(
         scan, skip_bad=skip_bad, verify=verify, check=partial(check, read=read)
@@ -198,7 +203,7 @@ def load(
     # first keeps it, and `copies` lists the files that were left out.
     if scan.has_splits:
         _drop_default_fractions(plan, samples)
-    splits, copies = split_samples(samples, plan, map_files)
+    splits, copies = split_samples(samples, plan, map_files, scan.groups)
     if distributed:
         options.check_processes_agree("the names of the images", _checksums(splits, root))
 
@@ -298,14 +303,16 @@ def _check_cache_is_outside(root: Path, cache_dir: str | Path | None) -> None:
             )
 
 
-def _scan(root: Path, labels: Any, plan: SplitPlan, encoding: str | None) -> FolderScan:
+def _scan(
+    root: Path, labels: Any, groups: str | None, plan: SplitPlan, encoding: str | None
+) -> FolderScan:
     """List and label the images. A fraction of 0 leaves out that split's folder, if it has one."""
     if labels is None:
         scan = scan_folder(root, own=plan.own)
     else:
         from solutions.label_tables import scan_labelled  # It needs pandas, a slow import.
 
-        scan = scan_labelled(root, labels, plan.own, encoding)
+        scan = scan_labelled(root, labels, plan.own, encoding, groups)
     for split, fraction in (("valid", plan.valid), ("test", plan.test)):
         if split not in plan.own and fraction == 0:
             scan = scan.without(split)

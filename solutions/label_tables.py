@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from solutions.columns import Column, why_no_feature
 from solutions.errors import DataError
 from solutions.folders import (
     SPLIT_NAMED,
@@ -35,7 +36,7 @@ _SPLIT_HEADING = re.compile(r"(?i)split|partition|is[-_ ]?(train(ing)?|val(id)?|
 # What stands above row numbers.
 _INDEX_HEADING = re.compile(r"|Unnamed: \d+|(?i:index|idx|no\.?|#)|序号|序號")
 _SPLIT_FOLDER = re.compile(rf"({'|'.join(SPLIT_NAMED)})[-_ ]?(images?|imgs?|data|set|\d*)")
-_NO_CLASS = re.compile(r"|NA|(?i:nan|#?n/a)")
+_MISSING = re.compile(r"|NA|(?i:nan|#?n/a)")
 
 Parts = tuple[str, ...]  # Of a path.
 
@@ -49,6 +50,7 @@ class Row(NamedTuple):
     images: list[Path]  # Those that fit the name. There should be exactly one.
     label: str | None
     split: str = ""  # As the table spells it, if it has a column of splits.
+    group: str = ""
 
 
 class MatchedTable(NamedTuple):
@@ -57,10 +59,15 @@ class MatchedTable(NamedTuple):
     title: str
     rows: list[Row]
     class_columns: list[str]
+    others: Sequence[Column] = ()  # With a cell for each row.
 
 
 def scan_labelled(
-    root: Path, labels: Any, own: Mapping[str, Any], encoding: str | None = None
+    root: Path,
+    labels: Any,
+    own: Mapping[str, Any],
+    encoding: str | None = None,
+    groups: str | None = None,
 ) -> FolderScan:
     """List the images below ``root``, and label them from a table.
 
@@ -70,6 +77,7 @@ def scan_labelled(
             It may have a column of splits.
         own: For ``"valid"`` or ``"test"``: a table of its own, or a folder that ``labels`` covers.
         encoding: Of the tables.
+        groups: The heading of the column that says whose image each is.
 
     Returns:
         The classes, the samples of each split, and a problem for each row or image left over.
@@ -91,9 +99,10 @@ def scan_labelled(
 
     named: set[Path] = set()
     found: dict[str, dict[Path, Row]] = {split: {} for split in ["train", *own]}
+    first_of_group: dict[str, tuple[str, Row]] = {}
     problems = []
     for table_split, source in tables.items():
-        for row in _labelled_rows(source, split_of, table_split, encoding, root):
+        for row in _labelled_rows(source, split_of, table_split, encoding, groups, root):
             named.update(row.images)
             if problem := _problem_of_row(row, root):
                 problems.append(problem)
@@ -102,11 +111,13 @@ def scan_labelled(
             split = table_split
             if split == "train":
                 split = SPLIT_NAMED.get(row.split.lower()) or split_of[image] or "train"
-            first = found.setdefault(split, {}).setdefault(image, row)
-            if first.label != row.label:
+            _check_rows_agree(row, found.setdefault(split, {}).setdefault(image, row))
+            other_split, other = first_of_group.setdefault(row.group, (split, row))
+            if groups and other_split != split:
                 raise DataError(
-                    f'{row.place}: "{row.name}" has the class "{row.label}", but "{first.label}" '
-                    f"in {first.place}.\nGive each image one class."
+                    f'{row.place}: "{row.group}" is in the {other_split} split too ({other.place}),'
+                    f" so the {split} score would be too good.\nKeep each group's images in one "
+                    "split, or give them all as training images and let load split them."
                 )
     problems += _images_without_rows(split_of, named)
 
@@ -127,7 +138,8 @@ def scan_labelled(
                 )
                 problems.append(Problem("unknown-class", image, message, [image], split))
     has_splits = bool(found.keys() - {"train", *own})
-    return FolderScan(classes, samples, problems, {"train": root}, has_splits)
+    group_of = {image: row.group for image, row in found["train"].items()} if groups else None
+    return FolderScan(classes, samples, problems, {"train": root}, has_splits, group_of)
 
 
 def split_by_folder(image: Path, root: Path) -> str | None:
@@ -149,21 +161,27 @@ def _as_spelt_in(images: Iterable[Path], folder: Path) -> Path:
 
 
 def _labelled_rows(
-    source: Any, split_of: dict[Path, str | None], split: str, encoding: str | None, root: Path
+    source: Any,
+    split_of: dict[Path, str | None],
+    split: str,
+    encoding: str | None,
+    groups: str | None,
+    root: Path,
 ) -> list[Row]:
     """The rows of a table that has one column of names and one of classes."""
-    title, rows, class_columns = match_table(source, split_of, split, encoding)
+    title, rows, class_columns, others = match_table(source, split_of, split, encoding, groups)
     if not rows:
         raise DataError(
             f'{title}: no column names the images in {root}, such as "{min(split_of).name}".\n'
             "Give the folder that the table belongs to. In a DataFrame, names such as 007 must "
             "be text: read it with dtype=str."
         )
+    _check_ids(others, rows)
     if len(class_columns) != 1:
         maybe = f" It could be any of {class_columns}." if class_columns else ""
         raise DataError(
             f"{title}: it is unclear which column holds the classes.{maybe}\nPass a DataFrame "
-            'with only the names and the classes, as in labels=table[["id", "breed"]].'
+            'with only the names, the classes and any groups, as in labels=table[["id", "breed"]].'
         )
     labels = {row.label for row in rows}
     for row in rows:
@@ -181,12 +199,53 @@ def _labelled_rows(
                 'one.\nIf it is one, join its words with "_". For several, write a list file with '
                 "a 0 or a 1 for each class, and use solutions.paddle_style.load."
             )
+        if groups and _MISSING.fullmatch(row.group):
+            raise DataError(
+                f'{row.place}: "{groups}" is missing, so the image could belong to any split.\n'
+                "Fill it in, with the image's own name if it belongs with no other."
+            )
         if row.split and row.split.lower() not in SPLIT_NAMED:
             raise DataError(
                 f'{row.place}: a column seems to give the splits, but "{row.split}" is not '
                 '"train", "valid" or "test".\nWrite those, or leave that column out.'
             )
     return rows
+
+
+def _check_ids(columns: Sequence[Column], rows: list[Row]) -> None:
+    """Refuse an id that repeats, unless its images stay together anyway, or it describes the class.
+
+    The coarsest is named first: keeping each patient in one split keeps each lesion there too.
+    """
+    ids = [column for column in columns if why_no_feature(column) == "repeating id"]
+    for column in sorted(ids, key=lambda column: len(column.values)):
+        known = [
+            each for each in zip(column.cells, rows, strict=True) if not _MISSING.fullmatch(each[0])
+        ]
+        stays_together = _has_one_each((cell, row.group or row.name) for cell, row in known)
+        if not stays_together and not _has_one_each((row.label, cell) for cell, row in known):
+            [(cell, count)] = Counter(cell for cell, _ in known).most_common(1)
+            raise column.error(
+                f'this looks like an id, and "{cell}" is in {count:,} rows. A model that meets one '
+                f'id in training and again in testing scores too well.\nPass groups="{column.name}"'
+                " to keep each in one split. If that does not matter here, pass a DataFrame "
+                "without this column, such as one of only the names and the classes."
+            )
+
+
+def _has_one_each(pairs: Iterable[tuple[Any, Any]]) -> bool:
+    """Whether no first value goes with two second values."""
+    distinct = set(pairs)
+    return len(dict(distinct)) == len(distinct)
+
+
+def _check_rows_agree(row: Row, first: Row) -> None:
+    for what, here, there in (("class", row.label, first.label), ("group", row.group, first.group)):
+        if here != there:
+            raise DataError(
+                f'{row.place}: "{row.name}" has the {what} "{here}", but "{there}" in '
+                f"{first.place}.\nGive each image one {what}."
+            )
 
 
 def _problem_of_row(row: Row, root: Path) -> Problem | None:
@@ -237,7 +296,11 @@ def _check_spellings(rows: Iterable[Row]) -> None:
 
 
 def match_table(
-    source: Any, split_of: Mapping[Path, str | None], split: str, encoding: str | None = None
+    source: Any,
+    split_of: Mapping[Path, str | None],
+    split: str,
+    encoding: str | None = None,
+    groups: str | None = None,
 ) -> MatchedTable:
     """Find a table's column of file names, its classes, and the image of each row.
 
@@ -246,9 +309,11 @@ def match_table(
         split_of: Every image, with the split that its folder is named for, if any.
         split: The one that the table is for. It tells ``train/1.jpg`` from ``test/1.jpg``.
         encoding: Of the file.
+        groups: The heading of a column that gives each row its ``group``.
 
     Returns:
-        ``.title``, ``.class_columns`` and ``.rows``, which is empty if no column names images.
+        ``.title``, ``.class_columns``, ``.rows``, which is empty if no column names images, and
+        ``.others``: the columns that are not the rows' names, classes, splits or groups.
     """
     table = _read(source, encoding)
     columns = [list(map(_text, table.frame.iloc[:, i])) for i in range(table.frame.shape[1])]
@@ -260,6 +325,13 @@ def match_table(
     if table.layout:  # Below any title, a file has headings or data. The file name will tell which.
         top = next((i for i, row in enumerate(cells) if 2 * sum(map(bool, row)) > len(used)), 0)
         headings = list(cells[top])
+    group_of_row = [""] * len(cells)
+    if groups:
+        named = replace(table, frame=table.frame.set_axis(headings, axis=1))
+        group_of_row = [
+            _text(cell).casefold() for cell in Column.of(named, groups, "for groups=").cells
+        ]
+        used = [i for i in used if headings[i] != groups]
     values = {i: set(columns[i][top + bool(table.layout) :]) - {"", headings[i]} for i in used}
     indices = [i for i in used if _INDEX_HEADING.fullmatch(headings[i]) and len(used) > 2]
     used = [i for i in used if i not in indices or not all(map(str.isdigit, values[i]))]
@@ -292,10 +364,15 @@ def match_table(
     for row in kept:
         name, label = cells[row][names], cells[row][classes[0]] if classes else ""
         line = table.lines[row] if table.layout else row
-        known = None if _NO_CLASS.fullmatch(label) else label
+        known = None if _MISSING.fullmatch(label) else label
         images, own_split = matches[names].get(name, []), cells[row][splits[0]] if splits else ""
-        rows.append(Row(table.place(row), line, name, images, known, own_split))
-    return MatchedTable(table.title, rows, [headings[i] for i in classes])
+        rows.append(Row(table.place(row), line, name, images, known, own_split, group_of_row[row]))
+    rest = [
+        Column(table, headings[i], pd.Series([columns[i][row] for row in kept], dtype=object))
+        for i in others
+        if i not in splits + classes[:1]
+    ]
+    return MatchedTable(table.title, rows, [headings[i] for i in classes], rest)
 
 
 def _holds_splits(heading: str, values: set[str], is_only_column: bool) -> bool:

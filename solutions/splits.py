@@ -155,6 +155,29 @@ def split_rows(
     return Split(*(np.flatnonzero(mask[group_of_row]).astype(np.int64) for mask in masks))
 
 
+def join_groups(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
+    """Groups for rows that must stay together for either of two reasons.
+
+    Args:
+        first, second: Each has a name or number for every row.
+
+    Returns:
+        A name for each row: the least ``first`` of all the rows that are linked to it.
+
+    >>> join_groups(["Ann", "Bo", "Bo", "Cy"], [7, 7, 8, 9]).tolist()
+    ['Ann', 'Ann', 'Ann', 'Cy']
+    """
+    from scipy.sparse import coo_array  # type: ignore[import-untyped]
+    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
+
+    # In a graph of all the names, each row links its first to its second.
+    names, starts = np.unique(first, return_inverse=True)
+    ends = len(names) + np.unique(second, return_inverse=True)[1]
+    links = coo_array((np.ones(len(ends)), (starts, ends)), shape=(2 * len(ends),) * 2)
+    component = connected_components(links, directed=False)[1]
+    return names[np.unique(component, return_index=True)[1][component[starts]]]
+
+
 def check_fractions(valid: float, test: float) -> None:
     """Refuse fractions that are out of range or leave nothing to train on."""
     for name, fraction in (("valid", valid), ("test", test)):

@@ -179,3 +179,78 @@ def test_a_column_of_splits_with_blanks_or_other_words_is_not_ignored(root):
     for heading, words in (("set", ["train", "dev"]), ("Usage", ["Training", "PublicTest"])):
         with pytest.raises(DataError, match="seems to give the splits"):
             load(root, labels.assign(**{heading: words * 3}))
+
+
+# Ids that repeat.
+
+VISITS = pd.DataFrame(
+    {
+        "image": [f"{number:02}" for number in range(24)],
+        "lesion_id": [f"L{number // 2}" for number in range(24)],
+        "Patient ID": [f"p{number // 4}" for number in range(24)],
+        "target": [0, 0, 1, 1] * 6,
+    }
+)
+
+
+@pytest.fixture
+def clinic(tree):
+    return tree(*(VISITS["image"] + ".png"))
+
+
+def patients(loader):
+    return {int(path.stem) // 4 for path in loader.dataset.paths}
+
+
+def test_an_id_that_repeats_asks_for_the_coarsest_groups(clinic, tmp_path):
+    VISITS.to_csv(tmp_path / "labels.csv")
+    for labels in (tmp_path / "labels.csv", VISITS.set_index("Patient ID")):
+        for groups in (None, "lesion_id"):
+            with pytest.raises(DataError, match=r'(?s)is in 4 rows.*groups="Patient ID"'):
+                load(clinic, labels, groups=groups)
+
+
+def test_a_class_and_an_id_that_describes_it_or_one_image_are_no_groups(clinic):
+    table = VISITS[["image", "target"]]
+    for labels in (
+        table.rename(columns={"target": "whale_id"}),
+        table.rename(columns={"target": "class_id"}).assign(age=3),
+        table.assign(genus_id=table["target"] + 7),
+        pd.concat([table.assign(scan_id=["NA"] * 4 + [*range(20)])] * 2),
+    ):
+        assert load(clinic, labels).classes == ["0", "1"]
+
+
+def test_groups_stay_in_one_split_or_fold_with_those_who_share_an_image(clinic, tmp_path):
+    (clinic / "04.png").write_bytes((clinic / "00.png").read_bytes())
+    labels = VISITS.drop(columns="lesion_id").rename(columns={"target": "dx"})
+    labels.loc[9, "Patient ID"] = " P2"
+    labels.to_csv(tmp_path / "labels.csv", index=False)
+    options = {"groups": "Patient ID", "test": 0.2, "folds": 4}
+    folds = [load(clinic, tmp_path / "labels.csv", fold=fold, **options) for fold in range(4)]
+    parts = sorted(map(sorted, map(patients, [folds[0].test, *(each.valid for each in folds)])))
+    assert parts == [[0, 1], [2], [3], [4], [5]]
+    for each in folds:
+        assert not patients(each.train) & (patients(each.valid) | patients(each.test))
+
+
+def test_your_own_splits_may_share_no_group(clinic):
+    loaders = load(clinic, VISITS[:20], test=VISITS[20:], valid=0.2, groups="Patient ID")
+    assert (patients(loaders.test), len(loaders.valid.dataset)) == ({5}, 4)
+    with_column = VISITS.assign(split=["train"] * 22 + ["test"] * 2)
+    for labels, test in ((VISITS[:22], VISITS[22:]), (with_column, 0.1)):
+        with pytest.raises(DataError, match='"p5" is in the train split too'):
+            load(clinic, labels, test=test, groups="Patient ID")
+
+
+@pytest.mark.parametrize(
+    ("labels", "groups", "cause"),
+    [
+        (VISITS, "patient_id", 'Did you mean "Patient ID"'),
+        (VISITS.replace("p3", None), "Patient ID", 'row 12: "Patient ID" is missing'),
+        (None, "Patient ID", "labels="),
+    ],
+)
+def test_groups_that_cannot_be_followed_are_refused(clinic, labels, groups, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(clinic, labels, groups=groups)
