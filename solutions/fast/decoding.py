@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-import weakref
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
@@ -20,7 +20,17 @@ from solutions.image_files import JPEG_END, is_upright, lies_on_its_side, opened
 ImageT = TypeVar("ImageT")
 
 _BOOKKEEPING = 700  # Bytes an entry, roughly. It matters for millions of tiny images.
-_caches: "weakref.WeakSet[ImageCache]" = weakref.WeakSet()
+
+# Windows does not record when a file was last changed in any way, but only a time that copying and
+# unzipping carry over. Nor does the size tell uncompressed images apart, so some bytes have to.
+_KNOWN_BY_CONTENT = (".bmp", ".tif", ".tiff") if os.name == "nt" else ()
+_SAMPLE_BYTES = 2**16
+
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):  # Or a child could wait for ever for a thread that it lacks.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class _Entry(NamedTuple):
@@ -51,8 +61,6 @@ class ImageCache:
         self.megabytes = megabytes
         self.nbytes = 0
         self._entries: dict[Path, _Entry] = {}
-        self._lock = threading.Lock()
-        _caches.add(self)
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -69,7 +77,7 @@ class ImageCache:
         if entry and entry.stamp == stamp and entry.form == form:
             return entry.image
         image: Any = load(entry.image if entry and entry.stamp == stamp else None)
-        with self._lock:
+        with _lock:
             if old := self._entries.pop(path, None):
                 self.nbytes -= old.image.nbytes + _BOOKKEEPING
             if self.nbytes + image.nbytes + _BOOKKEEPING <= self.megabytes * 1e6:
@@ -79,22 +87,17 @@ class ImageCache:
 
 
 def file_stamp(path: str | Path) -> tuple[int, ...]:
-    """Changes when the file does. Except on Windows, even if its old time and size are put back."""
+    """Changes when the file does, even if one of the same size and time is copied over it."""
     try:
         status = os.stat(path)  # noqa: PTH116 (quicker, and it takes a str too)
+        changed = status.st_ctime_ns
+        if _KNOWN_BY_CONTENT and str(path).lower().endswith(_KNOWN_BY_CONTENT):
+            with Path(path).open("rb") as file:
+                file.seek(max(0, status.st_size - _SAMPLE_BYTES) // 2)
+                changed = zlib.crc32(file.read(_SAMPLE_BYTES))
     except OSError:
         return ()  # Reading it will say what is wrong.
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-
-
-def _unlock_all() -> None:
-    # A forked child would wait for ever for a lock that one of its parent's threads held.
-    for each in _caches:
-        each._lock = threading.Lock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_unlock_all)
+    return status.st_mtime_ns, changed, status.st_size, status.st_ino
 
 
 Pixels = NDArray[np.uint8]

@@ -191,10 +191,10 @@ def test_leaving_early_or_by_an_error_leaves_no_thread(root, tmp_path, options):
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-def test_a_child_forked_while_the_locks_are_held_can_load(root):
+def test_a_child_forked_while_an_image_is_read_can_load(root):
     loader = load(root, verify=False).train
     child = multiprocessing.get_context("fork").Process(target=lambda: list(loader))
-    with strict_pillow._lock, loader.dataset.fast.cache._lock:
+    with strict_pillow._lock:
         child.start()
     child.join(30)
     child.kill()

@@ -5,6 +5,7 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -13,7 +14,7 @@ import torch
 from PIL import Image
 
 from solutions import image_folder
-from solutions.fast import disk_cache
+from solutions.fast import decoding, disk_cache
 from solutions.fast.disk_cache import DiskCache
 
 
@@ -63,6 +64,23 @@ def test_a_changed_file_or_size_is_read_again(run, load_files, root, tmp_path):
     assert_same(run(cache_dir=cache), run())
     batch, _ = next(iter(load_files(root, size=5, cache_dir=cache, augment=False).train))
     assert batch.shape[1:] == (3, 5, 5)
+
+
+@pytest.mark.parametrize("cache_dir", [None, ".cache"])
+def test_so_is_a_bitmap_copied_over_its_twin_on_windows(tmp_path, monkeypatch, cache_dir):
+    def stat(path):
+        real = os.stat(path)  # noqa: PTH116
+        return Mock(st_mtime_ns=0, st_ctime_ns=0, st_size=real.st_size, st_ino=real.st_ino)
+
+    monkeypatch.setattr(decoding, "os", SimpleNamespace(stat=stat))
+    monkeypatch.setattr(decoding, "_KNOWN_BY_CONTENT", (".bmp",))
+    (path := tmp_path / "a" / "1.BMP").parent.mkdir()
+    Image.new("RGB", (200, 200), "white").save(path)
+    options = {"valid": 0, "test": 0, "cache_dir": cache_dir and tmp_path / cache_dir}
+    loader = image_folder.load(tmp_path, 4, normalize=False, **options).train
+    assert next(iter(loader))[0].min() == 1
+    Image.new("RGB", (200, 200)).save(path)
+    assert next(iter(loader))[0].max() == 0
 
 
 def test_a_loop_that_stops_at_the_last_batch_has_filled_the_cache(root, tmp_path, monkeypatch):
