@@ -4,7 +4,7 @@
     evaluation:  image →           transform → resize → normalize
 
 Each of those rows is a ``Pipeline``. ``make_pipelines`` makes both from a loader's own steps.
-If the user passes transforms, it leaves that to ``image_recipes.py``.
+If the user passes transforms, ``image_recipes.py`` makes them instead.
 The order can differ: ``paddle_style`` resizes first by default.
 """
 
@@ -203,19 +203,16 @@ class Pipeline:
 def make_pipelines(
     defaults: Defaults,
     size: int | Sequence[int] | None,
-    augment: Transform | bool | None,
-    transform: Transform | None,
+    augment: bool | None,
     normalize: NormalizeOption,
-    *,
     crop: bool = True,
 ) -> tuple[Pipeline, Pipeline]:
-    """Interpret ``size``, ``augment``, ``transform`` and ``normalize``, for every image loader.
+    """Make a loader's two pipelines from its own steps.
 
     Args:
         defaults: The loader's own steps, size and statistics, for arguments that are ``None``.
         size: The side of a square, or ``(height, width)``.
-        augment: For training only: a transform, ``True`` for the loader's own, or ``False``.
-        transform: For every split. It must not be random.
+        augment: Whether training gets the loader's random steps.
         normalize: ``"imagenet"`` or ``(mean, std)``. ``False`` leaves Normalize out. So does
             ``True``: the loader then measures the statistics.
         crop: Whether evaluation may use a centre crop to reach the size.
@@ -224,14 +221,10 @@ def make_pipelines(
         The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
 
     >>> from solutions.image_folder import DEFAULTS
-    >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None, None)
+    >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None)
     >>> evaluation.steps[0].function
     ResizeToSize(size=(32, 32), crop=True)
     """
-    if transform is not None or not isinstance(augment, bool | None):
-        from solutions.image_recipes import pipelines_with_transforms  # It builds on this file.
-
-        return pipelines_with_transforms(defaults, size, augment, transform, normalize, crop)
     size = height_and_width(defaults.shape[1:] if size is None else size)
     statistics = defaults.statistics if normalize is None else check_normalize(normalize)
     evaluation_steps = defaults.evaluation_steps(size, crop)

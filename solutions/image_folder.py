@@ -48,6 +48,7 @@ from solutions.image_files import (
     split_samples,
 )
 from solutions.image_preparation import ImagePreparation
+from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.samplers import BalancedSampler
@@ -182,7 +183,10 @@ def load(
 
     # A pipeline is a function from one image to the model's input.
     defaults = _GREY if channels == 1 else DEFAULTS
-    training, evaluation = make_pipelines(defaults, size, augment, transform, normalize)
+    if transform is None and isinstance(augment, bool | None):
+        training, evaluation = make_pipelines(defaults, size, augment, normalize)
+    else:
+        training, evaluation = fit_recipes(defaults, size, augment, transform, normalize)
     _check_statistics_fit(channels, evaluation.statistics)
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.

@@ -23,7 +23,6 @@ from solutions.image_dataset import (
     Pipeline,
     Step,
     Transform,
-    make_pipelines,
 )
 from solutions.image_files import (
     FileReader,
@@ -33,7 +32,7 @@ from solutions.image_files import (
     height_and_width,
     to_grey,
 )
-from solutions.image_recipes import ends_at_size
+from solutions.image_recipes import ends_at_size, fit_recipes
 from solutions.images import check_image
 from solutions.loaders import LoaderOptions, make_loader
 from solutions.preparation import BasePreparation, decode_labels
@@ -148,7 +147,7 @@ class ImagePreparation(BasePreparation):
         defaults, transform = self.defaults, self.transform
         runs_whole = self.is_version_1 or isinstance(transform, UnsavedTransform)
         recipe = None if runs_whole else transform
-        _, pipeline = make_pipelines(defaults, self.size, False, recipe, False, crop=self.crop)
+        _, pipeline = fit_recipes(defaults, self.size, False, recipe, False, self.crop)
         if runs_whole and transform:
             steps = [Step(partial(_to_float, pipeline), "uint8"), Step(transform, "float")]
             is_sized = ends_at_size(steps, pipeline.size, defaults)

@@ -44,7 +44,7 @@ from solutions.samplers import seeded
 from solutions.summaries import summarize
 
 
-def pipelines_with_transforms(
+def fit_recipes(
     defaults: Defaults,
     size: int | Sequence[int] | None,
     augment: Transform | bool | None,
@@ -52,13 +52,13 @@ def pipelines_with_transforms(
     normalize: NormalizeOption,
     crop: bool = True,
 ) -> tuple[Pipeline, Pipeline]:
-    """``make_pipelines``, where ``augment`` or ``transform`` is the user's own.
+    """As ``make_pipelines``, where ``augment`` or ``transform`` is the user's own.
 
     Without ``size`` or ``normalize``, the size and the Normalize of the transforms count.
 
     >>> from solutions.image_folder import DEFAULTS
     >>> recipe = v2.Compose([v2.RandomResizedCrop(32), v2.Normalize([0.5], [0.25])])
-    >>> _, evaluation = pipelines_with_transforms(DEFAULTS, None, recipe, None, None)
+    >>> _, evaluation = fit_recipes(DEFAULTS, None, recipe, None, None)
     >>> evaluation.size, evaluation.statistics
     ((32, 32), ChannelStatistics(mean=(0.5,), std=(0.25,)))
     """

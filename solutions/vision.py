@@ -34,6 +34,7 @@ from solutions.image_dataset import (
 )
 from solutions.image_files import opened
 from solutions.image_preparation import ImagePreparation
+from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import channel_statistics, measure
 from solutions.loaders import LoaderOptions, Loaders, make_loader, make_loaders
 from solutions.samplers import OrderedSampler
@@ -149,7 +150,10 @@ def load(
 
     # 3. Fit, on the training split only. A pipeline turns one image into the model's input.
     defaults = _defaults(tuple(images.shape[1:]))
-    training, evaluation = make_pipelines(defaults, None, augment, transform, normalize)
+    if transform is None and isinstance(augment, bool | None):
+        training, evaluation = make_pipelines(defaults, None, augment, normalize)
+    else:
+        training, evaluation = fit_recipes(defaults, None, augment, transform, normalize)
     if normalize is True:
         unaugmented = ImageDataset(train_samples, evaluation, read=torch.clone)
         training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)

@@ -30,6 +30,7 @@ from solutions.image_dataset import (
 )
 from solutions.image_files import FileReader, check_bits, fit_bits, height_and_width, split_samples
 from solutions.image_preparation import ImagePreparation
+from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, Loaders, make_loaders
 from solutions.paddle_style import transforms
@@ -149,7 +150,10 @@ def load(
     check_bits(bits)
 
     # A pipeline is a function from one image to the model's input.
-    training, evaluation = make_pipelines(DEFAULTS, size, augment, transform, normalize)
+    if transform is None and isinstance(augment, bool | None):
+        training, evaluation = make_pipelines(DEFAULTS, size, augment, normalize)
+    else:
+        training, evaluation = fit_recipes(DEFAULTS, size, augment, transform, normalize)
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
     speedup = None
