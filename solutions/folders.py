@@ -77,15 +77,12 @@ class FolderScan(NamedTuple):
         return self._replace(samples=samples, problems=problems)
 
 
-def scan_folder(
-    root: str | Path, *, classes: Sequence[str] | None = None, own: Mapping[str, Any] | None = None
-) -> FolderScan:
+def scan_folder(root: str | Path, *, own: Mapping[str, Any] | None = None) -> FolderScan:
     """List and label the images below ``root``, without opening them.
 
     Args:
         root: A folder with images as ``cats/1.jpg``, ``train/cats/1.jpg`` or ``cats/train/1.jpg``.
             If it cannot be listed, or holds no image, ``DataError`` is raised.
-        classes: The name of each label. By default, the training split's class folders.
         own: For ``"valid"`` or ``"test"``: another folder of class folders, inside ``root`` or not.
 
     Returns:
@@ -109,10 +106,8 @@ def scan_folder(
     has_splits = {split: folder.path for split, folder in splits.items()} != {"train": top.path}
     splits |= given
 
-    training = None
-    if classes is None:
-        training = splits.get("train") or next(iter(splits.values()))
-        classes = list(dict.fromkeys(normalized_name(folder.name) for folder in training.filled()))
+    training = splits.get("train") or next(iter(splits.values()))
+    classes = list(dict.fromkeys(normalized_name(folder.name) for folder in training.filled()))
     samples = {}
     for split, folder in splits.items():
         samples[split], unknown = _label_images(folder, classes)
@@ -120,7 +115,7 @@ def scan_folder(
         problems += [problem._replace(split=split) for problem in found]
 
     folders = {split: folder.path for split, folder in splits.items()}
-    return FolderScan(list(classes), samples, problems, folders, has_splits)
+    return FolderScan(classes, samples, problems, folders, has_splits)
 
 
 def list_images(folder: str | Path) -> list[Path]:

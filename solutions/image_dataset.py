@@ -24,6 +24,7 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from solutions.batch_transforms.base import BatchTransform
+from solutions.batch_transforms.checks import mean_and_std
 from solutions.image_files import height_and_width, read_image
 from solutions.loaders import BatchDataset
 from solutions.samplers import SeededIndex, seeded_by
@@ -369,19 +370,13 @@ def check_normalize(normalize: Any) -> ChannelStatistics | None:
 
 def checked_statistics(mean: Any, std: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """``mean`` and ``std`` as tuples, if Normalize can use them on values from 0 to 1."""
-    means, deviations = _per_channel("mean", mean), _per_channel("std", std)
-    if min(deviations) <= 0:
-        raise ValueError(f"std={std!r}: Normalize divides by these, so each must be above 0.")
-    return means, deviations
-
-
-def _per_channel(argument: str, values: Any) -> tuple[float, ...]:
-    numbers = torch.as_tensor(values, dtype=torch.float64).flatten().tolist()
-    if len(numbers) not in (1, 3) or not all(map(math.isfinite, numbers)):
-        raise ValueError(f"{argument}={values!r}: give three numbers, for red, green and blue.")
-    if max(numbers) > 1:
-        raise ValueError(
-            f"{argument}={values!r} seems meant for pixels from 0 to 255, but they run from "
-            "0 to 1 when they are normalised. Divide these numbers by 255."
-        )
-    return tuple(numbers)
+    means, deviations = mean_and_std(mean, std)
+    for argument, given, numbers in (("mean", mean, means), ("std", std, deviations)):
+        if len(numbers) not in (1, 3):
+            raise ValueError(f"{argument}={given!r}: give three numbers, for red, green and blue.")
+        if max(numbers) > 1:
+            raise ValueError(
+                f"{argument}={given!r} seems meant for pixels from 0 to 255, but they run from "
+                "0 to 1 when they are normalised. Divide these numbers by 255."
+            )
+    return tuple(means), tuple(deviations)

@@ -151,15 +151,15 @@ def _without_copies_across(
 ) -> tuple[SplitSamples, dict[Path, str]]:
     """Splits that someone else made may share images. Only the earlier split keeps those."""
     kept: SplitSamples = {name: [] for name in splits}
-    earlier: dict[str, Path] = {}
+    earlier: dict[str, str] = {}
     copies: dict[Path, str] = {}
     for name, part in splits.items():
         for path, label in part:
             if keys[path] in earlier:
-                copies[path] = f"this is a copy of {earlier[keys[path]]}."
+                copies[path] = earlier[keys[path]]
             else:
                 kept[name].append((path, label))
-        earlier |= {keys[path]: path for path, _ in kept[name]}
+        earlier |= {keys[path]: f"the {name} split has it as {path}." for path, _ in kept[name]}
     if copies:
         path, reason = next(iter(copies.items()))
         warn(
@@ -548,6 +548,22 @@ def _check_tiff(image: Any) -> None:
 
 
 _SILENCE = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
+_SETTINGS = ((ImageFile, "LOAD_TRUNCATED_IMAGES", False), (Image, "MAX_IMAGE_PIXELS", MOST_PIXELS))
+
+
+@contextmanager
+def _our_settings() -> Iterator[None]:
+    filters: Any = warnings.filters
+    filters.insert(0, _SILENCE)
+    before = [getattr(module, name) for module, name, _ in _SETTINGS]
+    for module, name, ours in _SETTINGS:
+        setattr(module, name, ours)
+    yield
+    for (module, name, ours), theirs in zip(_SETTINGS, before, strict=True):
+        if getattr(module, name) is ours:
+            setattr(module, name, theirs)
+    with suppress(ValueError):  # warnings.resetwarnings() came first.
+        filters.remove(_SILENCE)
 
 
 class _StrictPillow:
@@ -566,11 +582,7 @@ class _StrictPillow:
     def __enter__(self) -> None:
         with self._lock:
             if self._readers == 0:
-                self._change(ImageFile, "LOAD_TRUNCATED_IMAGES", False)
-                self._change(Image, "MAX_IMAGE_PIXELS", MOST_PIXELS)
-                filters: Any = warnings.filters
-                filters.insert(0, _SILENCE)
-                self._undo.callback(_remove_silence, filters)
+                self._undo.enter_context(_our_settings())
             self._readers += 1
 
     def __exit__(self, *error: object) -> None:
@@ -579,25 +591,11 @@ class _StrictPillow:
             if self._readers == 0:
                 self._undo.close()
 
-    def _change(self, module: object, name: str, value: object) -> None:
-        self._undo.callback(_restore, module, name, value, getattr(module, name))
-        setattr(module, name, value)
-
     def _after_fork(self) -> None:
         """The threads that were reading, and may have held the lock, are not in the child."""
         self._lock = threading.Lock()
         self._readers = 0
         self._undo.close()
-
-
-def _restore(module: object, name: str, ours: object, before: object) -> None:
-    if getattr(module, name) is ours:
-        setattr(module, name, before)
-
-
-def _remove_silence(filters: list[Any]) -> None:
-    with suppress(ValueError):  # warnings.resetwarnings() came first.
-        filters.remove(_SILENCE)
 
 
 strict_pillow = _StrictPillow()

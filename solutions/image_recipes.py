@@ -260,7 +260,7 @@ _MEANT_FOR_255 = 30  # No step for the scale from 0 to 1 gives a value this high
 def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Shape]) -> _Recipe:
     if recipe is None:
         return _Recipe()
-    functions = list(_flatten(argument, recipe))
+    functions = list(flatten_recipe(argument, recipe))
     conversions = [_conversion(function) for function in functions]
     image_type = next((each[0] for each in conversions if each), defaults.input_type)
     result, start = _Recipe(is_complete=any(conversions)), shapes[0]
@@ -287,7 +287,8 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
     return result
 
 
-def _flatten(argument: str, recipe: Any) -> Iterator[Transform]:
+def flatten_recipe(argument: str, recipe: Any) -> Iterator[Transform]:
+    """The single steps of any library's recipe. An error names the ``argument``."""
     if not callable(recipe) or isinstance(recipe, type):
         raise TypeError(
             f"{argument}={recipe!r}: give one transform, such as v2.CenterCrop(24). "
@@ -298,7 +299,7 @@ def _flatten(argument: str, recipe: Any) -> Iterator[Transform]:
     if _name(recipe) in ("Compose", "Sequential") and getattr(recipe, "p", 1) == 1:
         is_torch = isinstance(recipe, torch.nn.Sequential)
         for function in recipe if is_torch else getattr(recipe, "transforms", []):
-            yield from _flatten(argument, function)
+            yield from flatten_recipe(argument, function)
         if is_torch or hasattr(recipe, "transforms"):
             return
     if _name(recipe) == "ImageClassification":  # What torchvision's weights.transforms() gives.

@@ -176,6 +176,11 @@ def _labelled_rows(
             "Give the folder that the table belongs to. In a DataFrame, names such as 007 must "
             "be text: read it with dtype=str."
         )
+    for place in (row.place for row in rows if groups and _MISSING.fullmatch(row.group.upper())):
+        raise DataError(
+            f'{place}: "{groups}" is missing, so the image could belong to any split.\n'
+            "Fill it in, with the image's own name if it belongs with no other."
+        )
     _check_ids(others, rows)
     if len(class_columns) != 1:
         maybe = f" It could be any of {class_columns}." if class_columns else ""
@@ -198,11 +203,6 @@ def _labelled_rows(
                 f'{row.place}: "{label}" looks like several classes, but an image can have only '
                 'one.\nIf it is one, join its words with "_". For several, write a list file with '
                 "a 0 or a 1 for each class, and use solutions.paddle_style.load."
-            )
-        if groups and _MISSING.fullmatch(row.group):
-            raise DataError(
-                f'{row.place}: "{groups}" is missing, so the image could belong to any split.\n'
-                "Fill it in, with the image's own name if it belongs with no other."
             )
         if row.split and row.split.lower() not in SPLIT_NAMED:
             raise DataError(

@@ -22,7 +22,14 @@ from torchvision.transforms import v2
 from solutions import vision
 from solutions.errors import DataError, check_count, check_seed
 from solutions.image_dataset import check_normalize, errors_name_file
-from solutions.image_files import height_and_width, opened, read_image, split_samples
+from solutions.image_files import (
+    check_bits,
+    fit_bits,
+    height_and_width,
+    opened,
+    read_image,
+    split_samples,
+)
 from solutions.image_folder import Preparation
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.paddle_style.list_files import (
@@ -58,6 +65,7 @@ def load(
     num_workers: int = 0,
     augment: Callable[..., Any] | bool | None = True,
     normalize: Any = None,
+    bits: int | None = None,
     root: str | Path | None = None,
     encoding: str | None = None,
     distributed: bool = False,
@@ -81,6 +89,7 @@ def load(
             v2 transform, which is called once as ``augment(image, mask)`` and must leave the image
             uint8. New borders get class 0, unless it has ``fill={Mask: 255, "others": 0}``.
         normalize: ``(mean, std)`` or ``"imagenet"``. By default, images stay in 0…1.
+        bits: How many bits the 16-bit images use. By default it is fitted on the training split.
         root: The folder that the paths count from. By default, the list file's.
         encoding: Of the list files.
         distributed: Give each ``torch.distributed`` process its own part of every split.
@@ -105,6 +114,7 @@ def load(
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last)
     plan = SplitPlan(valid, test, seed, folds, fold)
     size = height_and_width(size)
+    check_bits(bits)
     if normalize is True:
         raise ValueError('normalize=True is not offered here. Give (mean, std) or "imagenet".')
     statistics = check_normalize(normalize)
@@ -122,42 +132,41 @@ def load(
     splits, copies = split_samples(samples, plan)
     pairs = {split: [pair for _, pair in part] for split, part in splits.items()}
 
-    # 3. There is nothing to fit. These steps resize a Mask too, but never scale or normalize it.
+    # 3. Fit. These steps resize a Mask too, but never scale or normalize it.
+    bits = bits or fit_bits(splits)
     steps = [v2.Resize(size), v2.ToDtype(torch.float32, scale=True)]
     steps += [v2.Normalize(*statistics)] if statistics else []
     mean, std = statistics or (None, None)
-    preparation = Preparation(classes=[], size=size, mean=mean, std=std, crop=False)
+    preparation = Preparation(classes=[], size=size, mean=mean, std=std, bits=bits, crop=False)
 
     # 4. Datasets. Only the first one augments.
     datasets = [
-        SegmentationDataset(pairs["train"], v2.Compose([*random_steps, *steps]), white_is_one),
-        SegmentationDataset(pairs["valid"], v2.Compose(steps), white_is_one),
-        SegmentationDataset(pairs["test"], v2.Compose(steps), white_is_one),
+        SegmentationDataset(
+            pairs["train"], v2.Compose([*random_steps, *steps]), white_is_one, bits
+        ),
+        SegmentationDataset(pairs["valid"], v2.Compose(steps), white_is_one, bits),
+        SegmentationDataset(pairs["test"], v2.Compose(steps), white_is_one, bits),
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
     return SegmentationLoaders(*make_loaders(datasets, options), preparation, copies)
 
 
+@dataclass(eq=False, repr=False)
 class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
     """Reads an image and its mask, and gives both to ``transform`` in one call."""
 
-    def __init__(
-        self,
-        pairs: Sequence[tuple[Path, Path]],
-        transform: Callable[..., Any],
-        white_is_one: bool = False,
-    ) -> None:
-        self.pairs = pairs
-        self.transform = transform
-        self.white_is_one = white_is_one
+    pairs: Sequence[tuple[Path, Path]]
+    transform: Callable[..., Any]
+    white_is_one: bool = False
+    bits: int | None = None
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         image_path, mask_path = self.pairs[index]
-        image, mask = read_image(image_path), read_mask(mask_path)
+        image, mask = read_image(image_path, bits=self.bits), read_mask(mask_path)
         if self.white_is_one:  # Before the transform, which may fill new borders with 255.
             mask[mask == 255] = 1
         if image.shape[1:] != mask.shape:

@@ -54,26 +54,10 @@ class SplitPlan:
         if folds and "valid" in self.own:
             raise ValueError("With folds=, one fold is the validation split. Leave out valid=.")
 
-    def split_rows(
-        self,
-        count: int,
-        *,
-        labels: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        by_hash: bool = False,
-    ) -> Split:
+    def split_rows(self, count: int, **options: Any) -> Split:
         """The function ``split_rows``, with this plan's fractions, seed and folds."""
-        return split_rows(
-            count,
-            valid=self.valid,
-            test=self.test,
-            seed=self.seed,
-            labels=labels,
-            groups=groups,
-            by_hash=by_hash,
-            folds=self.folds,
-            fold=self.fold,
-        )
+        options |= {"folds": self.folds, "fold": self.fold}
+        return split_rows(count, valid=self.valid, test=self.test, seed=self.seed, **options)
 
 
 def split_rows(

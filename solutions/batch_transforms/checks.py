@@ -10,8 +10,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from solutions.errors import is_integer
-
 Size = int | Sequence[int]
 Numbers = float | Sequence[float]
 PerChannel = float | Sequence[float] | Tensor
@@ -65,11 +63,6 @@ def per_image(name: str, values: Any, dtype: str, shape: tuple[int, ...]) -> NDA
     return array.astype(dtype)
 
 
-def check_padding(padding: Any) -> None:
-    if not is_integer(padding) or padding < 0:
-        raise ValueError(f"padding={padding!r}: give one whole number of pixels, 0 or more.")
-
-
 def check_interpolation(interpolation: object) -> None:
     if interpolation not in ("nearest", "bilinear"):
         raise ValueError(f'interpolation={interpolation!r}: give "nearest" or "bilinear".')
@@ -101,7 +94,7 @@ def mean_and_std(mean: Any, std: Any) -> tuple[list[float], list[float]]:
 
 
 def _per_channel(name: str, given: Any) -> list[float]:
-    values = given.tolist() if isinstance(given, Tensor | np.ndarray) else given
+    values = given.ravel().tolist() if isinstance(given, Tensor | np.ndarray) else given
     values = values if isinstance(values, Sequence) else [values]
     if not values or not all(map(is_number, values)):
         raise ValueError(f"{name}={given!r}: give one number, or one for each channel.")

@@ -13,6 +13,7 @@ from torch import Tensor
 from solutions.batch_transforms import checks, kernels
 from solutions.batch_transforms.base import Floats, Integers
 from solutions.batch_transforms.checks import PerChannel, PerImage, Size, check_images, per_image
+from solutions.errors import check_count
 from solutions.image_files import height_and_width
 
 __all__ = [
@@ -62,7 +63,7 @@ def crop(images: Tensor, corners: PerImage, size: Size, *, padding: int = 0) -> 
     [[[[0.0, 1.0]]]]
     """
     check_images(images)
-    checks.check_padding(padding)
+    check_count("padding", padding, least=0)
     sides = height_and_width(size)
     checked = per_image("corners", corners, "int64", (len(images), 2))
     padded = [side + 2 * padding for side in images.shape[2:]]

@@ -6,7 +6,7 @@ The parameters are distributed as in torchvision's transforms of the same names,
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from solutions.batch_transforms.base import (
     up_to,
 )
 from solutions.batch_transforms.checks import Numbers, PerChannel, Size
+from solutions.errors import check_count
 from solutions.image_files import height_and_width
 
 _ATTEMPTS = 10
@@ -101,7 +102,7 @@ class RandomCrop(BatchTransform[Tensor]):
 
     def __post_init__(self) -> None:
         height_and_width(self.size)
-        checks.check_padding(self.padding)
+        check_count("padding", self.padding, least=0)
 
     def apply(self, images: Tensor, parameters: Tensor) -> Tensor:
         return functional.crop(images, parameters, self.size, padding=self.padding)
@@ -178,8 +179,6 @@ class RandomRotation(BatchTransform[Tensor]):
 class _RandomFactor(BatchTransform[Tensor]):
     amount: Numbers
 
-    _purpose: ClassVar[str]
-
     def __post_init__(self) -> None:
         self._bounds()
 
@@ -187,7 +186,7 @@ class _RandomFactor(BatchTransform[Tensor]):
         return checks.bounds("amount", self.amount, around=1, least=0)
 
     def _draw(self, seeds: Integers, sizes: Integers) -> Tensor:
-        return torch.from_numpy(between(uniform(seeds, self._purpose)[0], *self._bounds()))
+        return torch.from_numpy(between(uniform(seeds, type(self).__name__)[0], *self._bounds()))
 
 
 class RandomBrightness(_RandomFactor):
@@ -201,8 +200,6 @@ class RandomBrightness(_RandomFactor):
     >>> RandomBrightness((2, 2))(torch.tensor([[[50, 200]]], dtype=torch.uint8)).tolist()
     [[[100, 255]]]
     """
-
-    _purpose = "brightness"
 
     def apply(self, images: Tensor, parameters: Tensor) -> Tensor:
         return functional.adjust_brightness(images, parameters)
@@ -219,8 +216,6 @@ class RandomContrast(_RandomFactor):
     >>> RandomContrast((2, 2))(torch.tensor([[[90, 110]]], dtype=torch.uint8)).tolist()
     [[[80, 120]]]
     """
-
-    _purpose = "contrast"
 
     def apply(self, images: Tensor, parameters: Tensor) -> Tensor:
         return functional.adjust_contrast(images, parameters)

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torchvision.transforms import v2
 
 from solutions.image_dataset import ImageDataset
 from solutions.image_files import check_bits, height_and_width
+from solutions.image_recipes import flatten_recipe
 from solutions.paddle_style import transforms
 from solutions.paddle_style.list_files import read_entries
 from solutions.paddle_style.loading import RANDOM_STEPS, SIZE, ListReader, samples_of
@@ -57,12 +59,12 @@ class ListDataset(ImageDataset):
             transform = transforms.Compose([resize, *augment, *finish])
         elif size is not None:
             raise ValueError("transform= replaces the resizing too: put a Resize in it, not size=.")
-        elif not callable(transform):
-            raise TypeError(f"transform={transform!r}: give one transform, such as Compose([...]).")
+        else:
+            _check_takes_arrays(transform)
         check_bits(bits)
         self.list_file = Path(list_file)
-        entries, read = read_entries(list_file, root, encoding), ListReader(bits)
-        read.remember_lines(self.list_file, entries)
+        entries = read_entries(list_file, root, encoding)
+        read = ListReader(bits, lists={self.list_file: entries})
         super().__init__(samples_of(entries), transform, read)
 
     def __getitem__(self, index: int) -> tuple[Any, NDArray[np.int64]]:
@@ -71,3 +73,12 @@ class ListDataset(ImageDataset):
             # PyTorch refuses a view that runs backwards, as a mirrored one may.
             image = np.ascontiguousarray(image)
         return image, labels.copy()
+
+
+def _check_takes_arrays(recipe: Any) -> None:
+    """Most of v2's steps hand an array back untouched, without a word."""
+    steps = flatten_recipe("transform", recipe)
+    first = next((step for step in steps if type(step).__module__ != transforms.__name__), None)
+    converters = v2.ToImage | v2.ToPILImage | v2.ToTensor | v2.Lambda
+    if isinstance(first, v2.Transform) and not isinstance(first, converters):
+        raise ValueError(f"transform=: {first} would get an array. Put v2.ToImage() before it.")

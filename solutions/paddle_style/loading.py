@@ -5,7 +5,7 @@ A batch's labels are then ``[B, 1]``: give ``labels.squeeze(1)`` to ``cross_entr
 """
 
 import os
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -164,7 +164,8 @@ def load(
     # 1. Read: a (path, labels) for each line.
     files = lists_by_split(list_file, plan.own)
     lists = {split: read_entries(file, root, encoding) for split, file in files.items()}
-    _check_lists_go_together(files, lists)
+    label_count = len(lists["train"][0].labels)
+    _check_label_counts(files, lists, label_count)
     classes = None if label_map is None else _read_classes(Path(label_map), encoding, files, lists)
     samples = {split: samples_of(entries) for split, entries in lists.items()}
 
@@ -173,17 +174,13 @@ def load(
     splits, copies = split_samples(samples, plan, map_files)
 
     # 3. Fit, on the training split only. `fit_bits` gets the others only to check them.
-    read = ListReader(bits or fit_bits(splits, map_files))
-    for split, entries in lists.items():
-        read.remember_lines(files[split], entries)
+    bits = bits or fit_bits(splits, map_files)
+    read = ListReader(bits, lists={files[split]: lists[split] for split in lists})
     if normalize is True:
         unaugmented = ImageDataset(splits["train"], evaluation, read)
         training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)
     mean, std = evaluation.statistics or (None, None)
-    label_count = len(lists["train"][0].labels)
-    preparation = Preparation(
-        evaluation.size, label_count, classes, mean, std, transform, read.bits
-    )
+    preparation = Preparation(evaluation.size, label_count, classes, mean, std, transform, bits)
 
     # 4. Datasets. Only the first one augments.
     datasets = [
@@ -200,21 +197,16 @@ def load(
 class ListReader(FileReader):
     """Reads a file as an RGB uint8 array ``[H, W, 3]``. An error names the list and the line."""
 
-    lines: dict[Path, tuple[str, int]] = field(default_factory=dict, repr=False)
-
-    def remember_lines(self, list_file: Path, entries: list[Entry]) -> None:
-        """Note the list and the line number of each path."""
-        name = list_file.name
-        self.lines.update((entry.path, (name, entry.line)) for entry in reversed(entries))
+    lists: dict[Path, list[Entry]] = field(default_factory=dict, repr=False)
 
     def __call__(self, path: Path) -> NDArray[np.uint8]:
         try:
             return convert(super().__call__(path), "array")
         except DataError as error:
-            if path not in self.lines:  # The user has added it to the dataset's samples.
-                raise
-            name, line = self.lines[path]
-            raise DataError(f"{name}, line {line}: {error}") from error
+            for file, entries in self.lists.items():
+                for line in (entry.line for entry in entries if entry.path == path):
+                    raise DataError(f"{file.name}, line {line}: {error}") from error
+            raise  # The user has added it to the dataset's samples.
 
 
 def samples_of(entries: list[Entry]) -> list[tuple[Path, Any]]:
@@ -282,34 +274,14 @@ class ListLoaders(Loaders[Preparation]):
         return self.preparation.classes
 
 
-def _check_lists_go_together(files: dict[str, Path], lists: dict[str, list[Entry]]) -> None:
-    """Separate lists must have as many labels as each other, and share no file."""
-    if len(lists) == 1:
-        return
-    count = len(lists["train"][0].labels)
-    seen: dict[Hashable, tuple[str, int]] = {}
-    for split, entries in lists.items():
-        name = files[split].name
-        for path, labels, line in entries:
-            if len(labels) != count:
-                raise DataError(
-                    f"{name}, line {line}: the number of labels is {len(labels)}, but in "
-                    f"{files['train'].name} it is {count}.\nGive lists of the same task."
-                )
-            other, other_line = seen.setdefault(_identity(path), (split, line))
-            if other != split:
-                raise DataError(
-                    f'{name}, line {line}: "{path.name}" is in the {other} split too '
-                    f"({files[other].name}, line {other_line}), so the score would be too good.\n"
-                    f"Remove it from one list, or pass a fraction as {split}=."
-                )
-
-
-def _identity(path: Path) -> Hashable:
-    """The same for every path to one file: through ``..``, a link or other capitals."""
-    status = path.stat()
-    # Some network drives give every file the number 0.
-    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+def _check_label_counts(files: dict[str, Path], lists: dict[str, list[Entry]], count: int) -> None:
+    for split, (first, *_) in lists.items():
+        if len(first.labels) != count:
+            raise DataError(
+                f"{files[split].name}, line {first.line}: the number of labels is "
+                f"{len(first.labels)}, but in {files['train'].name} it is {count}.\n"
+                "Give lists of the same task."
+            )
 
 
 def _read_classes(

@@ -27,9 +27,9 @@ def tree(tmp_path):
     return make
 
 
-def labelled(root, **options):
+def labelled(root):
     """{split: {file name: label}}, as a loader gets it."""
-    samples, _ = usable_samples(scan_folder(root, **options))
+    samples, _ = usable_samples(scan_folder(root))
     return {split: {path.name: label for path, label in part} for split, part in samples.items()}
 
 
@@ -88,10 +88,6 @@ def test_split_folders_share_the_training_labels(layout, splits, tree):
         "valid": {"3.png": 0, "4.png": 2},
         "test": {"5.png": 2},
     }
-
-
-def test_given_classes_decide_the_labels(tree):
-    assert labelled(tree("c/1.png", "a/"), classes=["a", "b", "c"]) == {"train": {"1.png": 2}}
 
 
 def test_a_name_from_macos_is_the_same_class(tree):

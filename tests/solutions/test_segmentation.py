@@ -57,6 +57,14 @@ def test_resizing_and_normalizing_leave_the_classes_alone(listed, tmp_path):
     torch.testing.assert_close(load_preparation(tmp_path / "saved.json")(paths), images)
 
 
+def test_twelve_bit_images_fill_the_range(listed):
+    for i in range(20):
+        Image.new("I;16", (16, 12), 4095 - i).save(listed.with_name(f"{i}.png"))
+    loaders = segmentation.load(listed, 4)
+    assert whole(loaders.train)[0].min() > 0.99
+    assert loaders.preparation(listed.with_name("0.png")).min() == 1
+
+
 def test_masks_of_only_black_and_white_are_two_classes(listed):
     for i in range(20):
         mask = Image.new("L" if i else "1", (16, 12))

@@ -134,7 +134,7 @@ def test_nothing_is_read_back_from_a_device(dtype):
         (lambda: RECIPE.draw([1], [(0, 40)]), "above 0"),
         (lambda: RECIPE.apply(IMAGES, [None]), "each of the 6 steps"),
         (lambda: RandomCrop(33, padding=1)(IMAGES), "does not fit an image 30 high"),
-        (lambda: RandomCrop(8, padding=(1, 2)), "one whole number"),
+        (lambda: RandomCrop(8, padding=(1, 2)), "a whole number"),
         (lambda: RandomResizedCrop(0.5), "whole pixels"),
         (lambda: RandomResizedCrop(8, scale=(1, 0.5)), "low <= high"),
         (lambda: RandomResizedCrop(8, ratio=(0, 1)), "above 0"),

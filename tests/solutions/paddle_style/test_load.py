@@ -10,6 +10,7 @@ import pytest
 import torch
 from PIL import Image
 from torch.utils.data import DataLoader
+from torchvision.transforms import v2
 
 from solutions import DataError, load_preparation
 from solutions.images import read_image
@@ -20,6 +21,7 @@ from solutions.paddle_style import (
     read_list,
     write_lists,
 )
+from solutions.paddle_style import transforms as T
 
 
 def epoch(loader):
@@ -87,6 +89,15 @@ def test_a_size_or_a_transform_of_your_own(pets):
         ListDataset(pets, size=8, transform=np.fliplr)
 
 
+def test_a_step_that_would_pass_over_an_array_is_refused(pets):
+    flip = v2.RandomVerticalFlip(1)
+    for recipe in (flip, T.Compose([T.Resize(8), v2.Compose([flip]), T.Transpose()])):
+        with pytest.raises(ValueError, match=r"v2\.ToImage\(\) before"):
+            ListDataset(pets, transform=recipe)
+    image, _ = ListDataset(pets, transform=v2.Compose([v2.ToImage(), flip]))[0]
+    assert image.equal(read_image(read_list(pets)[0][0]).flip(1))
+
+
 def test_a_damaged_image_gives_its_name_and_line(pets):
     picture = read_list(pets)[2][0]
     picture.write_bytes(picture.read_bytes()[:200])
@@ -149,8 +160,9 @@ def test_a_separate_list_is_used_as_it_is(pets, lines):
 
 def test_separate_lists_must_go_together(pets, lines):
     training = rewritten(pets, "train.txt", lines[:30])
-    with pytest.raises(DataError, match=r'val.txt, line 1: "29.png" .* \(train.txt, line 30\)'):
-        load(training, valid=rewritten(pets, "val.txt", lines[29:]))
+    with pytest.warns(UserWarning, match=r"29\.png: the train split has it"):
+        loaders = load(training, valid=rewritten(pets, "val.txt", lines[29:]))
+    assert places(loaders.valid) == list(range(30, 40))
     with pytest.raises(DataError, match="line 1: the number of labels is 2"):
         load(training, valid=rewritten(pets, "val.txt", [lines[35] + " 1"]))
 
