@@ -26,7 +26,7 @@ from torchvision.transforms import v2
 from solutions.batch_transforms.base import BatchTransform
 from solutions.batch_transforms.checks import mean_and_std
 from solutions.image_files import height_and_width, read_image
-from solutions.loaders import BatchDataset
+from solutions.loaders import BatchDataset, Loaders, PreparationT
 from solutions.samplers import SeededIndex, seeded_by
 
 Transform = Callable[..., Any]
@@ -87,6 +87,18 @@ class ImageDataset(BatchDataset[tuple[Any, Any]]):
     def targets(self) -> list[Any]:
         """The label of each sample."""
         return [label for _, label in self.samples]
+
+
+@dataclass(frozen=True, repr=False)
+class ImageLoaders(Loaders[PreparationT]):
+    """The three loaders and their preparation, with the reason for each path in ``skipped``."""
+
+    skipped: dict[Path, str]
+
+    @property
+    def classes(self) -> Any:
+        """The name of each label. For a list file without a label map, ``None``."""
+        return self.preparation.classes  # type: ignore[attr-defined]
 
 
 @contextmanager
@@ -323,7 +335,7 @@ def convert(image: Any, wanted: ImageType) -> Any:
     if wanted == "pil" and isinstance(image, Image.Image):
         return image
     if not isinstance(image, Tensor):
-        if wanted == "array" and _is_plain_array(image):
+        if wanted == "array" and getattr(image, "dtype", 0) == np.uint8 and image.shape[2:] == (3,):
             return np.ascontiguousarray(image)
         pixels = torch.from_numpy(np.atleast_3d(np.array(image, order="C")))
         # The channels are last, unless a step has moved them already.
@@ -338,10 +350,6 @@ def convert(image: Any, wanted: ImageType) -> Any:
     if wanted == "pil":
         return v2.functional.to_pil_image(image)
     return image.movedim(0, -1).contiguous().cpu().numpy() if wanted.endswith("array") else image
-
-
-def _is_plain_array(image: Any) -> bool:
-    return isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,)
 
 
 def with_channels_for(statistics: Sequence[Tensor], images: Tensor) -> Tensor:

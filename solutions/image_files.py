@@ -501,26 +501,17 @@ def _why_unknown(start: bytes) -> str:
 
 def _check_file(image: Image.Image, file: BinaryIO) -> None:
     """Look for what Pillow would misread, before the image is decoded."""
-    if image.format in ("JPEG", "MPO"):
-        _check_jpeg(file)
-    elif image.format == "PNG":
-        _check_png(file)
+    # An unfinished download may be padded with zeros, which would decode as pixels. Opening has
+    # left the file just past its header, so a thumbnail's end marker is not mistaken for this one.
+    if image.format in ("JPEG", "MPO") and file.read().rfind(JPEG_END) < 0:
+        raise OSError("its end marker is missing")
+    if image.format == "PNG":
+        # Decoding skips the pixels' checksums. Verifying uses an image up, so it gets its own.
+        with Image.open(file, formats=["PNG"]) as second:
+            second.verify()
         _scale_transparent_colour(image)
     elif image.format == "TIFF":
         _check_tiff(image)
-
-
-def _check_jpeg(file: BinaryIO) -> None:
-    # An unfinished download may be padded with zeros, which would decode as pixels. Opening has
-    # left the file just past its header, so a thumbnail's end marker is not mistaken for this one.
-    if file.read().rfind(JPEG_END) < 0:
-        raise OSError("its end marker is missing")
-
-
-def _check_png(file: BinaryIO) -> None:
-    # Decoding skips the pixels' checksums. Verifying uses an image up, so it gets its own.
-    with Image.open(file, formats=["PNG"]) as image:
-        image.verify()
 
 
 def _scale_transparent_colour(image: Any) -> None:

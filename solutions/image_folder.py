@@ -31,6 +31,7 @@ from solutions.image_dataset import (
     ChannelStatistics,
     Defaults,
     ImageDataset,
+    ImageLoaders,
     NormalizeOption,
     RandomCropAndFlip,
     ResizeToSize,
@@ -50,7 +51,7 @@ from solutions.image_files import (
 from solutions.image_preparation import ImagePreparation
 from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import measure
-from solutions.loaders import LoaderOptions, Loaders, make_loaders
+from solutions.loaders import LoaderOptions, make_loaders
 from solutions.samplers import BalancedSampler
 from solutions.splits import SplitPlan
 
@@ -233,7 +234,7 @@ def load(
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
     sampler = BalancedSampler(datasets[0].targets, seed, options.shard) if balance else None
     loaders = make_loaders(datasets, options, sampler=sampler, fast=speedup)
-    return FolderLoaders(*loaders, preparation, _count(splits, scan.classes), skipped | copies)
+    return FolderLoaders(*loaders, preparation, skipped | copies, _count(splits, scan.classes))
 
 
 @dataclass(frozen=True)
@@ -277,16 +278,10 @@ class Preparation(ImagePreparation):
 
 
 @dataclass(frozen=True, repr=False)
-class FolderLoaders(Loaders[Preparation]):
-    """The three loaders, with ``counts[split][class name]`` and the reason for each ``skipped``."""
+class FolderLoaders(ImageLoaders[Preparation]):
+    """These also have ``counts[split][class name]``."""
 
     counts: dict[str, dict[str, int]]
-    skipped: dict[Path, str]
-
-    @property
-    def classes(self) -> list[str]:
-        """The name of each label."""
-        return self.preparation.classes
 
 
 def _check_statistics_fit(channels: int, statistics: ChannelStatistics | None) -> None:

@@ -21,7 +21,7 @@ from torchvision.transforms import v2
 
 from solutions import vision
 from solutions.errors import DataError, check_count, check_seed
-from solutions.image_dataset import check_normalize, errors_name_file
+from solutions.image_dataset import ImageLoaders, check_normalize, errors_name_file
 from solutions.image_files import (
     check_bits,
     fit_bits,
@@ -31,7 +31,7 @@ from solutions.image_files import (
     split_samples,
 )
 from solutions.image_folder import Preparation
-from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
+from solutions.loaders import BatchDataset, LoaderOptions, make_loaders
 from solutions.paddle_style.list_files import (
     SEPARATOR,
     after_image,
@@ -70,7 +70,7 @@ def load(
     encoding: str | None = None,
     distributed: bool = False,
     drop_last: bool = False,
-) -> "SegmentationLoaders":
+) -> ImageLoaders[Preparation]:
     """Make training, validation and test loaders from a segmentation list file.
 
     Args:
@@ -149,7 +149,7 @@ def load(
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
-    return SegmentationLoaders(*make_loaders(datasets, options), preparation, copies)
+    return ImageLoaders(*make_loaders(datasets, options), preparation, copies)
 
 
 @dataclass(eq=False, repr=False)
@@ -179,13 +179,6 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
         with seeded_by(index), errors_name_file(image_path, image):
             image, mask = self.transform(tv_tensors.Image(image), tv_tensors.Mask(mask))
         return image.as_subclass(Tensor), mask.as_subclass(Tensor).long()
-
-
-@dataclass(frozen=True, repr=False)
-class SegmentationLoaders(Loaders[Preparation]):
-    """The three loaders, with the reason for each path in ``skipped``."""
-
-    skipped: dict[Path, str]
 
 
 def _random_steps(augment: Any) -> list[Any]:

@@ -23,6 +23,7 @@ from solutions.errors import DataError, check_switch
 from solutions.image_dataset import (
     Defaults,
     ImageDataset,
+    ImageLoaders,
     NormalizeOption,
     ResizeToSize,
     Shape,
@@ -36,7 +37,7 @@ from solutions.image_files import opened
 from solutions.image_preparation import ImagePreparation
 from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import channel_statistics, measure
-from solutions.loaders import LoaderOptions, Loaders, make_loader, make_loaders
+from solutions.loaders import LoaderOptions, make_loader, make_loaders
 from solutions.samplers import OrderedSampler
 from solutions.splits import SplitPlan, check_fractions
 from solutions.summaries import summarize
@@ -92,7 +93,7 @@ def load(
     distributed: bool = False,
     drop_last: bool = False,
     fast: bool = True,
-) -> "ImageLoaders":
+) -> "ImageLoaders[Preparation]":
     """Make training, validation and test loaders from a named dataset.
 
     Args:
@@ -168,7 +169,7 @@ def load(
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
-    return ImageLoaders(*make_loaders(datasets, options, fast=speedup), preparation)
+    return ImageLoaders(*make_loaders(datasets, options, fast=speedup), preparation, skipped={})
 
 
 def _speedup(options: LoaderOptions) -> Any:
@@ -306,15 +307,6 @@ class Preparation(ImagePreparation):
         samples = StoredSamples(images.cpu(), torch.arange(len(images)))
         dataset = ImageDataset(samples, self.pipeline, read=torch.clone)
         return make_loader(dataset, OrderedSampler(dataset), options, fast=_speedup(options))
-
-
-class ImageLoaders(Loaders[Preparation]):
-    """``.train``, ``.valid``, ``.test``, ``.preparation`` and ``.classes``."""
-
-    @property
-    def classes(self) -> list[str]:
-        """The name of each label."""
-        return self.preparation.classes
 
 
 def _stack(images: Any, shape: tuple[int, ...]) -> Tensor:

@@ -62,9 +62,6 @@ class ImageCache:
         self.nbytes = 0
         self._entries: dict[Path, _Entry] = {}
 
-    def __len__(self) -> int:
-        return len(self._entries)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.megabytes,)
 

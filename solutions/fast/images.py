@@ -210,19 +210,19 @@ class FastFiles:
         every_level = torch.arange(256, dtype=torch.uint8).repeat(source.reader.channels, 1, 1)
         levels = pipeline.finish(every_level).numpy()
 
-        def finish(images: Tensor, seeds: Tensor) -> Tensor:
+        def run(images: Tensor, seeds: Tensor) -> Tensor:
             for step in later_steps:
                 images = step(images, seeds)
-            return pipeline.finish(images, statistics)
+            return images
 
         def fill(places: Tensor, paths: list[Path], seeds: Tensor) -> None:
             shape = len(paths), source.reader.channels, *source.size
             pixels = np.empty(shape, np.uint8) if is_cpu else places.numpy()
             _stack(source.images(paths, seeds), pixels)
-            if is_cpu and later_steps:
-                places.copy_(finish(torch.from_numpy(pixels), seeds))
+            if is_cpu and (images := run(torch.from_numpy(pixels), seeds)).is_floating_point():
+                places.copy_(pipeline.finish(images, statistics))
             elif is_cpu:
-                _look_up(levels, pixels, places.numpy())
+                _look_up(levels, images.numpy(), places.numpy())
 
         sides = pipeline.size if is_cpu else source.size
         shape = (min(size, len(samples)), source.reader.channels, *sides)
@@ -230,7 +230,10 @@ class FastFiles:
         filled = self._filled(fill, recycler, samples, seeds, size)
         with closing(uploaded(filled, device)) as batches:
             for (images, labels), own_seeds in zip(batches, seeds.split(size), strict=False):
-                yield [images if is_cpu else finish(images, own_seeds), labels]
+                yield [
+                    images if is_cpu else pipeline.finish(run(images, own_seeds), statistics),
+                    labels,
+                ]
 
     def _filled(
         self, fill: Any, recycler: Recycler, samples: list[Any], seeds: Tensor, batch_size: int
@@ -347,13 +350,9 @@ class _Resized(_Source):
 
 
 class _RandomCrops(_Source):
-    """A random resized crop, and the flip if one follows it."""
+    """A random resized crop, and with the loader's own step, its flip."""
 
-    @property
-    def steps_done(self) -> int:  # type: ignore[override]
-        kinds = [type(step.function) for step in self.pipeline.steps[:2]]
-        both = [batch_transforms.RandomResizedCrop, batch_transforms.RandomHorizontalFlip]
-        return 2 if kinds == both else 1
+    steps_done = 1
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         decoded, size = [self.read(path) for path in paths], self.size
@@ -377,13 +376,11 @@ class _RandomCrops(_Source):
     def _draw(self, images: list[Decoded], seeds: Tensor) -> list[Any]:
         """Each image's box and flip, as the plain path draws them."""
         sizes = [(image.height, image.width) for image in images]
-        crop, *flip = (step.function for step in self.pipeline.steps[: self.steps_done])
+        crop: Any = self.pipeline.steps[0].function
         if isinstance(crop, RandomCropAndFlip):
             sources = map(random.Random, seeds.tolist())
             return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
-        steps: list[Any] = [crop, *(flip or [batch_transforms.RandomHorizontalFlip(0)])]
-        drawn = [step.draw(seed_for_step(seeds, n), sizes).tolist() for n, step in enumerate(steps)]
-        return list(zip(*drawn, strict=True))
+        return [(box, False) for box in crop.draw(seed_for_step(seeds, 0), sizes).tolist()]
 
     def _cut(self, path: Path, image: Decoded, size: Sequence[int], *box: int) -> Pixels:
         top, left, height, width = box

@@ -21,6 +21,7 @@ from solutions.image_dataset import (
     ChannelStatistics,
     Defaults,
     ImageDataset,
+    ImageLoaders,
     NormalizeOption,
     Size,
     Step,
@@ -32,7 +33,7 @@ from solutions.image_files import FileReader, check_bits, fit_bits, height_and_w
 from solutions.image_preparation import ImagePreparation
 from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import measure
-from solutions.loaders import LoaderOptions, Loaders, make_loaders
+from solutions.loaders import LoaderOptions, make_loaders
 from solutions.paddle_style import transforms
 from solutions.paddle_style.label_maps import read_label_map
 from solutions.paddle_style.list_files import Entry, lists_by_split, read_entries, read_paths
@@ -96,7 +97,7 @@ def load(
     threads: int | None = None,
     cache_megabytes: float = 1000,
     cache_dir: str | Path | None = None,
-) -> "ListLoaders":
+) -> "ImageLoaders[Preparation]":
     """Make training, validation and test loaders from a list file.
 
     Args:
@@ -190,7 +191,7 @@ def load(
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
-    return ListLoaders(*make_loaders(datasets, options, fast=speedup), preparation, copies)
+    return ImageLoaders(*make_loaders(datasets, options, fast=speedup), preparation, copies)
 
 
 @dataclass(frozen=True)
@@ -260,18 +261,6 @@ class Preparation(ImagePreparation):
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"size": height_and_width(self.size)}
-
-
-@dataclass(frozen=True, repr=False)
-class ListLoaders(Loaders[Preparation]):
-    """The three loaders, with the reason for each path in ``skipped``."""
-
-    skipped: dict[Path, str]
-
-    @property
-    def classes(self) -> list[str] | None:
-        """The label map's names, or ``None`` if there was none."""
-        return self.preparation.classes
 
 
 def _check_label_counts(files: dict[str, Path], lists: dict[str, list[Entry]], count: int) -> None:

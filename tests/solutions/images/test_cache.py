@@ -28,14 +28,14 @@ def test_a_dataset_larger_than_the_cache_keeps_its_first_images_and_streams_the_
         assert list(map(get, range(5))) == [0, 1, 2, 3, 4]
     assert loaded == [0, 1, 2, 3, 4, 3, 4]
     copy = pickle.loads(pickle.dumps(cache))
-    assert (len(cache), len(copy), copy.megabytes) == (3, 0, 0.35)
+    assert (cache.nbytes // 100_000, copy.nbytes, copy.megabytes) == (3, 0, 0.35)
 
 
 def test_another_form_of_a_file_takes_the_place_of_the_first(files):
     cache = ImageCache(1)
     cache.get(files[0], "whole", lambda _: np.ones(900_000, np.uint8))
     assert cache.get(files[0], "small", lambda whole: whole[:2].copy()).tolist() == [1, 1]
-    assert len(cache) == 1 and cache.nbytes < 1000
+    assert cache.nbytes < 1000
 
 
 def test_threads_keep_to_the_limit(files):
@@ -45,7 +45,6 @@ def test_threads_keep_to_the_limit(files):
         return cache.get(files[number // 4], "whole", lambda _: np.zeros(100_000, np.uint8))
 
     assert len(list(prefetched(get, range(200), threads=4, ahead=8))) == 200
-    assert len(cache) == 9
     assert 900_000 <= cache.nbytes <= 1_000_000
 
 
