@@ -210,7 +210,7 @@ def load(
         _drop_default_fractions(plan, samples)
     splits, copies = split_samples(samples, plan, map_files, scan.groups)
     if distributed:
-        options.check_processes_agree("the names of the images", _checksums(splits, root))
+        options.check_processes_agree("the names of the images", _checksums(splits))
 
     # 3. Fit, on the training split only. `fit_bits` gets the others only to check them.
     read = FileReader(bits or fit_bits(splits, map_files), channels)
@@ -336,11 +336,9 @@ def _count(splits: SplitSamples, classes: list[str]) -> dict[str, dict[str, int]
     }
 
 
-def _checksums(splits: SplitSamples, root: Path) -> list[int]:
-    """For training on several machines, on which the root may differ. So they leave it out."""
-    paths = (path for part in splits.values() for path, _ in part)
-    names = (
-        path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
-        for path in paths
-    )
-    return [zlib.crc32(ascii(normalized_name(name)).encode()) for name in names]
+def _checksums(splits: SplitSamples) -> list[int]:
+    """For training on several machines, on which the folders may differ. So they are left out."""
+    samples = (sample for part in splits.values() for sample in part)
+    return [
+        zlib.crc32(f"{normalized_name(path.name)!a} {label}".encode()) for path, label in samples
+    ]

@@ -66,10 +66,8 @@ def fit_recipes(
     usual: Any = asked or defaults.shape[1:]
     shapes = _shapes_to_try(defaults, usual)
     shared = _read_recipe("transform", transform, defaults, shapes)
-    if isinstance(augment, bool | None):
-        augmenting = _Recipe()
-    else:
-        augmenting = _read_recipe("augment", augment, defaults, shapes)
+    own_augment = None if isinstance(augment, bool) else augment
+    augmenting = _read_recipe("augment", own_augment, defaults, shapes)
     statistics = _choose_statistics(normalize, augmenting, shared, defaults)
 
     size = asked or shared.size or augmenting.size or usual

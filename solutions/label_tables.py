@@ -176,9 +176,9 @@ def _labelled_rows(
             "Give the folder that the table belongs to. In a DataFrame, names such as 007 must "
             "be text: read it with dtype=str."
         )
-    for place in (row.place for row in rows if groups and _MISSING.fullmatch(row.group.upper())):
+    if groups and (lacking := [row for row in rows if _MISSING.fullmatch(row.group.upper())]):
         raise DataError(
-            f'{place}: "{groups}" is missing, so the image could belong to any split.\n'
+            f'{lacking[0].place}: "{groups}" is missing, so the image could be in any split.\n'
             "Fill it in, with the image's own name if it belongs with no other."
         )
     _check_ids(others, rows)
@@ -219,9 +219,8 @@ def _check_ids(columns: Sequence[Column], rows: list[Row]) -> None:
     """
     ids = [column for column in columns if why_no_feature(column) == "repeating id"]
     for column in sorted(ids, key=lambda column: len(column.values)):
-        known = [
-            each for each in zip(column.cells, rows, strict=True) if not _MISSING.fullmatch(each[0])
-        ]
+        cells = zip(column.cells, rows, strict=True)
+        known = [(cell, row) for cell, row in cells if not _MISSING.fullmatch(cell)]
         stays_together = _has_one_each((cell, row.group or row.name) for cell, row in known)
         if not stays_together and not _has_one_each((row.label, cell) for cell, row in known):
             [(cell, count)] = Counter(cell for cell, _ in known).most_common(1)
@@ -328,9 +327,8 @@ def match_table(
     group_of_row = [""] * len(cells)
     if groups:
         named = replace(table, frame=table.frame.set_axis(headings, axis=1))
-        group_of_row = [
-            _text(cell).casefold() for cell in Column.of(named, groups, "for groups=").cells
-        ]
+        column = Column.of(named, groups, "for groups=")
+        group_of_row = [_text(cell).casefold() for cell in column.cells]
         used = [i for i in used if headings[i] != groups]
     values = {i: set(columns[i][top + bool(table.layout) :]) - {"", headings[i]} for i in used}
     indices = [i for i in used if _INDEX_HEADING.fullmatch(headings[i]) and len(used) > 2]

@@ -71,10 +71,6 @@ class BatchTransform(ABC, Generic[ParametersT]):
     def _draw(self, seeds: Integers, sizes: Integers) -> ParametersT:
         """As :meth:`draw`, from checked arrays."""
 
-    def _sizes_after(self, sizes: Integers) -> Integers:
-        """The sizes that the next step of a pipeline is going to meet."""
-        return sizes
-
 
 # Random numbers that follow from each sample's seed alone, made for a whole batch at once.
 #

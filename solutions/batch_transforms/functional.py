@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
 from solutions.batch_transforms import checks, kernels
 from solutions.batch_transforms.base import Floats, Integers
@@ -85,7 +86,21 @@ def horizontal_flip(images: Tensor, flips: PerImage) -> Tensor:
     [[1.0, 0.0], [0.0, 1.0]]
     """
     check_images(images)
-    return kernels.flip(images, per_image("flips", flips, "bool", (len(images),)))
+    flips = per_image("flips", flips, "bool", (len(images),))
+    if not kernels.suits_loops(images):
+        chosen = kernels.send(flips, images).view(-1, 1, 1, 1)
+        return torch.where(chosen, images.flip(3), images).contiguous()
+    result = images.new_empty(images.shape)
+    for place, piece, chosen in kernels.pieces(result, images, torch.from_numpy(flips)):
+        rows = np.flatnonzero(chosen.numpy())
+        if len(rows) == len(piece):
+            place.copy_(piece.flip(3))
+        else:
+            place.copy_(piece)
+            if len(rows):
+                mirrored = piece.index_select(0, torch.from_numpy(rows)).flip(3)
+                kernels.as_array(place)[rows] = kernels.as_array(mirrored)
+    return result
 
 
 def rotate(
@@ -115,8 +130,27 @@ def rotate(
         center = images.shape[3] / 2, images.shape[2] / 2
     elif not checks.is_pair(center):
         raise ValueError(f"center={center!r}: give (x, y) in pixels, or None for the middle.")
-    checked = per_image("angles", angles, "float64", (len(images),))
-    return kernels.rotate(images, checked, interpolation, center)
+    radians = np.radians(per_image("angles", angles, "float64", (len(images),)))
+
+    # Each new pixel is read from where it lay before the turn.
+    height, width = images.shape[2:]
+    cosine, sine = np.cos(radians)[:, None], np.sin(radians)[:, None]
+    xs, ys = np.arange(width) + 0.5 - center[0], np.arange(height) + 0.5 - center[1]
+    # A pixel's old (x, y) is a part that depends on its column plus one that depends on its row.
+    by_column = np.stack([cosine * xs, sine * xs], axis=1)
+    by_row = np.stack([center[0] - sine * ys, center[1] + cosine * ys], axis=1)
+    scale = 2 / np.array([[width], [height]])  # For grid_sample, an image runs from −1 to 1.
+
+    def sample(images: Tensor, by_column: Tensor, by_row: Tensor) -> Tensor:
+        grid = (by_row.unsqueeze(3) + by_column.unsqueeze(2)).movedim(1, 3)
+        # A CPU fetches memory far sooner in a straight line, so a copy pays for itself.
+        values = images.to(grid.dtype, copy=kernels.suits_loops(images))
+        turned = grid_sample(values, grid, interpolation, align_corners=False)
+        needs_rounding = images.dtype == torch.uint8 and interpolation != "nearest"
+        return turned.round_() if needs_rounding else turned
+
+    parts = (kernels.send(part, images) for part in (by_column * scale, by_row * scale - 1))
+    return kernels.in_pieces(sample, images.shape, images, *parts)
 
 
 def adjust_brightness(images: Tensor, factors: PerImage) -> Tensor:
@@ -133,7 +167,11 @@ def adjust_brightness(images: Tensor, factors: PerImage) -> Tensor:
     [0.25, 1.0]
     """
     check_images(images)
-    return kernels.brighten(images, _factors(factors, len(images)))
+
+    def multiply(values: Tensor, factors: Tensor, out: Tensor | None) -> Tensor:
+        return torch.mul(values, factors, out=out).clamp_(0, _white(images))
+
+    return kernels.changed(images, multiply, _factors(factors, len(images)))
 
 
 def adjust_contrast(images: Tensor, factors: PerImage, *, pivot: float | None = None) -> Tensor:
@@ -156,10 +194,15 @@ def adjust_contrast(images: Tensor, factors: PerImage, *, pivot: float | None = 
             f"Contrast needs the mean grey, which images of {images.shape[1]} channels "
             "do not have. Give RGB or grey images."
         )
-    white = kernels.white(images)
+    white = _white(images)
     if pivot is not None and not (checks.is_number(pivot) and 0 <= pivot <= white):
         raise ValueError(f"pivot={pivot!r}: for {images.dtype}, give a grey from 0 to {white}.")
-    return kernels.stretch(images, _factors(factors, len(images)), pivot)
+
+    def about_pivot(values: Tensor, factors: Tensor, out: Tensor | None) -> Tensor:
+        grey = kernels.mean_grey(values, images.dtype) if pivot is None else pivot
+        return torch.sub(values, grey, out=out).mul_(factors).add_(grey).clamp_(0, white)
+
+    return kernels.changed(images, about_pivot, _factors(factors, len(images)))
 
 
 def normalize(images: Tensor, mean: PerChannel, std: PerChannel) -> Tensor:
@@ -188,7 +231,25 @@ def normalize(images: Tensor, mean: PerChannel, std: PerChannel) -> Tensor:
             f"mean={means} is above 1, but uint8 images count as 0 to 1. "
             "Divide mean and std by 255."
         )
-    return kernels.normalize(images, np.array(means), np.array(deviations))
+    both = np.stack(
+        np.broadcast_arrays(
+            1 / np.multiply(deviations, _white(images)), -np.divide(means, deviations)
+        )
+    )
+    # Spelt out along a row, because torch's vector code lets only one operand stand still.
+    scale, shift = kernels.send(both[..., None, None].repeat(images.shape[3], axis=3), images)
+    if images.is_floating_point():
+        return torch.addcmul(shift, images, scale).to(images.dtype).contiguous()
+    if not kernels.suits_loops(images):
+        return torch.addcmul(shift, images, scale).contiguous()
+    result = images.new_empty(images.shape, dtype=torch.float32)
+    for place, piece in kernels.pieces(result, images):
+        torch.addcmul(shift, place.copy_(piece), scale, out=place)
+    return result
+
+
+def _white(images: Tensor) -> int:
+    return 255 if images.dtype == torch.uint8 else 1
 
 
 def _factors(factors: PerImage, count: int) -> Floats:

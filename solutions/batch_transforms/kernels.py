@@ -1,11 +1,11 @@
-"""The arithmetic behind ``functional``, on arguments that it has checked.
+"""How ``functional`` works through a batch, and its two longest operations: crop and resize.
 
 Each operation has two ways. A CPU is fastest on pieces that fit its cache. A GPU is fastest on the
 whole batch at once, and the CPU must never wait for it.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from typing import Any
 
@@ -14,7 +14,7 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import embedding_bag, grid_sample, interpolate, pad
+from torch.nn.functional import embedding_bag, interpolate, pad
 
 from solutions.batch_transforms.base import Floats, Integers
 
@@ -66,7 +66,7 @@ def store(values: Tensor, place: Tensor) -> None:
     place.copy_(values.to(torch.int16) if narrows else values)
 
 
-# Crop and flip: pixels change places, and keep their values.
+# Crop: pixels change places, and keep their values.
 
 
 _FEW_VALUES = 2**14  # Values in an image below which a call for each image costs too much.
@@ -76,7 +76,7 @@ def crop(images: Tensor, corners: Integers, size: tuple[int, int], padding: int)
     shape = (*images.shape[:2], *size)
     if suits_loops(images) and math.prod(shape[1:]) > _FEW_VALUES:
         result = images.new_empty(shape)
-        _copy_each(_as_array(images), corners - padding, _as_array(result))
+        _copy_each(as_array(images), corners - padding, as_array(result))
         return result
     padded = pad(images, [padding] * 4) if padding else images
     if suits_loops(images):
@@ -96,7 +96,7 @@ def _copy_each(images: NDArray[Any], corners: Integers, results: NDArray[Any]) -
 
 def _pick_windows(images: Tensor, corners: Integers, size: tuple[int, int]) -> Tensor:
     # A view of every possible crop, [B, C, top, left, height, width], which costs nothing.
-    windows = sliding_window_view(_as_array(images), size, axis=(2, 3))
+    windows = sliding_window_view(as_array(images), size, axis=(2, 3))
     chosen = windows[np.arange(len(images)), :, corners[:, 0], corners[:, 1]]
     return torch.from_numpy(chosen).view(images.dtype).contiguous()
 
@@ -109,24 +109,7 @@ def _gather_windows(images: Tensor, corners: Tensor, size: tuple[int, int]) -> T
     return strips.gather(3, columns[:, None, None, :].expand(-1, channels, size[0], -1))
 
 
-def flip(images: Tensor, flips: NDArray[np.bool_]) -> Tensor:
-    if not suits_loops(images):
-        chosen = send(flips, images).view(-1, 1, 1, 1)
-        return torch.where(chosen, images.flip(3), images).contiguous()
-    result = images.new_empty(images.shape)
-    for place, piece, chosen in pieces(result, images, torch.from_numpy(flips)):
-        rows = np.flatnonzero(chosen.numpy())
-        if len(rows) == len(piece):
-            place.copy_(piece.flip(3))
-        else:
-            place.copy_(piece)
-            if len(rows):
-                mirrored = piece.index_select(0, torch.from_numpy(rows)).flip(3)
-                _as_array(place)[rows] = _as_array(mirrored)
-    return result
-
-
-def _as_array(images: Tensor) -> NDArray[Any]:
+def as_array(images: Tensor) -> NDArray[Any]:
     """The same memory for NumPy, which copies rows sooner than torch but has no bfloat16."""
     return (images.view(torch.int16) if images.dtype == torch.bfloat16 else images).numpy()
 
@@ -221,31 +204,7 @@ def _matrices(places: Tensor, weights: Tensor, old: int) -> Tensor:
     return weights.new_zeros(*weights.shape[:2], old).scatter_add_(2, places, weights)
 
 
-# Rotate: each new pixel is read from where it lay before the turn.
-
-
-def rotate(images: Tensor, angles: Floats, interpolation: str, center: Sequence[float]) -> Tensor:
-    height, width = images.shape[2:]
-    cosine, sine = np.cos(np.radians(angles))[:, None], np.sin(np.radians(angles))[:, None]
-    xs, ys = np.arange(width) + 0.5 - center[0], np.arange(height) + 0.5 - center[1]
-    # A pixel's old (x, y) is a part that depends on its column plus one that depends on its row.
-    by_column = np.stack([cosine * xs, sine * xs], axis=1)
-    by_row = np.stack([center[0] - sine * ys, center[1] + cosine * ys], axis=1)
-    scale = 2 / np.array([[width], [height]])  # For grid_sample, an image runs from −1 to 1.
-
-    def sample(images: Tensor, by_column: Tensor, by_row: Tensor) -> Tensor:
-        grid = (by_row.unsqueeze(3) + by_column.unsqueeze(2)).movedim(1, 3)
-        # A CPU fetches memory far sooner in a straight line, so a copy pays for itself.
-        values = images.to(grid.dtype, copy=suits_loops(images))
-        turned = grid_sample(values, grid, interpolation, align_corners=False)
-        needs_rounding = images.dtype == torch.uint8 and interpolation != "nearest"
-        return turned.round_() if needs_rounding else turned
-
-    parts = (send(part, images) for part in (by_column * scale, by_row * scale - 1))
-    return in_pieces(sample, images.shape, images, *parts)
-
-
-# Brightness, contrast and normalising: values change, and pixels stay where they are.
+# Brightness and contrast: values change, and pixels stay where they are.
 
 
 _RED, _GREEN, _BLUE = 0.2989, 0.587, 0.114  # How bright each looks, as in torchvision.
@@ -254,40 +213,7 @@ _RED, _GREEN, _BLUE = 0.2989, 0.587, 0.114  # How bright each looks, as in torch
 _Change = Callable[[Tensor, Tensor, Tensor | None], Tensor]
 
 
-def white(images: Tensor) -> int:
-    return 255 if images.dtype == torch.uint8 else 1
-
-
-def brighten(images: Tensor, factors: Floats) -> Tensor:
-    def multiply(values: Tensor, factors: Tensor, out: Tensor | None) -> Tensor:
-        return torch.mul(values, factors, out=out).clamp_(0, white(images))
-
-    return _changed(images, multiply, factors)
-
-
-def stretch(images: Tensor, factors: Floats, pivot: float | None) -> Tensor:
-    def about_pivot(values: Tensor, factors: Tensor, out: Tensor | None) -> Tensor:
-        grey = _mean_grey(values, images.dtype) if pivot is None else pivot
-        return torch.sub(values, grey, out=out).mul_(factors).add_(grey).clamp_(0, white(images))
-
-    return _changed(images, about_pivot, factors)
-
-
-def normalize(images: Tensor, means: Floats, deviations: Floats) -> Tensor:
-    both = np.stack(np.broadcast_arrays(1 / (deviations * white(images)), -means / deviations))
-    # Spelt out along a row, because torch's vector code lets only one operand stand still.
-    scale, shift = send(both[..., None, None].repeat(images.shape[3], axis=3), images)
-    if images.is_floating_point():
-        return torch.addcmul(shift, images, scale).to(images.dtype).contiguous()
-    if not suits_loops(images):
-        return torch.addcmul(shift, images, scale).contiguous()
-    result = images.new_empty(images.shape, dtype=torch.float32)
-    for place, piece in pieces(result, images):
-        torch.addcmul(shift, place.copy_(piece), scale, out=place)
-    return result
-
-
-def _changed(images: Tensor, change: _Change, factors: Floats) -> Tensor:
+def changed(images: Tensor, change: _Change, factors: Floats) -> Tensor:
     each = send(factors, images).view(-1, 1, 1, 1)
     if not suits_loops(images):
         return change(images.to(each.dtype), each, None).to(images.dtype).contiguous()
@@ -301,7 +227,7 @@ def _changed(images: Tensor, change: _Change, factors: Floats) -> Tensor:
     return result
 
 
-def _mean_grey(values: Tensor, dtype: torch.dtype) -> Tensor:
+def mean_grey(values: Tensor, dtype: torch.dtype) -> Tensor:
     if values.shape[1] == 1:
         return values.mean(dim=(1, 2, 3), keepdim=True)
     if dtype == torch.uint8:  # torchvision rounds each pixel's grey down first.

@@ -4,7 +4,7 @@ The parameters are distributed as in torchvision's transforms of the same names,
 ``ColorJitter``.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -78,9 +78,6 @@ class RandomResizedCrop(BatchTransform[Tensor]):
         sides = longest.round().clip(1, sizes).astype(np.int64)
         return np.hstack([(sizes - sides) // 2, sides])
 
-    def _sizes_after(self, sizes: Integers) -> Integers:
-        return np.full_like(sizes, height_and_width(self.size))
-
 
 @dataclass
 class RandomCrop(BatchTransform[Tensor]):
@@ -116,9 +113,6 @@ class RandomCrop(BatchTransform[Tensor]):
                 f"wide with padding={self.padding}. Crop less, pad more, or use RandomResizedCrop."
             )
         return torch.from_numpy(up_to(uniform(seeds, "crop", 2).T, room))
-
-    def _sizes_after(self, sizes: Integers) -> Integers:
-        return np.full_like(sizes, height_and_width(self.size))
 
 
 @dataclass
@@ -180,13 +174,11 @@ class _RandomFactor(BatchTransform[Tensor]):
     amount: Numbers
 
     def __post_init__(self) -> None:
-        self._bounds()
-
-    def _bounds(self) -> tuple[float, float]:
-        return checks.bounds("amount", self.amount, around=1, least=0)
+        checks.bounds("amount", self.amount, around=1, least=0)
 
     def _draw(self, seeds: Integers, sizes: Integers) -> Tensor:
-        return torch.from_numpy(between(uniform(seeds, type(self).__name__)[0], *self._bounds()))
+        bounds = checks.bounds("amount", self.amount, around=1, least=0)
+        return torch.from_numpy(between(uniform(seeds, type(self).__name__)[0], *bounds))
 
 
 class RandomBrightness(_RandomFactor):
@@ -274,7 +266,7 @@ class Compose(BatchTransform[list[Any]]):
                 "Call any other transform before or after them."
             )
         is_normalised = False
-        for step in self._steps():
+        for step in _single_steps(self):
             if is_normalised and isinstance(step, RandomBrightness | RandomContrast):
                 raise ValueError(
                     f"{type(step).__name__} clips its result to 0 to 1, which would ruin "
@@ -298,14 +290,13 @@ class Compose(BatchTransform[list[Any]]):
         seeds_by_step = new_seeds(seeds, "steps", len(self.transforms))
         for step, own in zip(self.transforms, seeds_by_step, strict=True):
             parameters.append(step._draw(own, sizes))
-            sizes = step._sizes_after(sizes)
+            for crop in _single_steps(step):
+                if isinstance(crop, RandomCrop | RandomResizedCrop):  # Later steps meet its size.
+                    sizes = np.full_like(sizes, height_and_width(crop.size))
         return parameters
 
-    def _sizes_after(self, sizes: Integers) -> Integers:
-        for step in self.transforms:
-            sizes = step._sizes_after(sizes)
-        return sizes
 
-    def _steps(self) -> Iterator[BatchTransform[Any]]:
-        for step in self.transforms:
-            yield from step._steps() if isinstance(step, Compose) else [step]
+def _single_steps(step: BatchTransform[Any]) -> list[BatchTransform[Any]]:
+    if isinstance(step, Compose):
+        return [single for each in step.transforms for single in _single_steps(each)]
+    return [step]

@@ -182,11 +182,10 @@ class FastFiles:
 
     def _source(self, pipeline: Pipeline, reader: FileReader) -> "_Source":
         first = pipeline.steps[0]
-        kind = _Source
-        if self.is_resize(first):
-            kind = _Resized
-        elif type(first.function) in (RandomCropAndFlip, batch_transforms.RandomResizedCrop):
-            kind = _RandomCrops if getattr(first, "statistics", None) is None else _Source
+        is_crop = type(first.function) in (RandomCropAndFlip, batch_transforms.RandomResizedCrop)
+        kind = _Resized if self.is_resize(first) else _Source
+        if is_crop and getattr(first, "statistics", None) is None:
+            kind = _RandomCrops
         return kind(pipeline, reader, self.cache)
 
     def _later_steps(self, source: "_Source") -> list[Any]:

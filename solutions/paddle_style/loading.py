@@ -29,7 +29,7 @@ from solutions.image_dataset import (
     convert,
     make_pipelines,
 )
-from solutions.image_files import FileReader, check_bits, fit_bits, height_and_width, split_samples
+from solutions.image_files import FileReader, check_bits, fit_bits, split_samples
 from solutions.image_preparation import ImagePreparation
 from solutions.image_recipes import fit_recipes
 from solutions.image_statistics import measure
@@ -258,9 +258,6 @@ class Preparation(ImagePreparation):
             if file.is_file() and not may_be_image(file):
                 source = read_paths(file)
         return super().loader(source, batch_size, device)
-
-    def state(self) -> dict[str, Any]:
-        return super().state() | {"size": height_and_width(self.size)}
 
 
 def _check_label_counts(files: dict[str, Path], lists: dict[str, list[Entry]], count: int) -> None:

@@ -91,9 +91,7 @@ def write_lists(
             write_whole(file, text)
         else:
             file.unlink(missing_ok=True)  # An older list would overlap the new training split.
-    return ListFiles(
-        files[0], files[1] if texts[1] else None, files[2] if texts[2] else None, files[3]
-    )
+    return ListFiles(*(file if file.exists() else None for file in files))  # type: ignore[arg-type]
 
 
 def _check_destination(destination: Path, folder: Path, overwrite: bool) -> None:

@@ -526,13 +526,9 @@ def _check_channels_last(image: Array) -> None:
         )
 
 
-def _check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name}={value!r}: choose from {', '.join(choices)}.")
-
-
-def _check_interpolation(interpolation: object) -> None:
-    _check_choice("interpolation", interpolation, list(_INTERPOLATIONS))
+def _check_interpolation(name: object) -> None:
+    if name not in list(_INTERPOLATIONS):
+        raise ValueError(f"interpolation={name!r}: choose from {', '.join(_INTERPOLATIONS)}.")
 
 
 def _check_keys(keys: Sequence[str] | None) -> None:
@@ -560,7 +556,8 @@ def _check_rotation(interpolation: str, center: Sequence[float] | None, fill: Nu
 
 
 def _check_normalization(mean: Numbers, std: Numbers, data_format: str) -> None:
-    _check_choice("data_format", data_format, ["CHW", "HWC"])
+    if data_format not in ("CHW", "HWC"):
+        raise ValueError(f"data_format={data_format!r}: choose from CHW, HWC.")
     for name, values in (("mean", mean), ("std", std)):
         if not _is_number(values) and not _are_numbers(values, 1, 2, 3, 4):
             raise ValueError(f"{name}={values!r}: give one number, or one for each channel.")

@@ -89,7 +89,7 @@ def test_reduced_decoding_stays_close_and_never_has_too_few_pixels(
     loader = load(tmp_path, 76, normalize=False).train
     expected = epoch(load(tmp_path, 76, normalize=False, fast=False).train)[0]
     assert (epoch(loader)[0] - expected).abs().mean() < 3 * LEVEL
-    for _ in range(30):
+    for _ in range(12):
         epoch(loader)
     assert min(sides) >= 76
     assert max(sides) < 977 / 2

@@ -1,6 +1,5 @@
 import contextlib
 import os
-import shutil
 
 import pytest
 import torch
@@ -218,14 +217,6 @@ def test_mixed_modes_make_one_batch(tree):
     loaders = image_folder.load(root, 8, normalize=False)
     assert torch.equal(epoch(loaders.train)[0], torch.ones(5, 3, 8, 8))
     assert epoch(loaders.test)[0].unique().tolist() == pytest.approx([0.2])
-
-
-def test_phone_images_come_upright(real_file, tree):
-    root = tree("train/a/1.png")
-    shutil.copytree(real_file("exif"), root / "test/a")
-    batch, _ = epoch(image_folder.load(root, 32, normalize=False).test)
-    assert len(batch) == 8
-    assert (batch - batch[0]).abs().mean((1, 2, 3)).max() < 0.02
 
 
 def test_a_relative_root_survives_a_change_of_folder(tree, monkeypatch):

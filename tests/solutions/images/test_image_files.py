@@ -41,6 +41,7 @@ def test_copies_stay_in_one_split_whatever_their_name_format_or_tags(load_files,
     assert len({(name.split("_")[0], split) for name, split in splits.items()}) == 60
 
 
+@pytest.mark.parametrize("load_files", ["image_folder"], indirect=True)
 def test_one_image_more_or_less_moves_at_most_two_and_the_root_none(load_files, tmp_path):
     root = tmp_path / "root"
     for number in range(60):

@@ -218,11 +218,11 @@ def test_orientation(read, kind, orientation, channels):
     assert_close(read(content), BLOCKS[..., channels], 2)
 
 
-@pytest.mark.parametrize("orientation", range(2, 9))
-def test_real_images_come_out_upright(real_file, orientation):
+def test_real_images_come_out_upright(real_file):
     upright = read_image(real_file("exif/Landscape_1.jpg")).float()
-    picture = read_image(real_file(f"exif/Landscape_{orientation}.jpg"))
-    assert (picture - upright).abs().mean() < 5
+    for orientation in range(2, 9):
+        picture = read_image(real_file(f"exif/Landscape_{orientation}.jpg"))
+        assert (picture - upright).abs().mean() < 5
     assert (picture.flip(2) - upright).abs().mean() > 20
 
 

@@ -14,6 +14,10 @@ from solutions.paddle_style import transforms as arrays
 MEAN, STD = (0.5, 0.4, 0.3), (0.2, 0.25, 0.5)
 LEVEL = 1 / 255
 WHOLE = v2.Resize((32, 32))  # Every loader then passes the images on as they are.
+# What a step gets differs only for list files. And vision's images, being small, are quick to try.
+both_forms = pytest.mark.parametrize("load", ["vision", "paddle_style"], indirect=True)
+in_memory = pytest.mark.parametrize("load", ["vision"], indirect=True)
+from_files = pytest.mark.parametrize("load", ["image_folder"], indirect=True)
 
 
 @pytest.fixture
@@ -73,6 +77,7 @@ def assert_flips_training_and_normalises_all(load, pixels, recipe):
     ],
     ids=["v1", "PIL", "after Normalize", "v2", "Sequential", "Paddle's", "batch"],
 )
+@both_forms
 def test_a_whole_recipe_augments_training_and_normalises_every_split(load, pixels, recipe):
     assert_flips_training_and_normalises_all(load, pixels, recipe)
 
@@ -83,12 +88,14 @@ def test_so_does_one_of_albumentations(load, pixels, albumentations):
     assert_flips_training_and_normalises_all(load, pixels, recipe)
 
 
+@both_forms
 def test_and_one_of_paddle_itself(load, pixels, peer):
     theirs = peer("paddle").vision.transforms
     steps = [theirs.RandomHorizontalFlip(1), theirs.ToTensor(), theirs.Normalize(MEAN, STD)]
     assert_flips_training_and_normalises_all(load, pixels, theirs.Compose(steps))
 
 
+@from_files
 def test_the_seed_reaches_albumentations(load, albumentations):
     jitter = albumentations.OneOf([albumentations.RandomBrightnessContrast(p=1)], p=1)
     one, other = (load(augment=jitter, transform=WHOLE, fast=on).train for on in (True, False))
@@ -108,6 +115,7 @@ def test_the_seed_reaches_albumentations(load, albumentations):
     ],
     ids=["PIL", "0 to 255", "uint8", "v2 in a function", "scaling"],
 )
+@both_forms
 def test_a_function_gets_the_form_that_it_was_written_for(load, pixels, invert):
     loaders = load(augment=invert, transform=WHOLE, normalize=False)
     assert_among(epoch(loaders.train), 1 - floats(pixels))
@@ -115,6 +123,7 @@ def test_a_function_gets_the_form_that_it_was_written_for(load, pixels, invert):
 
 
 @pytest.mark.parametrize("step", [v1.TrivialAugmentWide(), v1.RandomRotation((45, 45), fill=255)])
+@in_memory
 def test_a_step_for_uint8_gets_uint8(load, step):
     loader = load(augment=step, transform=WHOLE, normalize=False).train
     batch = torch.cat([epoch(loader) for _ in range(8)])
@@ -143,6 +152,7 @@ def test_a_pair_of_recipes_does_nothing_twice(load, pixels, tmp_path):
     torch.testing.assert_close(preparation(photo)[0], evaluation(photo))
 
 
+@from_files
 def test_timms_recipes(load, pixels, peer):
     create = peer("timm").data.create_transform
     certain = {"scale": (1, 1), "ratio": (1, 1), "hflip": 1, "color_jitter": None}
@@ -155,6 +165,7 @@ def test_timms_recipes(load, pixels, peer):
     assert -2.2 < min(training.min(), validation.min()) < -1
 
 
+@from_files
 def test_our_own_recipes_and_those_of_pretrained_weights(load, pixels):
     photos = list(map(Image.fromarray, pixels))
     weights = ResNet18_Weights.DEFAULT.transforms(crop_size=24, resize_size=28)
@@ -227,6 +238,7 @@ def test_a_transform_that_scales_in_its_own_way_is_not_normalised_again(load, pi
         ({"augment": lambda image: None}, "<lambda> failed"),
     ],
 )
+@in_memory
 def test_what_would_give_two_scales_or_random_scores_is_refused(load, options, cause):
     with pytest.raises(ValueError, match=cause):
         load(**options)

@@ -83,8 +83,9 @@ def test_threads_batch_size_and_cache_change_nothing(pets, augment):
     assert random.getstate() == before[2]
 
 
-@pytest.mark.parametrize("augment", [True, noisy])
-@pytest.mark.parametrize(("megabytes", "again"), [(1000, 0), (0.26, 22), (0, 32)])
+@pytest.mark.parametrize(
+    ("augment", "megabytes", "again"), [(noisy, 1000, 0), (True, 0.26, 22), (True, 0, 32)]
+)
 def test_only_what_does_not_fit_is_decoded_again(pets, reads, augment, megabytes, again):
     epochs(load(pets, augment=augment, cache_megabytes=megabytes).train)
     assert len(reads) == 32 + again

@@ -207,7 +207,7 @@ def test_a_saved_preparation_prepares_as_the_test_split_was(pets, tmp_path):
 
 def test_a_preparation_of_squares_can_be_saved(tmp_path):
     Preparation(size=8).save(tmp_path / "saved.json")
-    assert load_preparation(tmp_path / "saved.json").size == (8, 8)
+    assert load_preparation(tmp_path / "saved.json")(Image.new("L", (3, 5))).shape == (1, 3, 8, 8)
 
 
 def test_version_1_still_opens():

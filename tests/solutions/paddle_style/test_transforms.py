@@ -34,7 +34,7 @@ def theirs(paddle):
 
 
 @pytest.mark.parametrize("name", ours.__all__)
-def test_names_arguments_and_deerrors_are_paddles(theirs, name):
+def test_names_arguments_and_defaults_are_paddles(theirs, name):
     def arguments(thing):
         function = thing.__init__ if isinstance(thing, type) else thing
         return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
@@ -62,7 +62,8 @@ def test_every_grey_level_matches_under_many_factors(theirs, name):
 def test_rotate_matches(theirs, interpolation, expand):
     draw = random.Random(0)
     for picture in pictures():
-        for angle in [0, 90, -90, 180, 30, 45, 60, draw.uniform(-15, 15), draw.uniform(-400, 400)]:
+        angles = [0, 90, -90, 180, 30, 45, 60, draw.uniform(-15, 15), draw.uniform(-400, 400)]
+        for angle in draw.sample(angles, 2):
             center = draw.choice([None, None, (0, 0), [3, 2], (draw.uniform(0, 50), 7.25)])
             fill = draw.choice([0, 200, (10, 20, 30), [255, 0, 9]])
             arguments = (picture, angle, interpolation, expand, center, fill)

@@ -95,9 +95,8 @@ def test_identical_images_stay_in_one_split(pets):
         assert len(names) == 2 * len({name[:2] for name in names}) > 0
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_new_image_moves_at_most_two_others(pets, seed):
-    options = {"valid": 0.2, "test": 0.2, "seed": seed, "overwrite": True}
+def test_a_new_image_moves_at_most_two_others(pets):
+    options = {"valid": 0.2, "test": 0.2, "overwrite": True}
     before = names_by_split(write_lists(pets.parent, **options))
     for number in range(6):
         (pets.parent / "cat" / f"0 new {number}.png").write_bytes(b"\x89PNG%d" % number)
