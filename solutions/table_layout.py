@@ -269,10 +269,10 @@ class _Trial:
 
     def __init__(self, text: str, sep: str) -> None:
         self.sep = sep
-        self.rows: list[Cells] = []
+        self.texts: dict[int, str] = {}  # By line.
         with suppress(DataError):  # If this is the separator, the full reading will report it.
-            for row in islice((row for _, row in _each_row(text, sep, "") if row), SAMPLE_ROWS):
-                self.rows.append(split_cells(row, sep))
+            self.texts.update(islice((it for it in _each_row(text, sep, "") if it[1]), SAMPLE_ROWS))
+        self.rows = [split_cells(row, sep) for row in self.texts.values()]
         widths = Counter(len(row) for row in reversed(self.rows) if len(row) > 1)
         self.width, count = widths.most_common(1)[0] if widths else (1, 0)
         self.regular_share = count / max(len(self.rows), 1)
@@ -297,6 +297,19 @@ class _Trial:
             return False
         columns = zip(*(self.regular_rows[1:] or self.regular_rows), strict=True)
         return any(sum(map(is_number, column)) > len(column) / 2 for column in columns)
+
+    def may_be_one_column(self) -> bool:
+        """Names such as ``Lee, Ann`` and tags such as ``war|drama`` split regularly too."""
+        line, first = min(self.texts.items())
+        is_title = first.startswith("#") or line + 1 not in self.texts
+        if self.sep in ("\t", SPACES) or len(self.rows[0]) > 1 or is_title:
+            return False
+        is_prose = all(
+            row.count(self.sep) == row.count(self.sep + " ") for row in self.texts.values()
+        )
+        if any(all(map(is_number, cells)) for cells in zip(*self.regular_rows, strict=True)):
+            return is_prose  # As in "High Street, 12". No header stands above the numbers.
+        return self.numeric_share < 0.1 and (is_prose or " " not in first)
 
 
 def _find_separator(text: str, name: str, like: Layout | None) -> str:
@@ -331,6 +344,11 @@ def _find_separator(text: str, name: str, like: Layout | None) -> str:
             f'{name}: lines such as "{max(lines, key=len)}" may hold one number or several.\n'
             f'Pass sep=";" to read one column, or sep="{best.sep}" and skip_rows=1 if the first '
             "line is a title."
+        )
+    if best.may_be_one_column() and not (like and like.sep == best.sep):
+        raise DataError(
+            f'{name}: "{best.rows[0][0]}" may be the name of the only column, or a title.\n'
+            f'Pass sep="\\t" to keep each line whole, or sep="{best.sep}" to split the lines.'
         )
     return best.sep
 

@@ -425,40 +425,26 @@ def check_total(total: Rows, pieces: Iterable[Table]) -> None:
 
 def check_last_row(table: Table, sum_of: Callable[[Hashable], float]) -> None:
     """Ask about a total without a label that we know. ``sum_of`` a column includes that row."""
-    frame, stands_out = table.frame, False
-    for name, column in frame.items():
-        if column.dtype.kind in "if" and pd.notna(last := column.iloc[-1]):
-            if not math.isclose(sum_of(name), 2 * float(last), rel_tol=1e-4):
-                return
-            stands_out |= math.isfinite(last) and (column.abs() >= abs(last)).sum() == 1
-    if stands_out and len(frame) >= 10:  # In fewer rows, it may be chance.
-        raise DataError(f"{table.place(len(frame) - 1)}: this row {_LIKE_A_SUMMARY}")
+    tail = table.frame.tail(1000)
+    names = [name for name, dtype in tail.dtypes.items() if dtype.kind in "if"]
+    sizes = np.nan_to_num(abs(tail[names].to_numpy(float, na_value=np.nan)), posinf=0)
+    above, last = sizes[:-1], sizes[-1]
+    terms = np.count_nonzero(above, axis=0)
+    # Two numbers often add up to a third by chance, as in 1, 2, 3, and three sometimes do.
+    totals = [
+        at
+        for at in np.flatnonzero((terms >= 3) & (above < last).all(axis=0))
+        if math.isclose(sum_of(names[at]), 2 * float(tail[names[at]].iloc[-1]), rel_tol=1e-4)
+    ]
+    # The row's other numbers may be averages or years.
+    if terms[totals].sum() >= 4 and len(totals) >= np.count_nonzero(last) / 4:
+        raise DataError(f"{table.place(len(table.frame) - 1)}: this row {_LIKE_A_SUMMARY}")
 
 
 def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions) -> Table:
     """Tidy and parse the ``body``. ``top`` is the header and the rows above it."""
     body = table_layout.even_out(table_layout.not_empty(body), header)
-    data = "\n".join([*body.texts, ""]).encode()
-    csv = Csv(data, body, lambda: has_leading_zeros(data, body.sep))
-    return parse_csv(csv, top, header, options)
-
-
-def has_leading_zeros(data: bytes, sep: str) -> bool:
-    """Whether these whole lines may have a cell like ``007``, which pandas would read as 7."""
-    # NumPy looks at every byte many times sooner than a regular expression can.
-    characters = np.frombuffer(data, np.uint8)
-    is_edge = characters <= ord('"')  # Spaces and line ends come before it in ASCII.
-    is_edge |= characters == ord(sep)
-    is_start = characters[1:-1] == ord("0")
-    is_start &= is_edge[:-2]
-    is_start &= characters[2:] >= ord("0")  # Rules out 0.5 early.
-    if not is_start.any() and data[:1] != b"0":
-        return False
-    at = np.flatnonzero(np.append(data[:1] == b"0", is_start)) + 1
-    while len(at := at[characters[at] - ord("0") < 10] + 1):  # Step along each run of digits.
-        if is_edge[at].any():
-            return True
-    return False
+    return parse_csv(Csv("\n".join([*body.texts, ""]).encode(), body), top, header, options)
 
 
 # From rows to columns.
@@ -466,22 +452,32 @@ def has_leading_zeros(data: bytes, sep: str) -> bool:
 
 @dataclass(frozen=True)
 class Csv:
-    """Well-formed CSV: tidied bytes, or a file that was tidy. ``body`` has its first rows."""
+    """Well-formed CSV. ``body`` has its rows, or at least the first of them."""
 
-    source: bytes | Path
+    data: bytes
     body: Rows
-    has_leading_zeros: Callable[[], bool]  # The fast path finds it out while pandas parses.
+
+    def source(self) -> dict[str, Any]:
+        """Where pandas finds the rows."""
+        return {"filepath_or_buffer": io.BytesIO(self.data), "skip_blank_lines": False}
+
+    def has_leading_zeros(self) -> bool:
+        """Whether it may have a cell like ``007``, which pandas would read as 7."""
+        edge = rf'\s"{re.escape(self.body.sep)}'
+        return re.search(rf"0(?<![^{edge}]0)[0-9]+[{edge}]".encode(), self.data) is not None
+
+    def is_tidy(self, words: pd.Series) -> bool:
+        """Whether these cells are sure to need no second look. Only the fast path ever knows."""
+        return False
 
     def read(self, **how: Any) -> pd.DataFrame:
         """Parse it with pandas. The columns are numbered from 0."""
-        source, body = self.source, self.body
+        body = self.body
         with warnings.catch_warnings():
             # A column of mixed types is noticed by the caller, and read again.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             return pd.read_csv(
-                source if isinstance(source, Path) else io.BytesIO(source),
-                skiprows=body.lines[0] - 1 if isinstance(source, Path) else 0,
-                skip_blank_lines=isinstance(source, Path),
+                **self.source(),
                 sep=body.sep,
                 header=None,
                 names=range(len(body.cells(0))),
@@ -512,7 +508,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
         dtypes |= stated_dtypes(names, body.name, options.dtype)
     as_written = [at for at, dtype in dtypes.items() if is_text(dtype)]
 
-    numbers, texts, proven = _read_columns(csv, sample, as_written, options)
+    parsed, texts, proven = _read_columns(csv, sample, as_written, options)
     undecided = [column for at, column in texts.items() if at not in as_written]
     proven = _proven_notation(undecided, proven, body, options)
     notation = proven or _usual_notation(undecided, body, top.sep, options)
@@ -521,7 +517,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
         if at in as_written:
             columns[name] = texts[at].as_text(options.na_values or ())
             continue
-        column = texts[at].converted(notation or POINT) if at in texts else numbers[at]
+        column = texts[at].converted(notation or POINT) if at in texts else parsed[at]
         if options.na_values and column.dtype.kind in "if":
             column = mask_missing(column, options.na_values)
         columns[name] = cast(column, dtypes[at], name, body.place) if at in dtypes else column
@@ -564,10 +560,11 @@ def _read_columns(
     if proven and proven.decimal == csv.body.sep:  # pandas cannot do that.
         numeric, proven = [], None
     others = sorted(set(range(len(sample))) - set(numeric))
+    words = [at for at in others if at not in as_written and sample[at].has_words()]
     marks = [*table_layout.MISSING_IN_NUMBERS, *(options.na_values or ())]
     frame = csv.read(
         decimal=proven.decimal if proven else ".",
-        na_values=dict.fromkeys(numeric, marks),
+        na_values=dict.fromkeys(numeric, marks) | {at: sample[at].missing for at in words},
         # Any dtype= slows pandas by half, and it leaves a column of words as text anyway.
         dtype={at: object for at in others if sample[at].notations} or None,
     )
@@ -577,17 +574,20 @@ def _read_columns(
     def is_doubtful(at: int) -> bool:
         values = frame[at]
         if at not in numeric:
-            return values.dtype != bool or at in as_written
+            return at not in are_text and (values.dtype != bool or at in as_written)
         if values.dtype.kind not in ("if" if proven else "i"):
             return True
         # Whole numbers may be ids, which would lose their zeros or their last digits.
-        are_whole = not sample[at].first_marked()
-        return are_whole and (has_zeros or max(values.max(), -values.min()) >= 2**53)
+        if sample[at].first_marked():
+            return False
+        is_exact = values.dtype.kind == "i" and not options.na_values
+        return has_zeros or (not is_exact and max(values.max(), -values.min()) >= 2**53)
 
     are_text = [at for at in others if pd.api.types.infer_dtype(frame[at]) == "string"]
-    texts = {at: _TextColumn(frame[at], options) for at in are_text}
+    untidy = [at for at in are_text if not (at in words and csv.is_tidy(frame[at]))]
+    texts = {at: _TextColumn(frame[at].fillna(""), options) for at in untidy}
     has_zeros = csv.has_leading_zeros()
-    doubtful = [at for at in frame if at not in texts and is_doubtful(at)]
+    doubtful = list(filter(is_doubtful, frame))
     return frame, texts | csv.read_text(doubtful, options), proven
 
 
@@ -599,6 +599,8 @@ class _TextColumn:
         self.as_read = column.unique().tolist()
         self.cells = list(map(str.strip, self.as_read))
         marks = set(self.marks or ())
+        #: The marks of a missing value, if this column stays text.
+        self.missing = table_layout.MISSING_IN_TEXT if self.marks is None else {"", *marks}
         self.present = [not (table_layout.is_missing(cell) or cell in marks) for cell in self.cells]
         self.values = list(compress(self.cells, self.present))
         #: The notations in which all its values are numbers.
@@ -611,6 +613,11 @@ class _TextColumn:
 
     def is_empty(self) -> bool:
         return self.cells == [""]
+
+    def has_words(self) -> bool:
+        """Whether no further rows could make it numbers, booleans or two-letter codes."""
+        others = (cell for cell in self.values if cell.lower() not in ("true", "false"))
+        return not self.notations and not all(map(_TWO_CAPITALS.fullmatch, others))
 
     def first_marked(self) -> str | None:
         """The first value with a point or a comma."""
@@ -631,10 +638,10 @@ class _TextColumn:
             return pd.Series(numbers[self.codes])
         if all(cell.lower() in ("true", "false") for cell in self.cells):
             return pd.Series(np.array([cell.lower() == "true" for cell in self.cells])[self.codes])
-        missing = table_layout.MISSING_IN_TEXT if self.marks is None else {"", *self.marks}
+        missing = self.missing
         words = {cell for cell in self.cells if cell not in missing}
         if self.marks is None and len(words) > 1 and all(map(_TWO_CAPITALS.fullmatch, words)):
-            missing -= {"NA"}  # Namibia, or North America.
+            missing = missing - {"NA"}  # Namibia, or North America.
         # macOS writes "é" as two characters, which would make a second category.
         return self.as_text(missing, [unicodedata.normalize("NFC", cell) for cell in self.cells])
 

@@ -4,17 +4,20 @@ pandas misreads an untidy file without a word: it pads a short row, for one. So 
 a second thread checks that the file goes on as it began.
 """
 
+import os
 import re
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from solutions import files, table_layout
 from solutions.table_layout import SPACES, Rows
-from solutions.tables import Csv, ReadOptions, Table, has_leading_zeros, parse_csv, split_at_header
+from solutions.tables import Csv, ReadOptions, Table, parse_csv, split_at_header
 
 _BLOCK_BYTES = 2**18  # Small enough to stay in the processor's cache.
 
@@ -43,7 +46,7 @@ def read_tidy_file(path: Path, options: ReadOptions) -> Table:
         check = pool.submit(
             _check_rest, path, start, body, top.texts[-1].encode() if header else b""
         )
-        csv = Csv(path, replace(body, lines=lines), lambda: check.result()[1])
+        csv = _CsvFile(b"", replace(body, lines=lines), path, check)
         table = parse_csv(csv, top, header, options)
     count = check.result()[0]
     _require(len(table.frame) == count and not _has_empty_rows(table.frame))
@@ -56,37 +59,88 @@ def _require(is_tidy: bool) -> None:
         raise ValueError("This file needs the plain path.")
 
 
+@dataclass(frozen=True)
+class _CsvFile(Csv):
+    """The rows stay on the disk, where pandas can read them with several threads."""
+
+    path: Path
+    check: Future[tuple[int, bool]]
+
+    def source(self) -> dict[str, Any]:
+        return {"filepath_or_buffer": self.path, "skiprows": self.body.lines[0] - 1}
+
+    def has_leading_zeros(self) -> bool:
+        return self.check.result()[1]
+
+    def is_tidy(self, words: pd.Series) -> bool:
+        """ASCII with no space around a cell is tidy. Arrow holds the letters end to end."""
+        chunks = pa.table({"words": words}).column(0).chunks if words.dtype == "str" else []
+        letters = [np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in chunks]
+        lowest = min((each.min(initial=127) for each in letters), default=0)  # Below 0: not ASCII.
+        return bool(lowest > ord(" ") or (lowest > 0 and words.str.strip().equals(words)))
+
+
 def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int, bool]:
     """How many rows there are from the byte ``start`` on, and whether any has leading zeros."""
     width, letters, count, has_zeros = len(body.cells(0)), set(header), 0, False
+    size = _BLOCK_BYTES + 8 * max(map(len, body.texts))
+    masks = np.empty((3, size), bool)  # New ones for each block would take half as long again.
     with path.open("rb") as file:
         file.seek(start)
-        while block := file.read(_BLOCK_BYTES) + file.readline():
-            if not file.peek(1):
+        while block := file.read(size):
+            if len(block) < size:
                 block = block.rstrip(b"\r\n") + b"\n"
-                last = block[block.rfind(b"\n", 0, -1) + 1 :].decode().rstrip("\r\n")
-            _require(b"\0" not in block and (block.isascii() or "\ufeff" not in block.decode()))
+            end = block.rfind(b"\n") + 1
+            _require(end > 1)
+            file.seek(end - len(block), os.SEEK_CUR)
+            last = block[block.rfind(b"\n", 0, end - 1) + 1 : end]
+
+            characters, (is_edge, _, mask) = np.frombuffer(block, np.int8, end), masks[:, :end]
+            separators = np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge))
+            # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
+            lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
+            is_edge |= mask
+            if separators != lines * (width - 1):  # The block has some of those, so look closer.
+                _require(b"\0" not in block)
+                _require(characters.min() > 0 or "\ufeff" not in block[:end].decode())
+                lines = np.count_nonzero(np.equal(characters, ord("\n"), out=mask))
+                if b'"' in block:
+                    separators = _without_quoted_cells(block[:end], body.sep).count(ord(body.sep))
+                # A row that is too long would hide a short one here, but pandas refuses it.
+                _require(separators == lines * (width - 1))
+            count += int(lines)
             # Finding one byte is ten times quicker, and most blocks lack some letter of the header.
             if header and all(letter in block for letter in letters):
                 _require(header not in block)
-            count += _count_rows(block, body.sep, width)
-            has_zeros = has_zeros or has_leading_zeros(block, body.sep)
-    end = replace(body, texts=[*body.texts, last])
-    _require(not table_layout.count_notes(end) and not table_layout.ends_in_summary(end))
+            has_zeros = has_zeros or _has_leading_zeros(characters, masks[:, :end])
+    rows = replace(body, texts=[*body.texts, last.decode().rstrip("\r\n")])
+    _require(not table_layout.count_notes(rows) and not table_layout.ends_in_summary(rows))
     return count, has_zeros
 
 
-def _count_rows(block: bytes, sep: str, width: int) -> int:
-    """A row that is too long would hide a short one here, but pandas refuses it."""
-    if b'"' in block:
-        edge = re.escape(sep) + r"\r\n"
-        quoted = rf'"(?<![^{edge}]")[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?![^{edge}])'
-        block = re.sub(quoted.encode(), b"", block)
-        _require(b'"' not in block)
-    characters = np.frombuffer(block, np.uint8)
-    lines, separators = (np.count_nonzero(characters == ord(mark)) for mark in ("\n", sep))
-    _require(separators == lines * (width - 1))
-    return int(lines)
+def _without_quoted_cells(lines: bytes, sep: str) -> bytes:
+    edge = re.escape(sep) + r"\r\n"
+    quoted = rf'"(?<![^{edge}]")[^"\r\n]*+(?:""[^"\r\n]*+)*+"(?![^{edge}])'
+    lines = re.sub(quoted.encode(), b"", lines)
+    _require(b'"' not in lines)
+    return lines
+
+
+def _has_leading_zeros(characters: np.ndarray, masks: np.ndarray) -> bool:
+    """``Csv.has_leading_zeros``, many times sooner. ``masks[0]`` has the edges of the cells."""
+    is_edge, is_second, mask = masks  # Whether it is the second digit of such a cell.
+    is_second[:2] = False, characters[0] == ord("0")
+    np.equal(characters[1:-1], ord("0"), out=is_second[2:])
+    is_second[2:] &= is_edge[:-2]
+    is_second &= np.greater_equal(characters, ord("0"), out=mask)  # Rules out 0.5 early.
+    if not is_second.any():
+        return False
+    at = np.flatnonzero(is_second)
+    at = at[characters[at - 2] >= 0]  # Not the 01 of 2024年01月.
+    while len(at := at[characters[at].view(np.uint8) - ord("0") < 10] + 1):  # Along the digits.
+        if is_edge[at].any():
+            return True
+    return False
 
 
 def _has_empty_rows(frame: pd.DataFrame) -> bool:

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from solutions import DataError
+from solutions.fast import tables as fast_tables
 from solutions.tables import ReadOptions, scan_table
 from solutions.tabular import read_table
 
@@ -107,6 +108,14 @@ def test_any_text_is_read_or_refused_clearly(path, text):
         *(["1,2.5"], ["1,2.5,a,b"], ["1,2.5,a,b", "1,2.5"], ["1,2.5,a,"], ["", "1,2.5,a"], [",,"]),
         *(['"","",""'], ["id,x,note"], ["\ufeff1,2.5,a"], ["1,2.5,é"], ["1,2.5,a\r2,3.5,b"]),
         *(['1,2.5,"a,b"'], ['1,2.5,"a\nb"'], ['1,2.5,"a', '2,3.5,"b"'], ['1,2.5,"Hi" I said']),
+        *(
+            ["1,2.5, a"],
+            ["1,2.5,a b"],
+            ["1,2.5,e\u0301"],
+            ["1,2.5,?"],
+            ["1, 007,a"],
+            ["1,2.5,第01号"],
+        ),
         *(["Total,150,"], ["Mean,0.5,"], ["Source: us,,"], ["1,2.5,\0"], ["", ""]),
     ],
     ids=repr,
@@ -124,6 +133,19 @@ def test_pandas_reads_a_large_file_from_the_disk_as_it_would_be_read_unpacked(pa
 
     data = (top + f"12,0.5,{'z' * 1000}\n" * 300 + "\n".join(lines)).encode()
     assert scan(data) == scan(gzip.compress(data, 1))
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"], ids=repr)
+@pytest.mark.parametrize("end", ["\n", "\r\n"], ids=repr)
+@pytest.mark.parametrize("city", ["Oslo", "New York", "2024年01月", '"a,b;c"', ""])
+def test_a_tidy_file_is_read_by_the_fast_path(path, monkeypatch, sep, end, city):
+    monkeypatch.setattr(fast_tables, "_BLOCK_BYTES", 0)  # Now a few rows make a block.
+    rows = [["n", "city", "zip"], *([str(n), city, str(n * 100)] for n in range(150))]
+    rows += [["1", "Rome", "02134"]]
+    path.write_bytes((end.join(map(sep.join, rows)) + 2 * end).encode())
+    frame = fast_tables.read_tidy_file(path, ReadOptions()).frame
+    assert_frame_equal(frame, read_table(path))
+    assert frame.iloc[-1].tolist() == [1, "Rome", "02134"]
 
 
 def test_mistakes_far_down_a_long_table(path):

@@ -134,6 +134,10 @@ def test_a_saved_index_is_not_a_column(write, text, index):
         ("a\tb\n1,234\t2\n", "line 2", {"decimal": "."}, {"a": [1234], "b": [2]}),
         ("a;b\n1.5;2,5\n", "decimal mark", {"decimal": ","}, {"a": ["1.5"], "b": [2.5]}),
         ("x\n1,5\n2,5\n", "one number or several", {"sep": ";"}, {"x": [1.5, 2.5]}),
+        ("tags\na|b\nc|d\n", "only column", {"sep": "\t"}, {"tags": ["a|b", "c|d"]}),
+        ("a b\nNo\nc; d\ne; f\n", "only column", {"sep": "\t"}, {"a b": ["No", "c; d", "e; f"]}),
+        ("at\nRue, 1\nWay, 2\n", "only column", {"sep": "\t"}, {"at": ["Rue, 1", "Way, 2"]}),
+        ("Title\na;b\nx;y\n", "only column", {"sep": ";"}, {"a": ["x"], "b": ["y"]}),
         ("x\n1 500\n2 500\n", "one number or several", {"sep": ";"}, {"x": [1500, 2500]}),
         ("a b\nc d\n", "2 columns or one", {"sep": " "}, {"a": ["c"], "b": ["d"]}),
         ("a,2020\nx,1.5\n", "line 1.*names or", {"header": True}, {"a": ["x"], "2020": [1.5]}),
@@ -231,7 +235,7 @@ def test_wrong_options(write, options, message):
         read_table(write(CLEAN), **options)
 
 
-@pytest.mark.parametrize("count", [12, 50_000], ids=["plain path", "fast path"])
+@pytest.mark.parametrize("count", [3, 12, 50_000])
 def test_a_total_without_a_label_is_not_taken_for_data(write, count):
     path = write("id,n,x\n" + "7,2,0.5\n" * count + f",{2 * count},{count / 2}\n")
     with pytest.raises(DataError, match=f"line {count + 2}: this row looks like a summary"):
@@ -239,8 +243,25 @@ def test_a_total_without_a_label_is_not_taken_for_data(write, count):
     assert [len(read_table(path, skip_footer=rows)) for rows in (0, 1)] == [count + 1, count]
 
 
-def test_a_last_row_that_repeats_the_only_other_value_is_no_total(write):
-    assert len(read_table(write("a,b\n" + "0,0\n" * 12 + "1,0\n1,0\n"))) == 14
+@pytest.mark.parametrize("last", [",,1460,", "All,2024,1460,2.6"])
+def test_nor_is_one_beside_a_year_and_an_average(write, last):
+    rows = "a,2024,310,2.5\nb,2024,450,3.5\nc,2024,120,1.5\nd,2024,580,2.9\n"
+    with pytest.raises(DataError, match="line 6: this row looks like a summary"):
+        read_table(write(f"shop,year,sold,price\n{rows}{last}\n"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["0,0"] * 12 + ["1,0", "1,0"],
+        ["1,10", "2,20", "3,30"],
+        ["1,5", "2,6", "3,7", "6,8"],
+        ["1,1", "-1,1", "1,1", "-1,1", "1,1", "1,1"],
+        ["1,2,3,4,5,6"] * 4 + ["4,2,3,4,5,6"],
+    ],
+)
+def test_a_last_row_that_adds_up_by_chance_is_no_total(write, rows):
+    assert len(read_table(write("\n".join(rows)), header=False)) == len(rows)
 
 
 def test_r_leaves_the_row_names_out_of_the_header(write):
