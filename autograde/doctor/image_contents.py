@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from PIL import Image
 
 from autograde.doctor.image_copies import SIDE, CopySearch, Thumbnail, thumbnail_of
@@ -123,9 +124,8 @@ class Decoded(NamedTuple):
     is_blank: bool
 
 
-def check_contents(report: Report, samples: list[Sample], on_progress: OnProgress | None) -> None:
+def check_contents(report: Report, samples: list[Sample], progress: OnProgress) -> None:
     """Decode each image once, and run every check that needs its pixels."""
-    progress = on_progress or (lambda share: None)
     progress(0.0)
     paths = list(dict.fromkeys(sample.path for sample in samples))
     with tempfile.SpooledTemporaryFile(2**24) as store:  # Beyond 16 MB, thumbnails go to disk.
@@ -185,7 +185,9 @@ def _decode(path: Path) -> tuple[Decoded, Thumbnail] | str:
             # A JPEG is decoded small, but still to its end. Its sides are then rounded up, and
             # the box says which part of them is the image.
             drafted = image.draft(None, (2 * SIDE, 2 * SIDE))
-            rgb = to_upright_rgb(image)
+            # A camera may fill only 10 of the 16 bits, and the image would then seem blank.
+            highest = int(np.asarray(image).max()) if mode.startswith("I;16") else 2**16 - 1
+            rgb = to_upright_rgb(image, max(8, highest.bit_length()))
             upright = is_upright(image)
             size = (height, width) if lies_on_its_side(image) else (width, height)
             is_grey = Image.getmodebase(mode) == "L" and mode != "P"
@@ -212,20 +214,15 @@ def summarize_sizes(report: Report, images: list[Decoded]) -> None:
 
 def check_unreadable(report: Report, errors: dict[Sample, str]) -> None:
     """A file in a format that we do not read may well be intact, so it is not called damaged."""
-    causes, other_formats, not_decoded = {}, {}, 0
+    causes, other_formats = {}, {}
     for sample, error in errors.items():
-        extension = sample.path.suffix.lower()
-        if extension in (".pgm", ".ppm"):  # torchvision reads these.
-            not_decoded += 1
-        elif extension in OTHER_EXTENSIONS:
+        if (extension := sample.path.suffix.lower()) in OTHER_EXTENSIONS:
             other_formats[sample.place] = extension
         else:
             causes[sample.place] = error
     report.add_causes("pictures-unreadable", causes)
     formats = listed(sorted(set(other_formats.values())))
     report.add("warning", "pictures-other-format", list(other_formats), formats=formats)
-    if not_decoded:
-        report.skip("images-not-decoded", count=not_decoded)
 
 
 def check_modes(report: Report, images: dict[Sample, Decoded]) -> None:

@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torchvision.datasets.folder import is_image_file
 
@@ -33,7 +33,7 @@ from solutions.folders import (
     normalized_name,
     scan_folder,
 )
-from solutions.label_tables import MatchedTable, match_table, split_by_folder
+from solutions.label_tables import Row, match_table, scan_labelled, split_by_folder
 from solutions.paddle_style import read_label_map
 from solutions.paddle_style.list_files import ListScan, scan_list
 
@@ -59,23 +59,14 @@ def _place(path: Path, root: Path) -> str:
 
 
 def audit_folder(
-    path: str | Path,
-    *,
-    labels: str | Path | None = None,
-    encoding: str | None = None,
-    on_progress: OnProgress | None = None,
+    root: Path, *, on_progress: OnProgress, labels: Any = None, encoding: str | None = None
 ) -> Diagnosis:
-    """Audit every image below ``path``. A folder that holds none raises ``DataError``.
+    """Audit every image below ``root``. A folder that holds none raises ``DataError``.
 
     ``labels`` is a table of file names and classes, in ``encoding``. If there are no class
     folders, such a table is looked for.
-
-    >>> from solutions import data
-    >>> audit_folder(data.locate("flowers-starter")).passed
-    True
     """
-    root, report = Path(os.path.expanduser(path)), Report()
-    scan = scan_folder(root)
+    report, scan = Report(), scan_folder(root)
     images = {path for samples in scan.samples.values() for path, _ in samples}
     images |= {path for problem in scan.problems for path in problem.images}
 
@@ -83,15 +74,13 @@ def audit_folder(
     if labels is not None or len(scan.classes) < 2:
         rows = _read_label_tables(report, root, images, labels, encoding)
     if rows:
-        check_rows_without_files(report, rows)
-        check_files_without_rows(report, root, rows, images)
-        check_junk(report, root, [], images)
+        check_rows_and_files(report, root, rows, images)
+        check_junk(report, root, set(), images)
         samples = _samples_of_rows(root, rows, images)
     else:
-        class_parents = [one for one in scan.folders.values() if _has_classes(scan, one)]
+        classless = {one.path for one in scan.problems if one.kind in ("no-classes", "unlabelled")}
         check_layout(report, root, scan)
-        check_empty_folders(report, root, scan, class_parents, images)
-        check_junk(report, root, class_parents, images)
+        check_junk(report, root, set(scan.folders.values()) - classless, images)
         samples = _samples_of_scan(root, scan)
 
     counts = count_classes(report, samples)
@@ -106,13 +95,6 @@ def audit_folder(
         check_balance(report, counts[training])
     check_contents(report, samples, on_progress)
     return report.finish(root, "image folder")
-
-
-def _has_classes(scan: FolderScan, folder: Path) -> bool:
-    return not any(
-        problem.path == folder and problem.kind in ("no-classes", "unlabelled")
-        for problem in scan.problems
-    )
 
 
 def _samples_of_scan(root: Path, scan: FolderScan) -> list[Sample]:
@@ -161,26 +143,15 @@ def check_layout(report: Report, root: Path, scan: FolderScan) -> None:
             report.add("warning", "folder-layout", [path.name], cause=cause)
         elif kind in ("no-classes", "unlabelled") and images and path != root:
             report.add("note", "folder-unlabelled", [_place(path, root)], split=_place(path, root))
+    hollow = (one for one in scan.problems if one.kind in ("empty", "no-classes", "unlabelled"))
+    empty = [_place(one.path, root) for one in hollow if not one.images]
+    report.add("warning", "folder-empty", empty)
     for kind in ("stray", "outside-splits"):
         paths = [path for one in scan.problems if one.kind == kind for path in one.images]
         report.add("warning", f"folder-{kind}", [_place(path, root) for path in paths])
 
 
-def check_empty_folders(
-    report: Report, root: Path, scan: FolderScan, class_parents: list[Path], images: set[Path]
-) -> None:
-    """Split and class folders without an image. ``ImageFolder`` stops at those of any split."""
-    filled = {
-        above for folder in {path.parent for path in images} for above in (folder, *folder.parents)
-    }
-    folders = list(scan.folders.values())
-    for parent in dict.fromkeys(class_parents):
-        folders += sorted(one for one in parent.iterdir() if one.is_dir() and not is_junk(one.name))
-    empty = [_place(folder, root) for folder in folders if folder not in filled]
-    report.add("warning", "folder-empty", empty)
-
-
-def check_junk(report: Report, root: Path, class_parents: list[Path], images: set[Path]) -> None:
+def check_junk(report: Report, root: Path, class_parents: set[Path], images: set[Path]) -> None:
     """What torchvision's ``ImageFolder`` makes of the other files, if given ``class_parents``."""
     as_class, as_sample, harmless, passed_over = [], [], [], []
     for path, is_folder in _files_and_junk_folders(root):
@@ -248,52 +219,70 @@ def check_class_order(report: Report, classes: list[str]) -> None:
 # Folders whose labels stand in a table, as Kaggle gives them.
 
 
-class Row(NamedTuple):
-    """A row of a labels table. ``path`` is ``None`` if its image is not there."""
-
-    table: str
-    place: str
-    path: Path | None
-    label: str | None
-    split: str
-
-
-def check_rows_without_files(report: Report, rows: list[Row]) -> None:
-    report.add("error", "folder-row-without-file", [row.place for row in rows if not row.path])
-
-
-def check_files_without_rows(
-    report: Report, root: Path, rows: list[Row], images: set[Path]
-) -> None:
-    """A folder that no row leads to, such as Kaggle's ``test``, is unlabelled on purpose."""
-    named = {row.path for row in rows if row.path}
+def check_rows_and_files(report: Report, root: Path, rows: list[Row], images: set[Path]) -> None:
+    """Rows without a file, and files without a row."""
+    report.add("error", "folder-row-without-file", [row.place for row in rows if not row.images])
+    named = {image for row in rows for image in row.images}
     labelled_folders = {path.parent for path in named}
     others = sorted(images - named)
     lacking = [_place(path, root) for path in others if path.parent in labelled_folders]
     report.add("warning", "folder-file-without-row", lacking)
+    # A folder that no row leads to, such as Kaggle's `test`, is unlabelled on purpose.
     if folders := sorted({path.parent for path in others} - labelled_folders):
         report.skip("images-no-table", names=listed([_place(one, root) for one in folders]))
 
 
+def check_table_classes(
+    report: Report, root: Path, tables: dict[str, tuple[Any, list[Row]]], encoding: str | None
+) -> None:
+    """What else ``image_folder.load`` refuses: missing, conflicting and misspelt classes."""
+    own = {split: source for split, (source, _) in tables.items()}
+    named = {image for _, rows in tables.values() for row in rows for image in row.images}
+    try:
+        problems = scan_labelled(root, own.pop("train"), own, encoding).problems
+        causes = [f"{one.path.name}: {one.message}" for one in problems if one.path in named]
+    except DataError as error:
+        causes = [str(error)]
+        if re.search("a measurement|several classes|unclear which column", causes[0]):
+            report.skip("images-other-task", cause=one_line(error))  # The table may well be right.
+            return
+    report.add("error", "folder-table-refused", [one_line(cause) for cause in causes])
+
+
 def _read_label_tables(
-    report: Report, root: Path, images: set[Path], given: str | Path | None, encoding: str | None
+    report: Report, root: Path, images: set[Path], given: Any, encoding: str | None
 ) -> list[Row]:
     """The rows of the given table, or else of each table nearby that names these images."""
     split_of = {image: split_by_folder(image, root) for image in sorted(images)}
-    rows = []
-    for file in _tables_near(root) if given is None else [Path(os.path.expanduser(given))]:
-        split = "test" if _is_submission(file) else _split_in(file.name) or "train"
+    all_rows, with_classes = [], {}
+    for source in _tables_near(root) if given is None else [given]:
+        name = Path(source).name if isinstance(source, str | os.PathLike) else "labels"
+        is_submission = "submission" in name.lower()  # Its labels are made up.
+        split = "test" if is_submission else _split_in(name)
         try:
-            rows += _rows_of(file, match_table(file, split_of, split, encoding))
+            rows = match_table(source, split_of, split or "train", encoding).rows
         except DataError as error:
             if given is not None:
                 raise
-            report.skip("images-file-unread", name=file.name, cause=one_line(error))
-    if given is not None and not rows:
-        raise DataError(f"{given}: {say('doctor', 'images-no-names', folder=root)}")
-    if rows:
-        report.facts["tables"] = list(dict.fromkeys(row.table for row in rows))
-    return rows
+            report.skip("images-file-unread", name=name, cause=one_line(error))
+            continue
+        if rows:
+            report.facts.setdefault("tables", []).append(name)
+        elif given is not None:
+            raise DataError(f"{name}: {say('doctor', 'images-no-names', folder=root)}")
+        if has_classes := not is_submission and _has_classes(rows):
+            with_classes[split or "train"] = source, rows
+        all_rows += [
+            row._replace(
+                place=say("doctor", "images-line", list=name, line=row.line, text=row.name),
+                label=row.label if has_classes else None,
+                split=_split_in(row.split) or split or "",
+            )
+            for row in rows
+        ]
+    if "train" in with_classes:
+        check_table_classes(report, root, with_classes, encoding)
+    return all_rows
 
 
 def _tables_near(root: Path) -> list[Path]:
@@ -307,38 +296,21 @@ def _tables_near(root: Path) -> list[Path]:
     return tables_in(root) or [one for one in tables_in(root.parent) if wanted.search(one.stem)]
 
 
-def _is_submission(file: Path) -> bool:
-    return "submission" in file.name.lower()
-
-
-def _rows_of(file: Path, table: MatchedTable) -> list[Row]:
-    # A sample submission has made-up labels, and values that are mostly unique are not classes.
-    are_few = len({row.label for row in table.rows}) <= max(20, len(table.rows) / 2)
-    has_classes = are_few and not _is_submission(file)
-    return [
-        Row(
-            file.name,
-            say("doctor", "images-line", list=file.name, line=row.line, text=row.name),
-            image,
-            row.label if has_classes else None,
-            next(filter(_split_in, (row.split, file.name)), ""),
-        )
-        for row in table.rows
-        for image in (*row.images,) or (None,)
-    ]
+def _has_classes(rows: list[Row]) -> bool:
+    """Not measurements, which are mostly unique, nor a row for each object in an image."""
+    labels, names = {row.label for row in rows if row.label}, {row.name for row in rows}
+    return 0 < len(labels) <= max(20, len(rows) / 2) and len(names) > 0.8 * len(rows)
 
 
 def _samples_of_rows(root: Path, rows: list[Row], images: set[Path]) -> list[Sample]:
     """An image's split is in its row, or its table's name (``val.csv``), or else its folder's."""
-    samples: dict[tuple[Path, str], Sample] = {}
-    for _, _, path, label, split in rows:
-        if path and split:
-            samples.setdefault((path, split), Sample(_place(path, root), path, split, label))
-    labels = {row.path: row.label for row in reversed(rows) if row.label}
-    for path in sorted(images - {path for path, _ in samples}):
-        split = next(filter(_split_in, path.parent.relative_to(root).parts), "")
-        samples[path, split] = Sample(_place(path, root), path, split, labels.get(path))
-    return list(samples.values())
+    labels = {path: row.label for row in rows if row.label for path in row.images}
+    splits = {(path, row.split) for row in rows if row.split for path in row.images}
+    others = images - {path for path, _ in splits}
+    splits |= {(path, split_by_folder(path, root) or "") for path in others}
+    return [
+        Sample(_place(path, root), path, split, labels.get(path)) for path, split in sorted(splits)
+    ]
 
 
 # List files.
@@ -365,11 +337,11 @@ class ImageList(NamedTuple):
 
 
 def audit_list(
-    path: str | Path,
+    path: Path,
     *,
+    on_progress: OnProgress,
     root: str | Path | None = None,
     encoding: str | None = None,
-    on_progress: OnProgress | None = None,
 ) -> Diagnosis:
     """Audit every line of a list file, and search the other splits' lists for its images.
 
@@ -377,7 +349,7 @@ def audit_list(
     is another kind of list raises ``DataError``.
     """
     report = Report()
-    own = _read_list(Path(os.path.expanduser(path)).absolute(), root, encoding)
+    own = _read_list(path.absolute(), root, encoding)
     lengths = Counter(len(entry.labels) for entry in own.scan.samples)
     usual = max(lengths, key=lengths.__getitem__, default=0)
     report.facts |= {"lines": len(own.scan.lines), "labels_per_line": usual, "root": str(own.root)}
@@ -401,7 +373,7 @@ def audit_list(
         report.facts["classes"] = {}
         report.skip("images-several-labels", count=usual)
     check_contents(report, samples, on_progress)
-    return report.finish(Path(path), "list file")
+    return report.finish(path, "list file")
 
 
 def _read_list(file: Path, root: str | Path | None, encoding: str | None) -> ImageList:

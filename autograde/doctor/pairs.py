@@ -37,7 +37,7 @@ def audit_pairs(
         line: (source.strip(), target.strip()) for line, (source, target) in scan.pairs.items()
     }
 
-    findings = [*check_lines(scan), *check_columns(scan, path.name)]
+    findings = list(check_lines(scan, path.name))
     checks = (
         check_long,
         check_lopsided,
@@ -67,22 +67,16 @@ def audit_pairs(
 # What `text.load` refuses.
 
 
-def check_lines(scan: PairScan) -> Iterator[Problem]:
-    """Lines with no tab, too many tabs, an empty side or a spreadsheet's error."""
+def check_lines(scan: PairScan, name: str) -> Iterator[Problem]:
+    """Malformed lines, and a whole column of numbers or of question marks."""
     lines = defaultdict(list)
-    for problem in scan.problems:
-        if problem.kind != "column":
-            lines[problem.kind].append(problem.line)
+    for line, kind, message in scan.problems:
+        if kind == "column":
+            yield Problem("error", "pairs-refused", {"reason": f"{name}, line {line}: {message}"})
+        else:
+            lines[kind].append(line)
     for kind in lines:
         yield _about("error", f"pairs-{kind}", lines[kind])
-
-
-def check_columns(scan: PairScan, name: str) -> Iterator[Problem]:
-    """A whole column of numbers or of question marks."""
-    for problem in scan.problems:
-        if problem.kind == "column":
-            reason = f"{name}, line {problem.line}: {problem.message}"
-            yield Problem("error", "pairs-refused", {"reason": reason})
 
 
 # Lengths.
@@ -134,7 +128,11 @@ _NEARBY = 5  # Lines this close are often variants of one sentence, and so prove
 
 def check_alignment(pairs: Pairs) -> Iterator[Problem]:
     """A stretch of lines, or the whole file, whose targets belong to other sources."""
-    votes = _alignment_votes(pairs)
+    sources, targets = (
+        [set(_WORD.findall(side.casefold().translate(_PLAIN_MARKS))) for side in sides]
+        for sides in zip(*pairs.values(), strict=True)
+    )
+    votes = _alignment_votes(sources, targets, _lengths(pairs))
     decided = votes.any(axis=1)
     lines, totals = np.array(list(pairs))[decided], votes.sum(axis=1)[decided]
     if not len(totals):
@@ -154,38 +152,38 @@ def check_alignment(pairs: Pairs) -> Iterator[Problem]:
     first = int(lines[start]) if is_aligned(totals[:start]) else min(pairs)
     last = int(lines[end - 1]) if is_aligned(totals[end:]) else max(pairs)
     is_whole = (first, last) == (min(pairs), max(pairs))
+    known = set().union(*sources)
+    if is_whole and np.mean([word in known for words in targets for word in words]) > 0.5:
+        return  # The sides share a language, so the targets are replies, and need match nothing.
     problem = "pairs-unrelated" if is_whole else "pairs-misaligned"
     yield Problem("warning", problem, {"first": first, "last": last}, [_named([first, last])])
 
 
-def _alignment_votes(pairs: Pairs) -> NDArray[np.float64]:
+def _alignment_votes(
+    sources: list[set[str]], targets: list[set[str]], lengths: NDArray[np.int64]
+) -> NDArray[np.float64]:
     """``[N, 3]``: for each sign, 1 if a line's own target beats both neighbours, down to -1.
 
     Lengths alone would not do: many files are sorted by length, so a shift leaves them matching.
     """
-    sources, targets = (
-        [set(_WORD.findall(side.casefold().translate(_PLAIN_MARKS))) for side in sides]
-        for sides in zip(*pairs.values(), strict=True)
-    )
     counts = Counter(word for words in targets for word in words)
     rarity = {word: math.log(len(targets) / count) for word, count in counts.items()}
-    lengths = np.log(_lengths(pairs))
-    lengths = (lengths - np.median(lengths, axis=0)).tolist()
+    sizes = np.log(lengths / np.median(lengths, axis=0)).tolist()
     similar = _earlier_similar_lines(sources)
 
     def fit(source: int, target: int) -> tuple[float, float, float]:
         words, earlier = targets[target], similar[source]
         return (
             # Long sentences have long translations.
-            -abs(lengths[source][0] - lengths[target][1]),
+            -abs(sizes[source][0] - sizes[target][1]),
             # Numbers, names and question marks are copied.
             math.fsum(rarity[word] for word in words & sources[source]),
             # Sources that share a rare word have targets that share its translation.
             0 if earlier is None else math.fsum(rarity[word] for word in words & targets[earlier]),
         )
 
-    votes = np.zeros((len(pairs), 3))
-    rows = range(1, len(pairs) - 1)
+    votes = np.zeros((len(sources), 3))
+    rows = range(1, len(sources) - 1)
     if rows:
         above, own, below = (
             np.array([fit(row, row + step) for row in rows]) for step in (-1, 0, 1)

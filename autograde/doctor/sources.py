@@ -40,7 +40,7 @@ def audit(
             tab-separated cells of varied text, and otherwise a "table".
         on_progress: Is called with the fraction done, in 0…1.
         read_options: Those of ``read_table``, ``read_pairs`` or ``read_list``. For a folder,
-            ``labels=`` is a table of file names and classes.
+            ``labels=`` is a file or DataFrame of file names and classes.
 
     Returns:
         A ``Diagnosis``, which shows itself in a notebook and prints as text.
@@ -54,10 +54,14 @@ def audit(
         raise ValueError(f"kind must be one of {get_args(Kind)} or None, not {kind!r}.")
     progress = on_progress or (lambda share: None)
     if not isinstance(path, str | os.PathLike):
-        from autograde.doctor.tables import audit_frame
+        if not hasattr(path, "columns") or kind not in (None, "table"):
+            raise TypeError(
+                f"audit takes a path, or a table as a DataFrame, not this {type(path).__name__}. "
+                "For loaders, call autograde.diagnose."
+            )
+        from autograde.doctor.tables import audit_table
 
-        _check_frame(path, kind, read_options)
-        return audit_frame(path, target=target, on_progress=progress)
+        return audit_table(path, target=target, on_progress=progress, **read_options)
 
     given, path = path, Path(os.path.expanduser(path))
     # An empty text would stand for the current folder, and a pipe cannot be read twice.
@@ -83,18 +87,6 @@ def audit(
 
     audit_images = audit_folder if kind == "folder" else audit_list
     return audit_images(path, on_progress=progress, **read_options)
-
-
-def _check_frame(frame: object, kind: Kind | None, read_options: dict[str, Any]) -> None:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        raise TypeError(
-            f"audit takes a path or a DataFrame, not a {type(frame).__name__}. "
-            "For loaders, call autograde.diagnose."
-        )
-    if kind not in (None, "table") or read_options:
-        raise TypeError("A DataFrame is audited as a table, and takes no options for reading.")
 
 
 def _recognise(path: Path, encoding: str | None) -> Kind:

@@ -224,7 +224,7 @@ _QUERIES = 400
 _FEWEST_GROUPS = 10
 _MOST_COLUMNS_TRIED = 10
 _LARGEST_CLUSTER = 30
-_LEAST_SCORE = 0.5
+_LEAST_SCORE = 0.7  # The penguins, sorted by species and island, reach 0.56 for the island.
 _LEAST_DROP = 0.35
 
 
@@ -293,7 +293,7 @@ def _related_by_cluster(guesser: "_Guesser") -> Problem | None:
     size = min(_LARGEST_CLUSTER, len(guesser.rows) // (10 * guesser.classes))
     edges = np.partition(guesser.distances, size, axis=1)[:, [size]]
     scores = guesser.fall_without(guesser.distances < edges)
-    if scores and scores["with"] >= 0.7 and scores["without"] < 0.25:
+    if scores and scores["without"] < 0.25:
         return Problem("warning", "table-clusters", scores)
     return None
 

@@ -5,7 +5,6 @@ Each ``check_…`` function yields the problems of one kind. The checks for leak
 """
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -21,36 +20,34 @@ from autograde.i18n import say
 from solutions import DataError, features
 from solutions.columns import FLOAT32_MAX, Column, counts_rows, mostly_unique, why_no_feature
 from solutions.table_layout import NO_SEPARATOR
-from solutions.tables import ReadOptions, Table, scan_table
+from solutions.tables import ReadOptions, Table, open_table
 
 _FEWEST_FOR_CONSTANT = 5
-_SHORTEST_WORD = 3  # In shorter codes, such as the genotypes "Aa" and "aa", case has a meaning.
 _IMBALANCE = 3
-_FILE_NAME = re.compile(r".*\w\.[A-Za-z][A-Za-z0-9]{2,3}")
+# One word with a digit or an @, as in "S-17" or an e-mail address, but not "17.jpg".
+_CODE = re.compile(r"[!-~]+@[!-~]+|(?!.*\.[A-Za-z]\w{2,3}$)[!-~]*\d[!-~]*")
 
 
 def audit_table(
-    path: Path, *, target: str | int | None, on_progress: OnProgress, **read_options: Any
+    source: Path | pd.DataFrame,
+    *,
+    target: str | int | None,
+    on_progress: OnProgress,
+    **read_options: Any,
 ) -> Diagnosis:
-    """Examine a file. Rows go by their line in it, or their row in the sheet."""
-    table = scan_table(path, ReadOptions.of(read_options, list_marks=True))
-    return _examine(table, str(path), target, on_progress)
-
-
-def audit_frame(
-    frame: pd.DataFrame, *, target: str | int | None, on_progress: OnProgress
-) -> Diagnosis:
-    """Examine a DataFrame. Rows go by their label in the index, as a notebook shows them."""
-    return _examine(Table(frame, _say("frame")), _say("frame"), target, on_progress)
+    """Examine a file or a DataFrame, read as ``tabular.load`` reads it."""
+    table = open_table(source, ReadOptions.of(read_options, list_marks=True), _say("frame"))
+    wanted = None
+    if target is not None:
+        name = table.name_of(-1 if target == "-1" else target)  # The command line gives only text.
+        wanted = Column.of(table, name, "to use as the target")
+    subject = str(source) if isinstance(source, Path) else table.title
+    return _examine(table, subject, wanted, on_progress)
 
 
 def _examine(
-    table: Table, subject: str, target_name: str | int | None, on_progress: OnProgress
+    table: Table, subject: str, wanted: Column | None, on_progress: OnProgress
 ) -> Diagnosis:
-    if str(target_name) == "-1" and "-1" not in table.names:  # As in `tabular.load`.
-        target_name = next(reversed(table.names), target_name)
-    purpose = "to use as the target"
-    wanted = None if target_name is None else Column.of(table, str(target_name), purpose)
     columns = _profile_columns(table, on_progress)
     by_name = {column.name: column for column in columns}
     target = None
@@ -73,7 +70,7 @@ def _examine(
     kinds = {column.name: column.kind for column in columns}
     facts: dict[str, Any] = {"rows": len(table.frame), "columns": kinds, "target": None}
     summary = [_say("size", rows=len(table.frame), columns=len(table.names))]
-    not_checked = [_say("unchecked-no-target")] if target_name is None else []
+    not_checked = [_say("unchecked-no-target")] if wanted is None else []
 
     if target:
         task, counts = _task_and_class_sizes(target)
@@ -139,16 +136,10 @@ def check_spellings(columns: list[Profile]) -> Iterator[Problem]:
     for column in columns:
         if column.kind != "text" or mostly_unique(column.distinct, column.present.sum()):
             continue
-        usual: dict[str, str] = {}
-        odd = {}
-        texts = column.texts
-        for text, _ in Counter(texts[column.present]).most_common():
-            plain = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".。").split())
-            if len(plain) >= _SHORTEST_WORD and usual.setdefault(plain, text) != text:
-                odd[text] = usual[plain]
-        if rows := [row for row, text in enumerate(texts) if text in odd]:
+        usual, texts = column.column.usual_spellings(), column.texts
+        if rows := [row for row, text in enumerate(texts) if usual[text] != text]:
             problem = _about_cells("warning", "table-spellings", column, rows)
-            problem.parameters["usual"] = _shortened(odd[texts[rows[0]]])
+            problem.parameters["usual"] = _shortened(usual[texts[rows[0]]])
             yield problem
 
 
@@ -186,21 +177,14 @@ def _useless_columns(columns: list[Profile], distinct_rows: Codes) -> dict[str, 
         elif reason == "id" or (column.kind == "numbers" and counts_rows(once)):
             found["table-id"].append(column)
         elif column.kind == "text" and mostly_unique(column.distinct, (~once.missing).sum()):
-            found["table-free-text" if _is_content(column) else "table-id"].append(column)
+            found["table-id" if _holds_codes(column) else "table-free-text"].append(column)
     return found
 
 
-def _is_content(column: Profile) -> bool:
-    """Sentences and images' names are unique, and yet they are what a model learns from."""
-
-    def is_content(text: str) -> bool:
-        is_sentence = len(text.split()) > 3 or (not text.isascii() and len(text) > 6)
-        return (
-            is_sentence or len(text) > 40 or ("@" not in text and bool(_FILE_NAME.fullmatch(text)))
-        )
-
+def _holds_codes(column: Profile) -> bool:
+    """Sentences and files' names are unique too, and yet they are what a model learns from."""
     sample = column.texts[column.present][:1000]
-    return sum(map(is_content, sample)) > len(sample) / 2
+    return sum(bool(_CODE.fullmatch(text)) for text in sample) > len(sample) / 2
 
 
 # Rows.
@@ -261,7 +245,9 @@ def _are_copies(inputs: list[Profile], codes: Codes, rows: list[int]) -> np.ndar
     if count < 0.75 * len(codes):
         return np.zeros(len(rows), dtype=bool)
     frequencies = [np.bincount(one.codes[distinct] + 1)[one.codes[rows] + 1] for one in inputs]
-    chance = (np.sort(frequencies, axis=0)[:4] / count).prod(axis=0)
+    # Values go missing together, so two empty rows are no sign of a copy.
+    shares = np.where([one.present[rows] for one in inputs], np.divide(frequencies, count), 1)
+    chance = np.sort(shares, axis=0)[:4].prod(axis=0)
     return count**2 * chance / 2 < 0.01
 
 

@@ -26,8 +26,8 @@ import numpy as np
 import psutil
 from PIL import Image
 
-import autograde
-from autograde.doctor.images import audit_folder
+import autograde.doctor.images  # noqa: F401 (its import is not to be timed)
+from autograde import audit
 
 MOST_GROWTH, MOST_MEMORY_GROWTH = 13, 1.25  # At ten times the images, with room for noise.
 EVERY = 100  # One image in so many has a resized copy.
@@ -88,7 +88,7 @@ def measure(root):
 
     threading.Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    diagnosis = audit_folder(root)
+    diagnosis = audit(root)
     seconds = time.perf_counter() - start
     done.set()
     return seconds, memory[0] / 1e6, max(memory) / 1e6, *tally(near_groups(diagnosis))
@@ -124,7 +124,7 @@ def recall(source, root):
         for number, path in enumerate(originals):
             with Image.open(path) as image:
                 change(image).save(root / f"copies/{number}.jpg", quality=quality)
-        true, false = tally(near_groups(audit_folder(root)))
+        true, false = tally(near_groups(audit(root)))
         print(f"{name}: {true} of {len(originals)} found, {false} false groups")
         wrong += false
     return not wrong
@@ -147,7 +147,7 @@ def pairs_in(groups):
 
 
 def by_audit(root):
-    findings = autograde.audit(root).findings
+    findings = audit(root).findings
     return pairs_in(group for one in findings if "copies" in one.id for group in one.places)
 
 

@@ -136,11 +136,15 @@ def generator_made_once(broken: bool) -> Pair:
     return DataLoader(_StartedOnce(train) if broken else _Stream(train), 16), DataLoader(valid, 16)
 
 
+def _with_workers(dataset: Any, shuffle: bool = False) -> DataLoader[Any]:
+    return DataLoader(dataset, 16, shuffle, num_workers=2, persistent_workers=True)
+
+
 @bug("A stream that is not sharded", chapter=7, finding="loader-workers-repeat-samples", classes=3)
 def stream_not_sharded(broken: bool) -> Pair:
     """Each worker runs through the whole IterableDataset, so every sample comes twice."""
     train, valid = wine_splits()
-    return DataLoader(_Stream(train, sharded=not broken), 16, num_workers=2), DataLoader(valid, 16)
+    return _with_workers(_Stream(train, sharded=not broken)), DataLoader(valid, 16)
 
 
 def _add_noise(row: Tensor, generator: np.random.Generator | None = None) -> Tensor:
@@ -153,7 +157,7 @@ def generator_on_the_dataset(broken: bool) -> Pair:
     train, valid = wine_splits()
     noise = partial(_add_noise, generator=np.random.default_rng(0) if broken else None)
     noisy = Samples(train.tensors[0], train.tensors[1], noise)
-    return DataLoader(noisy, 16, shuffle=True, num_workers=2), DataLoader(valid, 16)
+    return _with_workers(noisy, shuffle=True), DataLoader(valid, 16)
 
 
 @bug("A lambda with workers", chapter=7, finding="loader-spawn-code", classes=3)

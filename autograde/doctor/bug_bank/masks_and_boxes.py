@@ -1,16 +1,16 @@
-"""Bugs in targets that say where objects are. The data is chapter 10's scenes, or the flowers."""
+"""Bugs in targets that say where objects are. The data is chapter 10's scenes."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import interpolate
 from torch.utils.data import TensorDataset
 
 from autograde.doctor.bug_bank.entry import Pair, Samples, bug, loaders
-from autograde.doctor.bug_bank.images import flip, flowers, to_tensor
+from autograde.doctor.bug_bank.images import flip
 
 TRAIN, VALID = slice(0, 64), slice(64, None)
 WIDTH = 64
@@ -56,11 +56,12 @@ def flip_boxes(boxes: Tensor) -> Tensor:
     return mirror_x(boxes)[:, [2, 1, 0, 3]]
 
 
-def _flipped(key: str, flip_target: Callable[[Any], Any], **options: Any) -> Pair:
+def _flipped(key: str, flip_target: Callable[[Any], Any], kind: Any = RandomlyFlipped) -> Pair:
     images, targets = scenes()
     chosen = [target[key] for target in targets]
-    train = RandomlyFlipped(images[TRAIN], chosen[TRAIN], flip_target)
-    return loaders(train, Samples(images[VALID], chosen[VALID]), **options)
+    train = kind(images[TRAIN], chosen[TRAIN], flip_target)
+    valid = Samples(images[VALID], chosen[VALID])
+    return loaders(train, valid, collate_fn=collate if key == "boxes" else None)
 
 
 def _with_boxes(images: Tensor, boxes: list[Tensor]) -> Pair:
@@ -77,13 +78,13 @@ def mask_not_flipped(broken: bool) -> Pair:
 @bug("Boxes not flipped with the image", chapter=10, finding="loader-target-not-flipped")
 def boxes_not_flipped(broken: bool) -> Pair:
     """The transform is given only the image, so half of the boxes mark the wrong side."""
-    return _flipped("boxes", torch.clone if broken else flip_boxes, collate_fn=collate)
+    return _flipped("boxes", torch.clone if broken else flip_boxes)
 
 
 @bug("Flipped boxes end before they begin", chapter=10, finding="loader-boxes-reversed")
 def box_edges_not_swapped(broken: bool) -> Pair:
     """A flip by hand mirrors x1 and x2, and forgets that they must change places."""
-    return _flipped("boxes", mirror_x if broken else flip_boxes, collate_fn=collate)
+    return _flipped("boxes", mirror_x if broken else flip_boxes)
 
 
 @bug("xywh boxes taken for xyxy", chapter=10, finding="loader-boxes-xywh")
@@ -106,23 +107,22 @@ def empty_boxes_kept(broken: bool) -> Pair:
     return _with_boxes(images[..., :24], boxes)
 
 
-def segmented_flowers() -> tuple[Tensor, Tensor]:
-    """Images ``[150, 3, 32, 32]``, and masks ``[150, 1, 32, 32]`` of 0 (leaf), 1 and 2 (petal)."""
-    x = torch.stack([to_tensor(image) for image in flowers()[0]])
-    red = avg_pool2d(x[:, :1], 5, stride=1, padding=2)
-    return x, torch.bucketize(red, torch.tensor([0.35, 0.6]))
+def segmented() -> tuple[Tensor, Tensor]:
+    """The images, and their masks ``[80, 1, 48, 64]`` of four classes."""
+    images, targets = scenes()
+    return images, torch.stack([target["mask"][None] for target in targets])
 
 
 @bug(
     "A mask resized like an image",
     chapter=10,
     finding="loader-mask-blended",
-    classes=3,
+    classes=4,
     report="https://github.com/huggingface/datasets/issues/6865",
 )
 def mask_interpolated(broken: bool) -> Pair:
     """Bilinear resizing blends neighbouring class numbers into values that are no class."""
-    x, masks = segmented_flowers()
+    x, masks = segmented()
     x = interpolate(x, 24, mode="bilinear")
     masks = interpolate(masks.float(), 24, mode="bilinear" if broken else "nearest")
     return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
@@ -132,39 +132,31 @@ def mask_interpolated(broken: bool) -> Pair:
     "A mask divided by 255",
     chapter=10,
     finding="loader-mask-scaled",
-    classes=3,
+    classes=4,
     report="https://github.com/pytorch/pytorch/issues/53959",
 )
 def mask_scaled(broken: bool) -> Pair:
     """ToTensor divides a mask by 255 too, so that .long() later turns every class into 0."""
-    x, masks = segmented_flowers()
+    x, masks = segmented()
     masks = masks / 255 if broken else masks
     return loaders(*(TensorDataset(x[rows], masks[rows]) for rows in (TRAIN, VALID)))
 
 
-class _FlippedApart(Samples):
+class _FlippedApart(RandomlyFlipped):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        image, mask = super().__getitem__(index)
-        return flip(image), flip(mask)
+        return flip(self.inputs[index]), flip(self.targets[index])
 
 
 @bug(
     "Image and mask augmented apart",
     chapter=10,
     finding="loader-mask-misaligned",
-    classes=3,
+    classes=4,
     report="https://github.com/thuanz123/realfill/issues/4",
 )
 def mask_augmented_apart(broken: bool) -> Pair:
     """A random flip is called once for the image and once for its mask, and draws twice."""
-    x, masks = segmented_flowers()
-    together = RandomlyFlipped(x[TRAIN], masks[TRAIN], partial(torch.flip, dims=[-1]))
-    train = _FlippedApart(x[TRAIN], masks[TRAIN]) if broken else together
-    return loaders(train, Samples(x[VALID], masks[VALID]))
-
-
-def _as_lists(samples: list[Any]) -> tuple[Any, ...]:
-    return tuple(zip(*samples, strict=True))
+    return _flipped("mask", torch.fliplr, _FlippedApart if broken else RandomlyFlipped)
 
 
 @bug(
@@ -175,10 +167,6 @@ def _as_lists(samples: list[Any]) -> tuple[Any, ...]:
 )
 def boxes_not_resized(broken: bool) -> Pair:
     """The image is shrunk, and its boxes keep the coordinates of the original."""
-    generator = torch.Generator().manual_seed(0)
-    samples = []
-    for number, pixels in enumerate(flowers()[0]):  # The originals were 128 pixels wide.
-        corners = 64 * torch.rand(1 + number % 3, 2, generator=generator)
-        boxes = torch.cat([corners, corners + 50], dim=1)
-        samples.append((to_tensor(pixels), {"boxes": boxes if broken else boxes / 4}))
-    return loaders(samples[TRAIN], samples[VALID], collate_fn=_as_lists)
+    images, targets = scenes()
+    boxes = [target["boxes"] / (1 if broken else 2) for target in targets]
+    return _with_boxes(interpolate(images, scale_factor=0.5), boxes)

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset
+from torch.utils.data import DataLoader, Dataset
 
 from autograde.doctor.loaders import comparisons, epochs, images, labels, text, values, workers
 from autograde.doctor.loaders.batches import Limits
 from autograde.doctor.loaders.copies import is_one_shot, random_state_restored, working_copy
 from autograde.doctor.loaders.splits import Remark, Split, examine, sentence
 from autograde.doctor.report import Diagnosis, Problem
+from solutions.errors import check_count
 
 __all__ = ["diagnose"]
 
@@ -47,7 +48,7 @@ def diagnose(
             count as continuous targets.
         label: The position (``1``), key (``"grade"``) or path (``"1.y"``) of the labels in a
             batch. By default they are the field named ``label``, ``target``, ``y`` or ``class``,
-            or else the first after the inputs that has one number for each sample.
+            or else the first that has one number for each sample, and is no id or length.
         batches: The most batches to read in one pass over a loader.
         megabytes: The most data to read in one pass. The batch that crosses it is the last.
 
@@ -81,7 +82,7 @@ def diagnose(
                 if problem.severity == "error":
                     loader = workers.without_workers(loader)
                     remarks.append(sentence("without-workers", split=name))
-            splits.append(examine(name, loader, limits, label, classes))
+            splits.append(examine(name, loader, limits, label, classes, next(iter(splits), None)))
         remarks += _run_checks(splits)
 
     facts = {split.name: _facts(split) for split in splits}
@@ -123,7 +124,8 @@ def _require_loader(name: str, loader: Any) -> None:
         raise TypeError(f"{name} is a {kind}, not a loader. Give DataLoader({name}, batch_size=…).")
     if isinstance(loader, str | os.PathLike):
         raise TypeError(f"{name} is a path, not a loader. For files, use autograde.audit(path).")
-    if isinstance(loader, Mapping) or not isinstance(loader, Iterable):
+    is_several = isinstance(loader, list | tuple) and any(isinstance(x, DataLoader) for x in loader)
+    if is_several or isinstance(loader, Mapping) or not isinstance(loader, Iterable):
         raise TypeError(
             f"{name} is a {kind}, not a loader. Give each split's DataLoader or list of batches: "
             "diagnose(loaders.train, loaders.valid, loaders.test)."
@@ -131,9 +133,8 @@ def _require_loader(name: str, loader: Any) -> None:
 
 
 def _require_options(classes: Any, label: Any, batches: Any, megabytes: Any) -> None:
-    for name, value in (("classes", 2 if classes is None else classes), ("batches", batches)):
-        if not isinstance(value, Integral) or value < 2:
-            raise ValueError(f"{name}={value!r}: give a whole number, 2 or more.")
+    check_count("classes", 2 if classes is None else classes, least=2)
+    check_count("batches", batches, least=2)
     if isinstance(megabytes, bool) or not isinstance(megabytes, Real) or not float(megabytes) > 0:
         raise ValueError(f"megabytes={megabytes!r}: give a number above 0.")
     if isinstance(label, bool) or not isinstance(label, str | Integral | None):

@@ -239,6 +239,11 @@ class Field:
         return bool(self.rows) and all(rows.shape[1] == 1 for rows in self.rows)
 
     @property
+    def distinct(self) -> int:
+        """How many different values it has, if it has one number for each sample."""
+        return len(np.unique(np.concatenate(self.rows)))
+
+    @property
     def all_rows(self) -> np.ndarray | None:
         """Every sample as a row, ``[N, values]``, if all have the same size."""
         is_even = len({rows.shape[1] for rows in self.rows}) == 1

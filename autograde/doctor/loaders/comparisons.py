@@ -237,7 +237,7 @@ def _equal_samples(first: Split, second: Split) -> Iterator[Remark]:
             yield second.problem("warning", "splits-overlap", places, **details)
         else:
             yield second.problem("note", "splits-have-equals", places, **details)
-    if not (first.is_whole and second.is_whole):
+    if not (ours and theirs and first.is_whole and second.is_whole):
         yield second.not_checked("overlap-partly", first=first.name)
     elif sorted(first.first.fingerprints) != sorted(first.second.fingerprints):
         yield second.not_checked("overlap-random", first=first.name)

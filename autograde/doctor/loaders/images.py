@@ -14,8 +14,9 @@ _BOXES_NAME = re.compile(r"boxes$", re.IGNORECASE)
 
 
 def _images(split: Split) -> Field | None:
-    """The first field of images, if they all have the same number of channels."""
-    field = next((field for field in split.inputs if field.is_image), None)
+    """The first field of images (not of masks), if they all have the same number of channels."""
+    fields = (field for field in split.inputs if field.is_image)
+    field = min(fields, key=lambda field: bool(_MASK_NAME.search(field.name)), default=None)
     if field is None or len({ranges.shape for ranges in field.channel_ranges}) > 1:
         return None
     return field if field.has_values else None

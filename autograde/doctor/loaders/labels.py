@@ -14,7 +14,7 @@ from autograde.doctor.loaders.text import IGNORED
 from autograde.doctor.report import first_few
 from solutions.folders import is_junk
 
-_IGNORED_PIXEL = 255
+_IGNORED_PARTS = (-1, 255)  # The usual marks for pixels and tokens without a label.
 _FEW_CLASSES = 20
 _FEWEST_TOKENS = 3
 _FEWEST_SAMPLES = 20
@@ -35,7 +35,7 @@ def check_label_range(split: Split) -> Iterator[Remark]:
     elif classes is not None and (field.is_integer or _are_whole_floats(field)):
         values = np.concatenate([each.ravel() for each in field.rows or field.some_values])
         found = {*np.unique(values[np.isfinite(values)]).tolist(), field.low, field.high}
-        allowed = {IGNORED, _IGNORED_PIXEL} if len(field.shape) > 2 else {IGNORED}
+        allowed = {IGNORED} if field.is_one_number else {IGNORED, *_IGNORED_PARTS}
         if wrong := sorted(int(label) for label in found - allowed if not 0 <= label < classes):
             details = {"last": classes - 1, "labels": first_few(wrong, _MOST_NAMED)}
             yield split.problem("error", "labels-outside", field=field.name, **details)

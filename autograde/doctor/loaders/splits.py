@@ -30,6 +30,7 @@ _UNIFORM_SAMPLERS = (data.RandomSampler, data.SubsetRandomSampler, ShuffledSampl
 # every second epoch, and so 20 more times running once in a million.
 _ENOUGH_BATCHES = 10
 _MORE_EPOCHS = 20
+_FEWEST_KEYS = 20
 _LABEL_NAME = re.compile(r"(^|\.)(labels?|targets?|y|class(es)?|cls)(_ids?|_idx)?$", re.IGNORECASE)
 _OTHER_NAME = re.compile(r"len|size|weight|offset|(^|[._])(ids?|idx|index|indices)$", re.IGNORECASE)
 
@@ -105,6 +106,9 @@ class Split:
         return [field for field in others if len(field.shape) > 1 or "*" in field.name] or others
 
     def input_fingerprints(self, of: Pass | None = None) -> list[bytes]:
+        """A hash of each sample's inputs. None at all, if they cannot be cut into samples."""
+        if any(len(field.fingerprints) != self.seen.count for field in self.inputs):
+            return []
         return (of or self.seen).fingerprints_of(field.name for field in self.inputs)
 
     @property
@@ -150,9 +154,14 @@ class Split:
 
 
 def examine(
-    name: str, loader: Any, limits: Limits, label: str | int | None, classes: int | None
+    name: str,
+    loader: Any,
+    limits: Limits,
+    label: str | int | None,
+    classes: int | None,
+    train: Split | None,
 ) -> Split:
-    """Read two epochs, and run the sampler alone."""
+    """Read two epochs, and run the sampler alone. A held-out split is given its ``train``."""
     size = getattr(loader, "batch_size", None)
     size = getattr(getattr(loader, "batch_sampler", None), "batch_size", size)
     size = size if isinstance(size, int) else None
@@ -171,7 +180,7 @@ def examine(
 
     needs_set_epoch = next_epoch()
     first = read(loader, limits, size)
-    target = _find_target(name, first, label, classes)
+    target = _find_target(first, label, classes, train)
     second = first if first.error or not first.sizes else next_pass()
     split = Split(name, loader, limits, classes, first, second, first, needs_set_epoch, target)
     if not second.sizes:
@@ -276,40 +285,50 @@ def source_datasets(dataset: Any) -> Iterator[Any]:
 
 
 def _find_target(
-    split: str, seen: Pass, label: str | int | None, classes: int | None
+    seen: Pass, label: str | int | None, classes: int | None, train: Split | None
 ) -> str | None:
     """The name of the field that ``label`` means; without ``label``, a guess."""
     names = list(seen.fields)
     if label is None or not names:
-        return _guess_target(list(seen.fields.values()), has_classes=classes is not None)
+        field = seen.fields.get(train.target_name or "") if train else None
+        field = field or _guess_target(list(seen.fields.values()), classes)
+        if field is None or (train and _is_unlabelled(field, seen.count)):
+            return None
+        return field.name
     if str(label) in names:
         return str(label)
     tops = list(dict.fromkeys(name.partition(".")[0] for name in names))
     if not isinstance(label, str) and -len(tops) <= label < len(tops) and tops[label] in names:
         return tops[label]
-    if split == "train":
+    if train is None:
         raise ValueError(f"label={label!r}: train has no such field. Give one of {names}.")
     return None  # A test split may well have no labels.
 
 
-def _guess_target(fields: list[Field], *, has_classes: bool) -> str | None:
+def _guess_target(fields: list[Field], classes: int | None) -> Field | None:
     """The field with a label's name, or else the first with one number for each sample."""
     if len(fields) < 2:
         return None
     named = [field for field in fields if _LABEL_NAME.search(field.name)]
-    others = [field for field in fields if not _OTHER_NAME.search(field.name)]
-    single = [field for field in others if field.is_one_number and not _is_length(field, fields)]
     # A batch may begin with its labels, but if it begins with a float, that is a feature.
-    single = [field for field in single if field is not fields[0]] or [
-        field for field in single if field.is_integer
-    ]
+    others = [*fields[1:], fields[0]] if fields[0].is_integer else fields[1:]
+    others = [field for field in others if not _OTHER_NAME.search(field.name)]
+    single = [field for field in others if field.is_one_number and not _is_length(field, fields)]
     if len(single) > 1 and not single[0].name[0].isdigit():
         single = []  # Named columns, of which any may be the target.
+    # Ids, lengths and offsets have many more values than there are classes.
+    single.sort(key=lambda one: one.is_integer and one.distinct > 2 * (classes or 10))
     second = [field for field in others if field.name == "1" and not field.is_one_number]
     # Two fields of ids are a sentence and its translation, which both make the sample.
-    if not has_classes and fields[0].is_integer and not fields[0].is_image:
+    if classes is None and fields[0].is_integer and not fields[0].is_image:
         second = []
-    return next((field.name for field in (*named, *single, *second)), None)
+    return next(iter([*named, *single, *second]), None)
+
+
+def _is_unlabelled(field: Field, count: int) -> bool:
+    """For inference, each sample has its own key or a −1 in the label's place."""
+    is_whole_number = field.is_integer and field.is_one_number
+    return is_whole_number and (field.high < 0 or field.distinct == count >= _FEWEST_KEYS)
 
 
 def _is_length(field: Field, fields: list[Field]) -> bool:

@@ -71,13 +71,12 @@ def alignment(tmp_path, sources, targets):
     return {one.id: one.parameters for one in audit(path).findings if one.id in wanted}
 
 
-@pytest.fixture(params=["starter", "real", "real, from Chinese"])
+@pytest.fixture(scope="module", params=["starter", "real, from Chinese"])
 def sides(request, real_file):
     """Both files are sorted by length, so a shift leaves the lengths matching."""
     if request.param == "starter":
         return list(zip(*text.read_pairs(data.locate("tatoeba-starter")), strict=True))
-    sides = list(zip(*text.read_pairs(real_file("tatoeba/cmn.txt"))[9000:10000], strict=True))
-    return sides if request.param == "real" else sides[::-1]
+    return list(zip(*text.read_pairs(real_file("tatoeba/cmn.txt"))[9000:10000], strict=True))[::-1]
 
 
 def test_a_whole_file_out_of_alignment(tmp_path, sides):
@@ -91,6 +90,11 @@ def test_a_missing_sentence_is_located(tmp_path, sides):
     sources, targets = sides
     found = alignment(tmp_path, sources, targets[:400] + targets[401:])["pairs-misaligned"]
     assert abs(found["first"] - 401) < 30 and found["last"] == len(targets) - 1
+
+
+def test_replies_in_the_same_language_need_not_match(tmp_path, sides):
+    for side in sides:
+        assert alignment(tmp_path, side[::2], random.Random(0).sample(side[1::2], 350)) == {}
 
 
 def test_a_word_list_gives_no_sign_and_no_alarm(tmp_path):

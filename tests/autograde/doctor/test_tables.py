@@ -123,6 +123,8 @@ def test_rows_of_a_workbook_and_of_a_frame(frame, tmp_path):
         ("year", np.arange(1800, 2100), None),
         ("extra", pd.date_range("2020", periods=300), None),
         ("extra", [f"what I saw on day {number}" for number in range(300)], None),
+        ("review", [f"很好{chr(0x4E00 + number)}" for number in range(300)], None),
+        ("photo", [f"cats/{number}.jpg" for number in range(300)], None),
     ],
 )
 def test_columns(frame, saved, name, values, problem):
@@ -290,6 +292,18 @@ def test_no_alarm_where_a_random_split_is_fair(frame):
 def test_a_target_of_minus_one_is_the_last_column():
     frame = pd.DataFrame({"a": range(9), "b": [0, 1, 2] * 3})
     assert audit(frame, target=-1).facts["target"] == "b"
+    assert audit(frame, target="-1").facts["target"] == "b"
+
+
+def test_no_alarm_on_penguins_whatever_is_kept_or_predicted():
+    penguins = tabular.table("penguins")
+    assert audit(penguins, target="island").passed  # It is sorted by island within each species.
+    assert audit(penguins.drop(columns=["island", "year"]), target="species").passed
+
+
+def test_marks_for_missing_values_hold_for_a_frame(frame):
+    frame.loc[7, "mass"] = -999
+    assert found(audit(frame, na_values=[-999]))["table-missing"]["places"] == [["index 7"]]
 
 
 def test_a_named_index_can_be_the_target():

@@ -1,5 +1,6 @@
 """Flat folders whose classes stand in a table."""
 
+import pandas as pd
 import pytest
 
 import autograde
@@ -94,8 +95,9 @@ def test_a_table_is_found_even_if_most_of_its_files_are_missing(tmp_path, plant,
 
 def test_a_given_table_is_used_or_refused(tmp_path, plant, table, found):
     plant(*(f"pets/part{number // 3}/{name}.jpg" for number, (name, _) in enumerate(ROWS)))
-    diagnosis = autograde.audit(tmp_path / "pets", labels=table("a.txt", ROWS))
-    assert (found(diagnosis), diagnosis.facts["classes"]) == ({}, {"cat": 3, "dog": 3})
+    for labels in (table("a.txt", ROWS), pd.DataFrame(ROWS, columns=["id", "breed"])):
+        diagnosis = autograde.audit(tmp_path / "pets", labels=labels)
+        assert (found(diagnosis), diagnosis.facts["classes"]) == ({}, {"cat": 3, "dog": 3})
     with pytest.raises(DataError, match="no column names the images"):
         autograde.audit(tmp_path / "pets", labels=table("b.csv", [("other", "cat")]))
 
@@ -107,4 +109,30 @@ def test_a_copy_across_a_column_of_splits_is_a_leak(tmp_path, plant, table, foun
     table("labels.csv", rows, "{},{},{}", heading="id,breed,split")
     diagnosis = autograde.audit(tmp_path)
     assert list(found(diagnosis)) == ["pictures-copies-across-splits"]
-    assert diagnosis.facts["splits"] == {"train": 4, "val": 2}
+    assert diagnosis.facts["splits"] == {"train": 4, "valid": 2}
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([("img0", "", "train")], "line 2 gives this image no class"),
+        ([("img0", "Cat", "train")], '"cat" looks like "Cat"'),
+        ([("img0", "cat", "train"), ("img0", "dog", "train")], 'has the class "dog", but "cat"'),
+        ([("img0", "owl", "val")], 'no training image has its class "owl"'),
+    ],
+)
+def test_classes_that_the_loader_would_refuse(tmp_path, plant, table, found, rows, words):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    rows = [*rows, *((*row, "train") for row in ROWS[1:5]), (*ROWS[5], "val")]
+    table("labels.csv", rows, "{},{},{}", heading="id,breed,split")
+    severity, [[cause]] = found(autograde.audit(tmp_path))["folder-table-refused"]
+    assert severity == "error" and words in cause
+
+
+def test_tables_for_other_tasks_have_no_errors(tmp_path, plant, table, found):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    ages = [(name, number + 0.5) for number, (name, _) in enumerate(ROWS)]
+    boxes, tags = ROWS + [(name, "owl") for name, _ in ROWS], [("img0", "cat dog"), *ROWS[1:]]
+    for rows in (ages, boxes, tags):
+        table("labels.csv", rows)
+        assert found(autograde.audit(tmp_path)) == {}

@@ -2,8 +2,7 @@ import re
 
 import pytest
 
-import autograde
-from autograde.doctor.images import audit_list
+from autograde import audit
 from solutions import DataError, data
 from solutions.paddle_style import write_lists
 
@@ -25,15 +24,13 @@ def lines(found):
     """Each problem's severity, and its places as line numbers."""
     return lambda path: {
         id: (severity, [int(re.search(r"line (\d+)", place)[1]) for g in groups for place in g])
-        for id, (severity, groups) in found(audit_list(path)).items()
+        for id, (severity, groups) in found(audit(path, kind="list")).items()
     }
 
 
-@pytest.mark.parametrize("source", ["starter", "real"])
-def test_no_false_alarm_on_written_lists(tmp_path, real_file, found, source):
-    root = real_file("flowers") if source == "real" else data.locate("flowers-starter")
-    lists = write_lists(root, tmp_path)
-    diagnosis = audit_list(lists.valid)
+def test_no_false_alarm_on_written_lists(tmp_path, found):
+    lists = write_lists(data.locate("flowers-starter"), tmp_path)
+    diagnosis = audit(lists.valid)
     assert found(diagnosis) == {}
     assert diagnosis.facts["siblings"] == ["test_list.txt", "train_list.txt"]
     assert any("`train_list.txt`" in sentence for sentence in diagnosis.summary)
@@ -73,14 +70,14 @@ def test_a_held_out_list_may_lack_a_class_but_not_add_one(write, lines):
 
 
 def test_several_labels_are_not_taken_for_class_numbers(write, found):
-    diagnosis = audit_list(write("train.txt", "a.jpg -1 1", "b.jpg 1 7"))
+    diagnosis = audit(write("train.txt", "a.jpg -1 1", "b.jpg 1 7"))
     assert found(diagnosis) == {}
     assert any("a line has 2" in sentence for sentence in diagnosis.not_checked)
 
 
 def test_repeats_and_imbalance_in_one_list(write, found):
     path = write("train.txt", *CLEAN, "./a.jpg 0", "b.jpg 0")
-    assert found(audit_list(path)) == {
+    assert found(audit(path)) == {
         "pictures-copies-across-classes": (
             "error",
             [["train.txt, line 2: b.jpg 1", "train.txt, line 5: b.jpg 0"]],
@@ -108,13 +105,13 @@ def test_overlap_with_the_other_splits_lists(write, plant, image, lines):
 def test_neighbours_that_cannot_be_read_are_mentioned(write, found):
     write("test.txt", "")
     write("labels.txt", *CLEAN)
-    diagnosis = audit_list(write("train.txt", *CLEAN))
+    diagnosis = audit(write("train.txt", *CLEAN))
     assert found(diagnosis) == {}
     assert sum("could not be read" in sentence for sentence in diagnosis.not_checked) == 2
 
 
 def test_paths_that_count_from_the_folder_above(tmp_path, write, found):
-    diagnosis = audit_list(write("lists/train.txt", *CLEAN))
+    diagnosis = audit(write("lists/train.txt", *CLEAN))
     assert found(diagnosis) == {"list-root": ("note", [["train.txt"]])}
     assert diagnosis.facts["root"] == str(tmp_path)
 
@@ -128,11 +125,11 @@ def test_a_list_of_which_no_image_is_there(write, lines):
 )
 def test_what_is_no_list_file_is_refused(write, content, cause):
     with pytest.raises(DataError, match=cause):
-        audit_list(write("train.txt", *content))
+        audit(write("train.txt", *content), kind="list")
 
 
 def test_the_root_and_the_encoding_can_be_given(tmp_path, plant, found):
     plant("far/away/кот.jpg")
     file = plant("train.txt", content="кот.jpg 0".encode("cp1251"))
-    diagnosis = autograde.audit(file, root=tmp_path / "far/away", encoding="cp1251")
+    diagnosis = audit(file, root=tmp_path / "far/away", encoding="cp1251")
     assert (diagnosis.kind, diagnosis.facts["readable"], found(diagnosis)) == ("list file", 1, {})

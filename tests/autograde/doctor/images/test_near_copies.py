@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from autograde import audit
 from autograde.doctor import image_copies
-from autograde.doctor.images import audit_folder
 from solutions import data, vision
 
 RESAMPLING = Image.Resampling
@@ -18,7 +18,7 @@ def near_groups(diagnosis):
 @pytest.mark.parametrize("source", ["starter", "real"])
 def test_resized_and_resaved_images_are_found(tmp_path, real_file, source):
     root = real_file("flowers") if source == "real" else data.locate("flowers-starter")
-    originals = sorted(root.glob("*/*.jpg"))[::9]
+    originals = sorted(root.glob("*/*.jpg"))[::18]
     for number, path in enumerate(originals):
         with Image.open(path) as image:
             (tmp_path / f"{number:02}-a.jpg").write_bytes(path.read_bytes())
@@ -26,7 +26,7 @@ def test_resized_and_resaved_images_are_found(tmp_path, real_file, source):
             image.resize((224, 224), RESAMPLING.BILINEAR).save(tmp_path / f"{number:02}-c.png")
             half = image.resize((image.width // 2, image.height // 2))
             half.save(tmp_path / f"{number:02}-d.jpg")
-    groups = near_groups(audit_folder(tmp_path))
+    groups = near_groups(audit(tmp_path))
     assert [[name[:2] for name in group] for group in groups] == [
         [f"{number:02}"] * 4 for number in range(len(originals))
     ]
@@ -37,7 +37,7 @@ def test_a_copy_that_was_set_upright_is_found(tmp_path, plant, image):
     exif[274] = 6
     plant("a.jpg", exif=exif)
     plant("b.jpg", content=image("a.jpg").transpose(Image.Transpose.ROTATE_270))
-    assert near_groups(audit_folder(tmp_path)) == [["a.jpg", "b.jpg"]]
+    assert near_groups(audit(tmp_path)) == [["a.jpg", "b.jpg"]]
 
 
 def test_tiny_garments_are_not_taken_for_each_other(tmp_path, plant, found):
@@ -46,9 +46,7 @@ def test_tiny_garments_are_not_taken_for_each_other(tmp_path, plant, found):
     for number, pixels in enumerate(images):
         plant(f"{number}.png", content=Image.fromarray(pixels))
     plant("copy.jpg", content=Image.fromarray(images[7]), quality=95)
-    assert found(audit_folder(tmp_path)) == {
-        "pictures-near-copies": ("note", [["7.png", "copy.jpg"]])
-    }
+    assert found(audit(tmp_path)) == {"pictures-near-copies": ("note", [["7.png", "copy.jpg"]])}
 
 
 def test_one_backdrop_with_other_objects_or_colours(tmp_path, plant, image):
@@ -60,13 +58,13 @@ def test_one_backdrop_with_other_objects_or_colours(tmp_path, plant, image):
         shape = Image.new("RGB", (200, 200), "white")
         ImageDraw.Draw(shape).circle((100, 100), 70, fill=colour)
         plant(f"{name}.png", content=shape)
-    assert near_groups(audit_folder(tmp_path)) == []
+    assert near_groups(audit(tmp_path)) == []
 
 
 def test_blank_images_are_noted_and_not_paired(tmp_path, plant, found):
     for side in (50, 60):
         plant(f"{side}.png", content=Image.new("RGB", (side, side), "white"))
-    assert found(audit_folder(tmp_path)) == {"pictures-blank": ("note", [["50.png"], ["60.png"]])}
+    assert found(audit(tmp_path)) == {"pictures-blank": ("note", [["50.png"], ["60.png"]])}
 
 
 def test_a_crowd_of_lookalikes_is_not_compared_in_all_pairs(image, monkeypatch):

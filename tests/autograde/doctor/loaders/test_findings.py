@@ -323,6 +323,10 @@ CASES = {
         lambda: [train(changed(PIXELS, 3, 0), Y > 1)],
         ["note blank-images"],
     ),
+    "empty masks before the images": (
+        lambda: [mixed([{"mask": (x[:1] > 0.99).float(), "image": x} for x in PIXELS])],
+        [],
+    ),
     "one-hot": (lambda: [train(torch.eye(240)), valid(torch.eye(240))], []),
     "few kinds of row": (lambda: [train(X.sign()), valid(X.sign())], ["note splits-have-equals"]),
     "spectrograms": (lambda: [train((X[:, :1, None, None] * PIXELS[:, :1] * 9).abs() + 40)], []),
@@ -520,6 +524,7 @@ def test_the_label_can_be_named():
         (None, {}, "not a loader"),
         ("data/flowers", {}, "autograde.audit"),
         ({"train": []}, {}, "each split's"),
+        ((train(), valid()), {}, "each split's"),
         ([X], {"classes": ["a", "b"]}, "whole number"),
         ([X], {"batches": 0}, "whole number"),
         ([X], {"megabytes": float("nan")}, "above 0"),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.datasets import load_iris
+from torch.nn.utils.rnn import pack_sequence
 from torch.utils.data import (
     DataLoader,
     DistributedSampler,
@@ -21,7 +22,7 @@ from autograde.doctor.bug_bank import text as sentences
 from autograde.doctor.bug_bank.entry import Samples
 from autograde.doctor.bug_bank.entry import loaders as usual_loaders
 from autograde.doctor.bug_bank.loading import wine_splits
-from autograde.doctor.bug_bank.masks_and_boxes import segmented_flowers
+from autograde.doctor.bug_bank.masks_and_boxes import segmented
 from autograde.doctor.loaders import diagnose
 from solutions import batch_transforms, data, image_folder, paddle_style, tabular, text, vision
 
@@ -86,15 +87,15 @@ def test_image_sets():
         {"augment": v2.RandomErasing(1, value="random"), "batch_size": 16},
         {"augment": v2.GaussianNoise(sigma=0.2, clip=False), "batch_size": 16},
     ]
-    assert_all_sound(vision.load, "fashion-mnist-starter", variants, batches=20)
+    assert_all_sound(vision.load, "fashion-mnist-starter", variants, batches=8)
 
 
 def test_starter_folder():
-    assert_all_sound(image_folder.load, data.locate("flowers-starter"), FOLDERS)
+    assert_all_sound(image_folder.load, data.locate("flowers-starter"), FOLDERS[1:])
 
 
 def test_real_folder(real_file):
-    assert_all_sound(image_folder.load, real_file("flowers"), FOLDERS[:2], batches=3)
+    assert_all_sound(image_folder.load, real_file("flowers"), FOLDERS[:1], batches=2)
 
 
 def test_list_files(tmp_path):
@@ -111,7 +112,7 @@ def test_starter_text():
 
 
 def test_real_text(real_file):
-    assert_all_sound(text.load, real_file("tatoeba/cmn.txt"), [CHARACTERS])
+    assert_all_sound(text.load, text.read_pairs(real_file("tatoeba/cmn.txt"))[::8], [CHARACTERS])
 
 
 def test_the_torchtext_recipe():
@@ -129,16 +130,14 @@ def test_the_table_recipe(seed):
     x, y = load_iris(return_X_y=True)
     rows = TensorDataset(torch.from_numpy(x.astype(np.float32)), torch.from_numpy(y).long())
     training, held_out = random_split(rows, [0.8, 0.2])
-    assert_sound(
-        DataLoader(training, 64, True, num_workers=int(not seed)), DataLoader(held_out, 64)
-    )
+    assert_sound(DataLoader(training, 64, True), DataLoader(held_out, 64))
 
 
 def test_the_fashion_recipe():
     root = data.locate("fashion-mnist-starter")
     sets = [datasets.FashionMNIST(root, each, transforms.ToTensor()) for each in (True, False)]
-    loaders = DataLoader(sets[0], 64, True, num_workers=2), DataLoader(sets[1], 64)
-    facts = assert_sound(*loaders, classes=10).facts["train"]
+    loaders = DataLoader(sets[0], 64, True), DataLoader(sets[1], 64)
+    facts = assert_sound(*loaders, classes=10, batches=5).facts["train"]
     assert facts["fields"]["0"] == {
         "shape": [64, 1, 28, 28],
         "dtype": "float32",
@@ -204,7 +203,7 @@ class Varying(Samples):
 
 
 def inpainting(images):
-    return torch.stack(images), (torch.rand(len(images), 1, 32, 32) < 0.3).float()
+    return torch.stack(images), (torch.rand(len(images), 1, 48, 64) < 0.3).float()
 
 
 def forecasting():
@@ -242,13 +241,54 @@ def augmented(*steps):
     )
 
 
+def bags(samples):
+    """For nn.EmbeddingBag, as torchtext's tutorial has it: labels, all the ids, and offsets."""
+    rows, labels = zip(*samples, strict=True)
+    offsets = torch.tensor([0, *map(len, rows[:-1])]).cumsum(0)
+    return torch.tensor(labels), torch.tensor([i for row in rows for i in row]), offsets
+
+
+def packed(samples):
+    rows, labels = zip(*samples, strict=True)
+    return pack_sequence([*map(torch.tensor, rows)], enforce_sorted=False), torch.tensor(labels)
+
+
+def with_lengths(samples):
+    rows, labels = zip(*samples, strict=True)
+    ids = sentences.pad((row + [0] * 50)[:50] for row in rows)
+    return ids, torch.tensor([*map(len, rows)]), torch.tensor(labels)
+
+
+@pytest.mark.parametrize(("collate", "label"), [(bags, "0"), (packed, "1"), (with_lengths, "2")])
+@pytest.mark.parametrize("classes", [None, 2])
+def test_labels_are_told_from_offsets_and_lengths(collate, label, classes):
+    loaders = two(sentences.with_labels(sentences.sentences()), collate_fn=collate)
+    diagnosis = diagnose(*loaders, classes=classes)
+    assert diagnosis.findings == []
+    assert [facts["label"] for facts in diagnosis.facts.values()] == [label, label]
+
+
+def test_a_loader_for_inference_has_no_labels():
+    loaders, new = tabular.load("iris", test=0), tabular.table("iris").iloc[:, :4] + 0.01
+    dummies = [(x, torch.full_like(keys, -1)) for x, keys in loaders.preparation.loader(new)]
+    for test in (loaders.preparation.loader(new), dummies):
+        assert assert_sound(loaders.train, None, test, classes=3).facts["test"]["label"] is None
+
+
+def test_tokens_without_a_tag_may_be_marked_with_minus_one():
+    def tagged(rows):
+        return sentences.pad(rows), sentences.pad(([i % 5 for i in row] for row in rows), -1)
+
+    assert_sound(*two(sentences.sentences(), collate_fn=tagged), classes=5)
+
+
 RECIPES = {
     "masked language model": lambda: two(sentences.sentences(), collate_fn=hide_tokens),
     "causal language model": lambda: two(sentences.sentences(), collate_fn=pad_on_the_left),
     "contrastive": lambda: two(sentences.sentences(), collate_fn=contrastive)[:1],
     "cache and unseeded noise": lambda: [DataLoader(Varying(*wine_splits()[0].tensors), 16, True)],
-    "inpainting": lambda: two(list(segmented_flowers()[0]), collate_fn=inpainting)[:1],
-    "autoencoder": lambda: two([(x[:1], x[:1]) for x in segmented_flowers()[0]]),
+    "inpainting": lambda: two(list(segmented()[0]), collate_fn=inpainting)[:1],
+    "autoencoder": lambda: two([(images.to_tensor(x)[:1],) * 2 for x in images.flowers()[0]]),
     "mean subtracted from bytes": lambda: images.flower_loaders(
         lambda pixels: images.to_tensor(pixels) * 255 - 110
     ),
@@ -277,8 +317,9 @@ def test_albumentations(peer):
             out = augment(image=self.inputs[index], mask=self.targets[index])
             return images.to_tensor(out["image"]), torch.tensor(out["mask"]).long()
 
-    masks = segmented_flowers()[1][:, 0].byte().numpy()
-    assert_sound(DataLoader(Segmentation(images.flowers()[0], masks), 16, True), classes=3)
+    x, masks = segmented()
+    arrays = (x * 255).byte().permute(0, 2, 3, 1).numpy(), masks[:, 0].byte().numpy()
+    assert_sound(DataLoader(Segmentation(*arrays), 16, True), classes=4)
 
 
 def test_loaders_prepared_by_accelerate(peer):

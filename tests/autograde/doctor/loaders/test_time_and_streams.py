@@ -1,5 +1,7 @@
 """The limits of the findings on gaps between splits, and on shards that no worker reads."""
 
+import sys
+
 import pandas as pd
 import pytest
 import torch
@@ -36,6 +38,7 @@ class Blocks(IterableDataset):
 
 @pytest.mark.parametrize(("rows", "shards", "loses"), [(120, 3, True), (124, 4, False)])
 def test_a_leftover_shard_is_found_but_dropped_last_batches_are_not(rows, shards, loses):
-    options = {"num_workers": 2, "multiprocessing_context": workers.context(), "drop_last": True}
+    context = workers.context("fork" if sys.platform == "linux" else None)  # Spawning is slow.
+    options = {"num_workers": 2, "multiprocessing_context": context, "drop_last": True}
     findings = diagnose(DataLoader(Blocks(rows, shards), 8, **options)).findings
     assert ("loader-workers-lose-samples" in [each.id for each in findings]) == loses

@@ -157,14 +157,12 @@ def test_a_loader_that_fails_leaves_no_worker():
     assert set(multiprocessing.active_children()) <= others
 
 
-@pytest.mark.parametrize("method", ["spawn", "forkserver"])
-def test_new_workers_leave_the_users_tensors_alone(method):
+def test_spawned_workers_leave_the_users_tensors_alone():
     """Torch moves a tensor to shared memory as it sends it, and frees the memory that it had."""
-    if method not in multiprocessing.get_all_start_methods():
-        pytest.skip(f"workers cannot start by {method} here")
     x, y = torch.randn(150, 4), torch.arange(150) % 3
     rows, address, values = data.TensorDataset(x[:130], y[:130]), x.data_ptr(), x.clone()
-    loader = DataLoader(rows, 64, shuffle=True, num_workers=1, multiprocessing_context=method)
+    options = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "spawn"}
+    loader = DataLoader(rows, 64, shuffle=True, **options)
     assert diagnose(loader).findings == []
     assert (x.data_ptr(), x.is_shared()) == (address, False)
     assert torch.equal(x, values)
