@@ -236,6 +236,9 @@ def check_table_classes(
     report: Report, root: Path, tables: dict[str, tuple[Any, list[Row]]], encoding: str | None
 ) -> None:
     """What else ``image_folder.load`` refuses: missing, conflicting and misspelt classes."""
+    # A table with none of the training classes, such as a competition's test.csv, has no labels.
+    known = {row.label for row in tables["train"][1] if row.label}
+    tables = {split: one for split, one in tables.items() if known & {row.label for row in one[1]}}
     own = {split: source for split, (source, _) in tables.items()}
     named = {image for _, rows in tables.values() for row in rows for image in row.images}
     try:

@@ -186,32 +186,23 @@ def _without_padding(boxes: np.ndarray) -> np.ndarray:
     return rows[np.ptp(rows, axis=1) > 0]
 
 
-def check_boxes_inside(split: Split) -> Iterator[Remark]:
-    """Training's boxes lie in their images. Evaluation may keep those of the original size."""
+def check_boxes(split: Split) -> Iterator[Remark]:
+    """Training's boxes fit their images. Evaluation may keep those of the original size."""
     if not split.is_training or (images := _images(split)) is None:
         return
     for field in _boxes(split):
-        outside = [
-            boxes.max() > 1.25 * max(_sides(image), default=np.inf)
+        samples = [
+            (_without_padding(boxes), sides)
             for image, boxes in zip(images.examples, field.examples, strict=False)
-            if boxes.size
+            if (sides := _sides(image))
         ]
+        outside = [boxes.max() > 1.25 * max(sides) for boxes, sides in samples if boxes.size]
         if sum(outside) > 0.1 * len(outside):
             counts = {"count": int(sum(outside)), "samples": len(outside)}
             yield split.problem("warning", "boxes-outside", field=field.name, **counts)
 
-
-def check_box_corners(split: Split) -> Iterator[Remark]:
-    """Training's boxes in pixels end after they begin, unless another format than xyxy fits."""
-    if not split.is_training or (images := _images(split)) is None:
-        return
-    for field in _boxes(split):
-        rows = [
-            [*box, *sides[::-1]]
-            for image, boxes in zip(images.examples, field.examples, strict=False)
-            if (sides := _sides(image))
-            for box in _without_padding(boxes)
-        ]
+        # A box in pixels ends after it begins, unless another format than xyxy fits.
+        rows = [[*box, *sides[::-1]] for boxes, sides in samples for box in boxes]
         if not rows or field.high <= 2:  # Fractions of the image are usually cxcywh.
             continue
         first, second, size = np.split(np.array(rows), 3, axis=1)
@@ -237,6 +228,5 @@ CHECKS = [
     check_blank_images,
     check_mask_values,
     check_targets_follow_image,
-    check_boxes_inside,
-    check_box_corners,
+    check_boxes,
 ]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,7 @@ def check_spawning(name: str, loader: Any) -> Problem | None:
         return None
     context = loader.multiprocessing_context
     sends_code = type(context) is type(workers.context()) or isinstance(loader, DeviceLoader)
-    nowhere: Any = _Nowhere()
+    nowhere: Any = SimpleNamespace(write=lambda data: None)
     pickler = _ByValue(nowhere, _is_script()) if sends_code else _ByName(nowhere)
     sent = loader.dataset, loader.collate_fn, loader.worker_init_fn
     try:
@@ -60,11 +60,6 @@ def check_spawning(name: str, loader: Any) -> Problem | None:
 
 def without_workers(loader: Any) -> Any:
     return altered(loader, num_workers=0, timeout=0, persistent_workers=False)
-
-
-class _Nowhere:
-    def write(self, data: bytes) -> None:
-        pass
 
 
 class _ByName(NoticingPickler):

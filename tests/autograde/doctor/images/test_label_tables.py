@@ -135,4 +135,11 @@ def test_tables_for_other_tasks_have_no_errors(tmp_path, plant, table, found):
     boxes, tags = ROWS + [(name, "owl") for name, _ in ROWS], [("img0", "cat dog"), *ROWS[1:]]
     for rows in (ages, boxes, tags):
         table("labels.csv", rows)
-        assert found(autograde.audit(tmp_path)) == {}
+        assert autograde.audit(tmp_path).passed
+
+
+def test_a_test_table_may_have_another_column_in_place_of_classes(tmp_path, plant, table):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    table("train.csv", ROWS[:4])
+    table("test.csv", [(name, "Ann") for name, _ in ROWS[4:]], heading="id,owner")
+    assert autograde.audit(tmp_path).passed
