@@ -379,6 +379,13 @@ def choose_columns(
             )
 
     used = set(targets).union(*taken.values())
+    has_dates = isinstance(data.frame.index, pd.DatetimeIndex | pd.PeriodIndex)
+    if has_dates and time is None and data.frame.index.name not in used:
+        raise DataError(
+            f"{data.title}: its index holds dates, and a random split would train on the future.\n"
+            'Give frame.rename_axis("date"), with time="date" to test on the latest rows, or with '
+            'drop="date" if their order does not matter.'
+        )
     for name in data.frame.index.names:  # An index is no feature, but its ids can leak too.
         if isinstance(name, str) and name not in {*used, *data.names}:
             index = Column.of(data, name)
@@ -468,7 +475,7 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
         f'this looks like an id, and "{column.values[np.bincount(codes).argmax()]}" is in '
         f"{np.bincount(codes).max():,} rows. A model that meets one id in training and again in "
         f'testing scores too well.\nPass {advice}drop=["{name}"] if that does not matter here, or '
-        f'categorical=["{name}"] to make each value a feature.'
+        f'categorical=["{name}"] to make each value a feature. If it is a quantity, rename it.'
     )
 
 
@@ -480,11 +487,11 @@ _ID_NAME = re.compile(
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
     r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|編號|學號)"
 )
-# These may also be features, as a seat's row is. They are ids if their values do not repeat.
+# These may also be features, as a seat's row is. They are ids if they are unique, or many numbers.
 _COUNTER_NAME = re.compile(
     r"(?i)index|idx|row|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|sample"
     r"|subject|case|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
-    rf"|(p|emp|cust)id|.*_id_.*|({_WHO}|policy|loan|order|roll)[\W_]?(no\.?|num|number)"
+    rf"|(p|emp|cust)id|\w\w_id_.*|({_WHO}|policy|loan|order|roll)[\W_]?(no\.?|num|number)"
 )
 _NO_IDS = {"", "yes", "no", "true", "false"}  # A column "student" may say whether this is one.
 _WITH_UNIT = re.compile(r"[+-]?\d+([.,]\d+)* ?[^\d\s]{1,8}")
@@ -513,7 +520,7 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
             distinct = sum(text.lower() not in _NO_IDS for text in column.values)
             if distinct == len(present) and (is_named or distinct >= 5):
                 return "id"
-            if is_named and distinct > 1:
+            if (is_named and distinct > 1) or (is_numeric and distinct > FEW_VALUES):
                 return "repeating id"
     if is_numeric:
         return "id" if not column.table.has_header and counts_rows(column) else None

@@ -112,8 +112,7 @@ def join_arrays(
         usual = ["target"] if is_one else [f"target_{number}" for number in targets.columns]
         targets = targets.set_axis(names if names and len(names) == len(usual) else usual, axis=1)
     frame = pd.concat([features.reset_index(drop=True), targets.reset_index(drop=True)], axis=1)
-    if any(index.names):  # It may hold the groups or the times.
-        frame.index = index
+    frame.index = index  # It may hold the groups or the times.
     names = [str(name) for name in targets.columns]
     return frame, names[0] if is_one else names
 

@@ -131,10 +131,8 @@ class _Xlsx:
                 for cell in row
                 if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
             }
-        if valueless:
-            self._refuse_formulas(title, valueless)
-
-    def _refuse_formulas(self, title: str, valueless: set[str]) -> None:
+        if not valueless:
+            return
         for row in self._open(computed=False)[title].iter_rows():
             for cell in row:
                 if cell.data_type == "f" and cell.coordinate in valueless:

@@ -157,6 +157,16 @@ def test_a_date_column_is_told_of_time_and_an_own_split_must_be_later():
         tabular.load(frame[:30], "y", time="day", valid=0, test=as_text[29:])
 
 
+def test_an_index_of_dates_is_not_split_at_random_unasked():
+    frame = pd.DataFrame({"x": range(40), "y": 0.5}, DAYS)
+    for arguments in ([frame, "y"], [(frame[["x"]], frame["y"])]):
+        with pytest.raises(DataError, match="its index holds dates"):
+            tabular.load(*arguments)
+    named = frame.rename_axis("date")
+    assert tabular.load(named, "y", time="date").rows.test.tolist() == [36, 37, 38, 39]
+    assert tabular.load(named, "y", drop="date").feature_names == ["x"]
+
+
 def test_a_class_that_appears_only_later_is_reported():
     frame = pd.DataFrame({"day": DAYS, "x": 1, "y": ["a", "b"] * 19 + ["new"] * 2})
     with pytest.warns(UserWarning, match='"new" of "y" has no training row'):

@@ -222,6 +222,14 @@ def test_an_id_that_repeats_needs_a_decision(visits):
     assert len(tabular.load(visits, "y", categorical="patient_id").feature_names) == 61
 
 
+@pytest.mark.parametrize(
+    ("name", "cells"), [("S.No", [1, *range(1, 90)]), ("subject", [*range(30)] * 3)]
+)
+def test_a_counter_that_repeats_is_no_feature_either(name, cells):
+    with pytest.raises(DataError, match=f'groups="{name}"'):
+        tabular.load(pd.DataFrame({name: cells, "x": 1, "y": 0.5}), "y")
+
+
 def test_no_group_is_in_two_splits(visits):
     def patients(frame):
         loaders = tabular.load(frame, "y", groups="patient_id")
