@@ -397,11 +397,10 @@ def choose_columns(
         reason = None if column.name in columns.categorical else why_no_feature(column)
         if reason is None:
             columns.features.append(column)
-        elif reason == "repeating id":
-            _check_within_groups(column, columns)
-            columns.left_out[column.name] = "id"
         else:
-            columns.left_out[column.name] = reason
+            columns.left_out[column.name] = reason.removeprefix("repeating ")
+        if reason == "repeating id":
+            _check_within_groups(column, columns)
     _tell_what_is_left_out(columns, data)
     return columns
 

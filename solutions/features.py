@@ -548,11 +548,9 @@ class Preparation(BasePreparation):
             state = state | {"layout": None, "text_columns": text_columns}
         is_list = isinstance(state["target"], list)
         each = [Target(**saved) for saved in (state["target"] if is_list else [state["target"]])]
-        targets = Targets(each, is_list)
         layout = Layout(**state["layout"]) if state["layout"] else None
-        return cls(
-            features, targets, state["columns"], state["na_values"], layout, state["text_columns"]
-        )
+        reading = state["na_values"], layout, state["text_columns"]
+        return cls(features, Targets(each, is_list), state["columns"], *reading)
 
     def __str__(self) -> str:
         targets = quote_names(self._targets.names, most=6)

@@ -18,10 +18,9 @@ def mask_missing(cells: pd.Series, na_values: Collection[str]) -> pd.Series:
         for text in na_values
         if is_number(text)
     ]
-    if cells.dtype.kind == "f":  # In float32, -99.9 is another number than in float64.
-        return cells.mask(cells.isin(pd.array(numbers, dtype=cells.dtype))) if numbers else cells
-    if cells.dtype.kind in "iu":
-        return cells.mask(cells.isin(numbers)) if numbers else cells
+    if cells.dtype.kind in "iuf":  # In float32, -99.9 is another number than in float64.
+        marks = pd.array(numbers, dtype=cells.dtype) if cells.dtype.kind == "f" else numbers
+        return cells.mask(cells.isin(marks)) if numbers else cells
     return cells.mask(cells.isin(numbers) | cells.astype(str).str.strip().isin(na_values))
 
 

@@ -56,20 +56,17 @@ def to_frame(source: Any) -> pd.DataFrame:
             f"not {type(source).__name__}. Convert it to a DataFrame."
         )
     rows = _without_torch(source)
-    if isinstance(rows, list) and all(isinstance(row, Mapping) for row in rows):
+    is_list = isinstance(rows, list)
+    if is_list and all(isinstance(row, Mapping) for row in rows):
         return pd.DataFrame(rows)
-    shape = (
-        [len(rows), *np.array(rows[0], object).shape]
-        if isinstance(rows, list)
-        else list(np.shape(rows))
-    )
+    shape = [len(rows), *np.array(rows[0], object).shape] if is_list else list(np.shape(rows))
     if len(shape) != 2:
         raise DataError(
             f"The array has the shape {shape}, but a table is [rows, columns].\n"
             "Use .reshape(1, -1) for one row, or .reshape(len(array), -1) for several. "
             "Features and targets go in round brackets: (X, y)."
         )
-    if isinstance(rows, list) and set(map(length_hint, rows)) != {shape[1]}:
+    if is_list and set(map(length_hint, rows)) != {shape[1]}:
         raise DataError("The rows of the list differ in length.\nPut None for a missing value.")
     return pd.DataFrame(rows)
 
