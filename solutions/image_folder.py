@@ -338,7 +338,5 @@ def _count(splits: SplitSamples, classes: list[str]) -> dict[str, dict[str, int]
 
 def _checksums(splits: SplitSamples) -> list[int]:
     """For training on several machines, on which the folders may differ. So they are left out."""
-    samples = (sample for part in splits.values() for sample in part)
-    return [
-        zlib.crc32(f"{normalized_name(path.name)!a} {label}".encode()) for path, label in samples
-    ]
+    names = (f"{path.name} {label}" for part in splits.values() for path, label in part)
+    return [zlib.crc32(ascii(normalized_name(name)).encode()) for name in names]

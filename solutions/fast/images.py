@@ -349,9 +349,13 @@ class _Resized(_Source):
 
 
 class _RandomCrops(_Source):
-    """A random resized crop, and with the loader's own step, its flip."""
+    """A random resized crop, and the flip if one follows it."""
 
-    steps_done = 1
+    @property
+    def steps_done(self) -> int:  # type: ignore[override]
+        kinds = [type(step.function) for step in self.pipeline.steps[:2]]
+        both = [batch_transforms.RandomResizedCrop, batch_transforms.RandomHorizontalFlip]
+        return 2 if kinds == both else 1
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         decoded, size = [self.read(path) for path in paths], self.size
@@ -375,11 +379,13 @@ class _RandomCrops(_Source):
     def _draw(self, images: list[Decoded], seeds: Tensor) -> list[Any]:
         """Each image's box and flip, as the plain path draws them."""
         sizes = [(image.height, image.width) for image in images]
-        crop: Any = self.pipeline.steps[0].function
+        crop, *flip = (step.function for step in self.pipeline.steps[: self.steps_done])
         if isinstance(crop, RandomCropAndFlip):
             sources = map(random.Random, seeds.tolist())
             return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
-        return [(box, False) for box in crop.draw(seed_for_step(seeds, 0), sizes).tolist()]
+        steps: list[Any] = [crop, *(flip or [batch_transforms.RandomHorizontalFlip(0)])]
+        drawn = [step.draw(seed_for_step(seeds, n), sizes).tolist() for n, step in enumerate(steps)]
+        return list(zip(*drawn, strict=True))
 
     def _cut(self, path: Path, image: Decoded, size: Sequence[int], *box: int) -> Pixels:
         top, left, height, width = box
