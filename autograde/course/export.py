@@ -15,8 +15,6 @@ from autograde.course.scores import Mark, marks
 from autograde.course.submissions import SubmissionFolder
 from solutions import DataError
 
-# The work is there and will have a score, so a total without it would be too low.
-_AWAITING_SCORE = ("not graded", "grader fault")
 _COLUMNS = ("student", "assignment", "status", "score", "max_score", "note")
 
 #: For each student and assignment, the marks of its first sitting and of its resits.
@@ -68,9 +66,16 @@ def _sittings(course: Course, chapters: Sequence[str]) -> dict[str, list[str]]:
     return dict(sorted(sittings.items()))
 
 
+def _is_unfinished(row: Mark) -> bool:
+    """Whether work waits to be graded or marked by hand, so that its score so far is too low."""
+    if row.score is None:
+        return row.status in ("not graded", "grader fault")
+    return None in row.exercises.values()
+
+
 def _best(sittings: list[Mark]) -> float | None:
-    """The best of a student's marks, out of the first sitting's points; none while one is due."""
-    if any(row.status in _AWAITING_SCORE for row in sittings):
+    """A student's best mark, out of the first sitting's points; none if one is unfinished."""
+    if any(map(_is_unfinished, sittings)):
         return None
     points = sittings[0].max_score
     scores = (
@@ -144,7 +149,7 @@ def _totals(course: Course, sittings: dict[str, list[str]], by_student: _Marks) 
     for student, own in by_student.items():
         rows = [row for group in own.values() for row in group]
         total: float | None = round(sum((_best(group) or 0.0 for group in own.values()), 0.0), 4)
-        if any(row.status in _AWAITING_SCORE for row in rows):
+        if any(map(_is_unfinished, rows)):
             total = None
         absent = [name for name in own if all(row.status == "missing" for row in own[name])]
         notes = [

@@ -143,17 +143,6 @@ class Course:
         with self.gradebook() as gradebook:
             return sorted(item.name for item in gradebook.assignments if item.notebooks)
 
-    def cell_names(self, chapter: str) -> dict[str, set[str]]:
-        """For each notebook file of a chapter, the names of its answer and test cells."""
-        require_released(self, chapter)
-        with self.gradebook() as gradebook:
-            return {
-                f"{notebook.name}.ipynb": {
-                    cell.name for cell in (*notebook.grade_cells, *notebook.solution_cells)
-                }
-                for notebook in gradebook.find_assignment(chapter).notebooks
-            }
-
     def students(self) -> list[str]:
         """Everyone in the gradebook or with a folder of submissions."""
         folders = (path for path in self.folder("submitted").glob("*") if path.is_dir())

@@ -14,7 +14,7 @@ from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
 from traitlets.config import Config
 
-from autograde.course.folder import RECORDS_FOLDER, Course
+from autograde.course.folder import RECORDS_FOLDER, Course, require_released
 from autograde.course.nbgrader_internals import build_step, import_steps, is_step
 from autograde.course.submissions import file_digest
 from autograde.notebooks import grade_id, is_test, read_notebook, role, student_copy
@@ -116,9 +116,12 @@ def _features(notebook: NotebookNode) -> set[object]:
     return {*(cell.source.strip() for cell in notebook.cells), *points, tuple(named)}
 
 
-def read_masters(assignment: Any, directory: CourseDirectory) -> dict[str, Master]:
-    """The master of each notebook of the gradebook's ``assignment``, by name."""
-    return {entry.name: read_master(entry, directory) for entry in assignment.notebooks}
+def read_masters(course: Course, chapter: str) -> dict[str, Master]:
+    """The master of each notebook of a chapter, by name."""
+    require_released(course, chapter)
+    with course.gradebook() as gradebook:
+        entries = gradebook.find_assignment(chapter).notebooks
+        return {entry.name: read_master(entry, course.directory) for entry in entries}
 
 
 def read_master(entry: Any, directory: CourseDirectory) -> Master:

@@ -79,23 +79,27 @@ def _phrase(repair: str, names: list[str]) -> str:
 
 
 class Likeness(NamedTuple):
-    """Whether a notebook is the master's at all, and whether any answer was worked on."""
+    """The share of the master's graded cells that a notebook has, and whether any was worked on.
 
-    known: bool
+    The share is 0 for another notebook.
+    """
+
+    share: float
     answered: bool
 
 
-def likeness(notebook: NotebookNode, master: Master) -> Likeness:
-    """How far ``notebook`` is a submission of ``master``, whatever its file is called."""
+def likeness(notebook: NotebookNode, master: Master, *, has_its_name: bool = False) -> Likeness:
+    """How far ``notebook`` is a submission of ``master``. Under another name, it must show more."""
     pieces = _recognise(notebook, master)
+    answers = [piece for piece in pieces if piece.name and master.is_answer(piece.name)]
     graded = {name for name in master.cells if master.is_answer(name) or master.is_test(name)}
-    return Likeness(
-        not graded or any(piece.name in graded for piece in pieces),
-        any(
-            piece.name and master.is_answer(piece.name) and not _is_untouched(piece, master)
-            for piece in pieces
-        ),
-    )
+    if has_its_name and not graded:
+        return Likeness(1, False)
+    wanted = graded or set(master.cells)
+    share = len(wanted & {piece.name for piece in pieces}) / max(len(wanted), 1)
+    # A lesson may define a function that an exercise asks for.
+    is_known = has_its_name or share >= 0.5 or not wanted.isdisjoint(map(grade_id, notebook.cells))
+    return Likeness(share * is_known, not all(_is_untouched(piece, master) for piece in answers))
 
 
 def _recognise(notebook: NotebookNode, master: Master) -> list[Piece]:

@@ -66,9 +66,9 @@ def _notebook(
     ]
     for number, variant in enumerate(variants, start=1):
         cells += _problem(number, variant, stamp, seed)
-    metadata = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
+    metadata: dict[str, Any] = {"kernelspec": _KERNEL, "language_info": {"name": "python"}}
     if (language := current_language()) != ENGLISH:
-        return v4.new_notebook(cells=cells, metadata=metadata | {NOTEBOOK_KEY: language})
+        metadata[NOTEBOOK_KEY] = language
     return v4.new_notebook(cells=cells, metadata=metadata)
 
 

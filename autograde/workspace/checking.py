@@ -143,8 +143,8 @@ def _chapter_of(notebook: NotebookNode) -> NotebookNode:
 
     source = max((chapter.exercises for chapter in all_chapters()), key=shared)
     given = student_copy(edition(source, known(notebook.metadata.get(NOTEBOOK_KEY)) or ENGLISH))
-    is_known = likeness(notebook, Master(given, named_cells(given))).known
-    return given if is_known else v4.new_notebook()
+    share, _ = likeness(notebook, Master(given, named_cells(given)))
+    return given if share else v4.new_notebook()
 
 
 def _result(cell: NotebookNode, timeout: int) -> ExerciseResult:

@@ -15,9 +15,10 @@ from autograde.course.collecting.downloads import (
     sort_into_uploads,
 )
 from autograde.course.collecting.matching import Matcher
-from autograde.course.collecting.selection import Signature, Work, open_zips, select, signatures_of
+from autograde.course.collecting.selection import Work, open_zips, select
 from autograde.course.folder import Course
 from autograde.course.late import late_policy, update_penalties
+from autograde.course.masters import Master, read_masters
 from autograde.course.roster import TimeRow, read_times, remove_student
 from autograde.course.submissions import Collected, Origin, SubmissionFolder, own_digests
 from solutions import DataError
@@ -47,7 +48,8 @@ def collect_folder(
     Returns:
         Whose work came in, and what was left behind.
     """
-    signatures, matcher = signatures_of(course, chapter), Matcher(course, chapter, matches or {})
+    masters = read_masters(course, chapter)
+    matcher = Matcher(course, chapter, masters.keys(), matches or {})
     time_rows = read_times(times, late_policy(course, chapter).zone) if times else []
     collected = Collected()
     with open_download(folder) as files:
@@ -65,7 +67,7 @@ def collect_folder(
         for student, own in owned.items():
             upload, place = _merged(own), SubmissionFolder(course, chapter, student)
             try:
-                work = _work_in(upload, signatures, matcher.is_known(student))
+                work = _work_in(upload, masters, matcher.is_known(student))
                 outcome = _store(place, upload, work, stated.get(student), force=force)
             except (DataError, OSError) as error:
                 collected.left[upload.label] = str(error).replace("\n", " ")
@@ -161,13 +163,13 @@ def _merged(own: list[Upload]) -> Upload:
     return replace(main, label=", ".join(upload.label for upload in own), files=files)
 
 
-def _work_in(upload: Upload, signatures: dict[str, Signature], is_known: bool) -> Work:
+def _work_in(upload: Upload, masters: dict[str, Master], is_known: bool) -> Work:
     work = Work()
     files = open_zips(upload.files, work)
     names = (part for file in files for part in file.parts[:2] if part != upload.key)
     if upload.system == "plain" and not is_known and any(map(is_from_lms, names)):
         raise DataError("it looks like a whole download; name it with --from")
-    select(files, signatures, work)
+    select(files, masters, work)
     return work
 
 

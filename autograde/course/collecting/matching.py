@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,12 +75,15 @@ def _share(upload: Upload, member: str, name: str) -> Upload:
 class Matcher:
     """The class, by all the names that a download may use.
 
+    ``stems`` are the names of the chapter's notebooks, which are no part of a student's.
     ``matches`` is the instructor's word: for an upload's key, a student or several with commas.
     """
 
-    def __init__(self, course: Course, chapter: str, matches: Mapping[str, str]) -> None:
+    def __init__(
+        self, course: Course, chapter: str, stems: Iterable[str], matches: Mapping[str, str]
+    ) -> None:
         self._course, self._chapter, self._matches = course, chapter, dict(matches)
-        self._stems = [Path(name).stem for name in course.cell_names(chapter)]
+        self._stems = list(stems)
         self._chapters = set(course.chapters())
         self._accounts = Accounts(course)
         self._canvas = canvas_ids(course)

@@ -5,10 +5,14 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 
+from nbformat import from_dict
+
 from autograde.course.collecting.downloads import MAX_FILE_MEGABYTES, File, files_of_zip
-from autograde.course.folder import DEVICE_NAME, Course
+from autograde.course.folder import DEVICE_NAME
+from autograde.course.masters import Master
+from autograde.course.repair import likeness
 from autograde.course.submissions import STAMP_FILES
-from autograde.notebooks import MAX_MEGABYTES, grade_id, is_test, read_notebook
+from autograde.notebooks import MAX_MEGABYTES
 from solutions import DataError
 
 _MAX_ZIPS, _MAX_NOTEBOOKS = 20, 200
@@ -20,42 +24,12 @@ _UNSAFE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Signature:
-    """What a notebook is known by: its graded cells' names, their ids, and its tests' text."""
-
-    names: set[str]
-    ids: set[str]
-    tests: set[str]
-
-    def share_in(self, cells: list[tuple[str, str, str]]) -> float:
-        """How much of it is in ``cells``; 0 for another notebook."""
-        if common := self.names & {name for name, _, _ in cells}:
-            return len(common) / len(self.names)
-        ids = len(self.ids & {cell_id for _, cell_id, _ in cells}) / max(len(self.ids), 1)
-        tests = len(self.tests & {text for _, _, text in cells}) / max(len(self.tests), 1)
-        # A lesson may have an id or two in common with its exercises.
-        return share if (share := max(ids, tests)) >= 0.5 else 0
-
-
 @dataclass
 class Work:
     """What goes into a student's folder, and what is to be said about the rest."""
 
     files: dict[str, bytes] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
-
-
-def signatures_of(course: Course, chapter: str) -> dict[str, Signature]:
-    """For each notebook file of a chapter, how to know it."""
-    signatures = {}
-    for name, names in course.cell_names(chapter).items():
-        path = course.folder("release", chapter) / name
-        cells = read_notebook(path).cells if path.is_file() else []
-        ids = {cell.id for cell in cells if grade_id(cell) in names and "id" in cell}
-        tests = {"".join(cell.source.split()) for cell in cells if is_test(cell)}
-        signatures[name] = Signature(names, ids, tests - {""})
-    return signatures
 
 
 def open_zips(files: list[File], work: Work) -> list[File]:
@@ -75,21 +49,21 @@ def open_zips(files: list[File], work: Work) -> list[File]:
     return files + members
 
 
-def select(files: list[File], signatures: dict[str, Signature], work: Work) -> None:
-    """Fill ``work``. Raise ``DataError`` if no notebook is the chapter's, or two might be."""
+def select(files: list[File], masters: dict[str, Master], work: Work) -> None:
+    """Fill ``work``. Raise ``DataError`` if no notebook fits ``masters``, or two fit one."""
     notebooks = _read_notebooks(files, work)
-    found: dict[str, list[tuple[File, bytes]]] = {name: [] for name in signatures}
+    masters = {f"{name}.ipynb": master for name, master in masters.items()}
+    found: dict[str, list[tuple[File, bytes]]] = {name: [] for name in masters}
     for file, content in notebooks:
-        cells = _cells(content)
-        shares = {name: own.share_in(cells or []) for name, own in signatures.items()}
-        best = max(shares, key=lambda name: (shares[name] > 0, name == file.name, shares[name]))
-        if shares[best]:
+        shares = _shares(content, masters)
+        if shares and any(shares.values()):
+            best = max(shares, key=lambda name: (shares[name] > 0, name == file.name, shares[name]))
             found[best].append((file, content))
-        elif file.name in signatures and (cells is None or len(notebooks) == 1):
+        elif file.name in masters and (shares is None or len(notebooks) == 1):
             found[file.name].append((file, content))
-        elif cells is None and len(notebooks) == 1:
+        elif shares is None and len(notebooks) == 1:
             # A student whose only file is damaged did hand in: "unreadable", not "missing".
-            found[best].append((file, content))
+            found[next(iter(masters))].append((file, content))
     homes = set()
     for name, versions in found.items():
         # In a whole workspace, `reset` may have left older copies beside the chapter's folder.
@@ -131,17 +105,13 @@ def _read_notebooks(files: list[File], work: Work) -> list[tuple[File, bytes]]:
     return notebooks
 
 
-def _cells(content: bytes) -> list[tuple[str, str, str]] | None:
-    """Each cell's name, id and text without spaces; ``None`` for what is no notebook."""
+def _shares(content: bytes, masters: dict[str, Master]) -> dict[str, float] | None:
+    """How much of each master a file has; ``None`` for what is no notebook."""
     try:
-        return [
-            (
-                str(((cell.get("metadata") or {}).get("nbgrader") or {}).get("grade_id", "")),
-                str(cell.get("id") or (cell.get("metadata") or {}).get("id")),
-                "".join("".join(cell["source"]).split()),
-            )
-            for cell in json.loads(content)["cells"]
-        ]
+        notebook = from_dict(json.loads(content))
+        for cell in notebook.cells:
+            cell.update(source="".join(cell.source), metadata=cell.get("metadata") or {})
+        return {name: likeness(notebook, master).share for name, master in masters.items()}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return None
 

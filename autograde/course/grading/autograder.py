@@ -196,8 +196,8 @@ def _choose(
             problems[path] = str(error).partition("\n")[0].replace(str(path), path.name).rstrip(".")
             any_damaged = True
             continue
-        known, answered = likeness(notebook, master)
-        if not known:
+        share, answered = likeness(notebook, master, has_its_name=path in named)
+        if not share:
             problems[path] = f"{path.name} has none of this chapter's answer and test cells"
         elif not answered:
             blank = blank or (path, notebook)

@@ -47,17 +47,8 @@ class GradingSession:
         self._kernels = threading.Semaphore(self.jobs)
         self._killers: list[Callable[[], None]] = []
         with self.transaction():
-            assignment = gradebook.find_assignment(chapter)
-            self.outcomes = Outcomes(course, assignment)
-            self.masters = read_masters(assignment, course.directory)
-            #: For each notebook, the names of its cells by their keys in the gradebook.
-            self.cell_names = {
-                entry.name: {
-                    cell.id: cell.name
-                    for cell in (*entry.grade_cells, *entry.solution_cells, *entry.task_cells)
-                }
-                for entry in assignment.notebooks
-            }
+            self.outcomes = Outcomes(course, gradebook.find_assignment(chapter))
+        self.masters = read_masters(course, chapter)
         self.models = {
             name: model_notebook(course, chapter, name, master)
             for name, master in self.masters.items()

@@ -12,7 +12,7 @@ from typing import Any
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode, v4
 from nbgrader import preprocessors
-from nbgrader.api import Comment, Grade, Gradebook
+from nbgrader.api import BaseCell, Comment, Grade, Gradebook
 from nbgrader.preprocessors import Execute, NbGraderPreprocessor
 from nbgrader.utils import compute_checksum, determine_grade, is_solution, is_task
 
@@ -61,7 +61,7 @@ class RepairCells(NbGraderPreprocessor):
                 )
             gradebook.db.commit()
         work.record(name, notebook)
-        if not likeness(notebook, master).known:
+        if not likeness(notebook, master, has_its_name=True).share:
             return notebook, resources
         notebook, repairs = repair(notebook, master)
         if repairs:
@@ -136,18 +136,15 @@ class SaveGrades(NbGraderPreprocessor):
 
     def preprocess(self, notebook: NotebookNode, resources: dict[str, Any]) -> Converted:
         place, session = resources["nbgrader"], converter_of(self).session
-        cells, names = named_cells(notebook), session.cell_names[place["notebook"]]
+        cells = named_cells(notebook)
         with session.transaction() as gradebook:
             entry = gradebook.find_submission_notebook(
                 place["notebook"], place["assignment"], place["student"]
             )
             for table, save in ((Grade, _save_score), (Comment, _save_comment)):
-                # Naming the cells lets the database use its index, and not read the whole class.
-                rows = gradebook.db.query(table).filter(
-                    table.cell_id.in_(names), table.notebook_id == entry.id
-                )
-                for row in rows:
-                    if cell := cells.get(names[row.cell_id]):
+                rows = gradebook.db.query(table, BaseCell.name).filter(BaseCell.id == table.cell_id)
+                for row, name in rows.filter(table.notebook_id == entry.id):
+                    if cell := cells.get(name):
                         save(row, cell)
         return notebook, resources
 

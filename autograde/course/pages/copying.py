@@ -17,7 +17,7 @@ from nbformat import NotebookNode
 
 from autograde.chapters import all_chapters
 from autograde.course.folder import Course
-from autograde.course.masters import secret_markers
+from autograde.course.masters import read_masters, secret_markers
 from autograde.course.papers import is_practical, key_path
 from autograde.course.submissions import SubmissionFolder, entries_in
 from autograde.editions import edition
@@ -68,8 +68,8 @@ class _Answer:
 
 def find_leads(course: Course, chapter: str) -> Leads:
     """Compare the work that is in ``submitted/``. It need not be graded."""
-    names = course.cell_names(chapter)
-    released = _cells_in(course.folder("release", chapter).glob("*.ipynb"))
+    masters = read_masters(course, chapter)
+    released = [cell for master in masters.values() for cell in master.released.cells]
     if is_practical(course, chapter):  # A fix is mostly a copy of the given pipeline.
         keys = _cells_in(key_path(course, chapter, student) for student in course.students())
         released += [cell for cell in keys if (grade_id(cell) or "").startswith("pipeline_")]
@@ -88,14 +88,15 @@ def find_leads(course: Course, chapter: str) -> Leads:
     ]
 
     leads, groups = Leads(), {}
-    known_cells, given_texts = set().union(*names.values()), {cell.source for cell in released}
+    known_cells = {name for master in masters.values() for name in master.cells}
+    given_texts = {cell.source for cell in released}
     answers: dict[str, dict[str, _Answer]] = defaultdict(lambda: defaultdict(_Answer))
     for student in course.students():
         folder = SubmissionFolder(course, chapter, student)
         groups[student] = folder.origin.group
         # From a workspace the lesson comes too, so the chapter's own names go first.
         paths = [path for path in entries_in(folder.path) if path.suffix == ".ipynb"]
-        cells = _cells_in([path for path in paths if path.name in names] or paths)
+        cells = _cells_in([path for path in paths if path.stem in masters] or paths)
         if any(marker in cell.source for cell in cells for marker in markers):
             leads.from_source.append(student)
         for cell in cells:

@@ -147,9 +147,8 @@ class FeedbackPage(Exporter):
         chapter, student = place["assignment"], place["student"]
         update_penalties(course, chapter, student)  # A mark given by hand changes the late penalty.
         with speaking(course.language), course.gradebook() as book:
-            assignment = book.find_assignment(chapter)
-            status, note, *_rest = Outcomes(course, assignment).status(student)
-            masters = read_masters(assignment, course.directory)
+            status, note, *_rest = Outcomes(course, book.find_assignment(chapter)).status(student)
+            masters = read_masters(course, chapter)
             write_feedback(course, chapter, student, book, masters, status, note)
         page = course.folder("feedback", chapter, student) / f"{place['notebook']}.html"
         return page.read_text(encoding="utf-8"), resources

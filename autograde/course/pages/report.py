@@ -125,28 +125,28 @@ def _tally(course: Course, chapter: str) -> ChapterTally:
     if first_sitting(course, chapter) != chapter:  # Few students need a resit.
         rows = [mark for mark in rows if mark.status != "missing"]
     tally.leads = find_leads(course, chapter)
+    masters = read_masters(course, chapter)
     with course.gradebook() as gradebook:
-        masters = read_masters(gradebook.find_assignment(chapter), course.directory)
         sheets = read_scores(gradebook, chapter)
-        for mark in rows:
-            tally.add_mark(mark)
-            if mark.score is None:
-                continue
-            sheet, work = sheets[mark.student], []
-            for name, master in masters.items():
-                path = course.folder("autograded", chapter, mark.student) / f"{name}.ipynb"
-                try:
-                    tests = _tests_in(path, master)
-                except (DataError, OSError):
-                    tally.attention[say("class-report", "not opened")][mark.student] = path.name
-                    tests = {}
-                prefix, scores = f"{name}/" * (len(masters) > 1), sheet.scores.get(name, {})
-                for cell in filter(scores.__contains__, master.cells):
-                    title, source = prefix + exercise_name(cell, scores), master.cells[cell].source
-                    work.append((title, scores[cell], tests.get(cell), source))
-            tally.add_work(mark.student, work)
-            if mark.note and not any(mark.student in group for group in tally.attention.values()):
-                tally.attention[say("class-report", "noted")][mark.student] = mark.note
+    for mark in rows:
+        tally.add_mark(mark)
+        if mark.score is None:
+            continue
+        sheet, work = sheets[mark.student], []
+        for name, master in masters.items():
+            path = course.folder("autograded", chapter, mark.student) / f"{name}.ipynb"
+            try:
+                tests = _tests_in(path, master)
+            except (DataError, OSError):
+                tally.attention[say("class-report", "not opened")][mark.student] = path.name
+                tests = {}
+            prefix, scores = f"{name}/" * (len(masters) > 1), sheet.scores.get(name, {})
+            for cell in filter(scores.__contains__, master.cells):
+                title, source = prefix + exercise_name(cell, scores), master.cells[cell].source
+                work.append((title, scores[cell], tests.get(cell), source))
+        tally.add_work(mark.student, work)
+        if mark.note and not any(mark.student in group for group in tally.attention.values()):
+            tally.attention[say("class-report", "noted")][mark.student] = mark.note
     return tally
 
 

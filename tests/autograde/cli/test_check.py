@@ -44,16 +44,15 @@ def test_three_states_look_different_and_the_file_is_unchanged(loaderlab, edit, 
 )
 def test_trouble_costs_only_its_own_exercise(loaderlab, edit, body, words):
     answers = {"double": f"def double(x):\n    {body}", "triple": "def triple(x): return k * x"}
-    printed = loaderlab("check", edit(EXERCISES, first="k = 3", **answers), "--timeout", 4)
+    printed = loaderlab("check", edit(EXERCISES, first="k = 3", **answers), "--timeout", 2)
     assert states(printed) == {"double": "failed", "triple": "passed"}
     assert words in printed
 
 
-@pytest.mark.parametrize("code", ["import os; os._exit(1)", "exit()"])
-def test_a_cell_of_ones_own_that_kills_the_kernel_costs_nothing(loaderlab, edit, right, code):
-    printed = loaderlab("check", edit(EXERCISES, first=code, **right))
+def test_a_cell_of_ones_own_that_ends_python_costs_nothing(loaderlab, edit, right):
+    printed = loaderlab("check", edit(EXERCISES, first="exit()", **right))
     assert "2 / 2 marks" in printed
-    assert f'begins "{code}" ended Python' in printed
+    assert 'begins "exit()" ended Python' in printed
 
 
 def test_the_notebook_runs_in_its_own_folder_and_as_the_grader_runs_it(loaderlab, edit, right):

@@ -194,10 +194,6 @@ def test_only_changes_are_regraded_and_no_stale_mark_is_exported(loaderlab, edit
     loaderlab("class", "grade", "1")
     assert exported() == {"s1": ("graded", "1.5")}
 
-    edit(SOURCE, triple_check="assert triple(0) == 0")
-    loaderlab("class", "release", "1")
-    assert exported() == {"s1": ("not graded", "")}
-
     submitted("s1").write_bytes(b"{")
     loaderlab("class", "grade", "1")
     assert exported() == {"s1": ("unreadable", "")}

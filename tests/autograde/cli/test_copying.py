@@ -98,7 +98,13 @@ def nth_answers(number, chapter=TABULAR):
     return {name: own[number] for name, own in answers.items() if number < len(own)}
 
 
-@pytest.mark.parametrize("chapter", [chapter.name for chapter in all_chapters()])
+@pytest.mark.parametrize(
+    "chapter",
+    [
+        pytest.param(chapter.name, marks=[] if chapter.name == TABULAR else pytest.mark.thorough)
+        for chapter in all_chapters()
+    ],
+)
 def test_independent_right_answers_are_no_lead_but_a_copy_of_them_is(course, chapter):
     for number in range(6):
         hand_in(f"s{number}", nth_answers(number, chapter), chapter)

@@ -1,20 +1,18 @@
 import re
+from functools import partial
 
 import pytest
-from typer.testing import CliRunner
 
-from autograde.cli.data import app
-from solutions import DataError, data
+from solutions import data
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Run `loaderlab data` on an ASCII console, on a computer with no full set."""
+def run(tmp_path, monkeypatch, loaderlab):
+    """Run `loaderlab data` on a computer with no full set."""
     monkeypatch.setenv("LOADERLAB_CACHE", str(tmp_path / "缓存"))
     monkeypatch.setenv("LOADERLAB_SYSTEM_DATA", "")
     monkeypatch.setenv("LOADERLAB_MIRROR", "no-address")
-    runner = CliRunner(charset="ascii")
-    return lambda *arguments: runner.invoke(app, arguments, catch_exceptions=False).stdout
+    return partial(loaderlab, "data")
 
 
 def test_list_shows_what_add_has_added(run, debian_fashion_mnist):
@@ -32,5 +30,4 @@ def test_fetch_shows_the_path_on_one_line(run):
 
 def test_a_mirror_that_is_no_address_is_named(run, monkeypatch):
     monkeypatch.setattr("solutions.data.downloads.RETRIES", 0)  # Each one waits for a second.
-    with pytest.raises(DataError, match=r"no-address/mnist/.* cannot be read"):
-        run("fetch", "mnist")
+    assert re.search("no-address/mnist/.* cannot be read", run("fetch", "mnist", status=2))

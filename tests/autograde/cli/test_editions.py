@@ -13,6 +13,7 @@ import pytest
 
 from autograde import Finding, Report, chapters
 from autograde.course import Course, marks
+from autograde.course.grading.autograder import find_notebooks
 from autograde.course.masters import Master, named_cells
 from autograde.course.pages.copying import Leads, find_leads
 from autograde.course.repair import likeness, repair
@@ -74,12 +75,23 @@ def test_no_edition_needs_repair_in_a_course_of_another(chapter):
     for released in editions.values():
         master = Master(released, named_cells(released))
         for notebook in editions.values():
-            assert likeness(notebook, master) == (True, False)
+            assert likeness(notebook, master) == (1, False)
             repaired, repairs = repair(notebook, master)
             assert repairs == []
             assert [cell.source for cell in repaired.cells if cell.cell_type == "markdown"] == [
                 cell.source for cell in released.cells if cell.cell_type == "markdown"
             ]
+
+
+def test_a_lesson_that_defines_an_answer_is_never_graded_for_it(loaderlab, edit):
+    """The Assignment List hands in the chapter's whole folder."""
+    loaderlab("start", "--no-launch")
+    given = student_copy(edition(FIRST.exercises, "en"))
+    masters = {NAME.stem: Master(given, named_cells(given))}
+    edit(LESSON, first="def standardize(train, test): return train, test")
+    assert find_notebooks(EXERCISES.parent, masters)[1] == []
+    edit(EXERCISES, standardize="mine = 1").rename(EXERCISES.with_name("mine.ipynb"))
+    assert find_notebooks(EXERCISES.parent, masters)[1] == ["graded mine.ipynb"]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

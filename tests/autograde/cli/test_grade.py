@@ -205,6 +205,7 @@ def test_an_instructors_own_cells_files_and_settings(loaderlab, edit, right):
         "breaks": ("grader fault", None),
     }
     assert current()["s1"].note == "still to be marked by hand: why"
+    assert "\ns1,,2.0,,5.0," in loaderlab("class", "export", "1", "--format", "totals")
     assert current()["breaks"].note == "KeyError: 'mine'"
 
     shutil.rmtree("submitted/breaks")

@@ -7,9 +7,12 @@ import inspect
 
 import pytest
 from nbgrader import api, preprocessors
+from nbgrader.apps import NbGraderAPI
 from nbgrader.converters import Autograde, GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange.default import ExchangeCollect
+from nbgrader.server_extensions.formgrader import base
+from nbgrader.server_extensions.validate_assignment import handlers
 
 from autograde.course.nbgrader_internals import build_step, converter_of
 
@@ -26,8 +29,11 @@ METHODS = [
     (preprocessors.Execute, "preprocess_cell", ["cell", "resources", "index"]),
     (preprocessors.AssignLatePenalties, "init_plugin", []),
     (ExchangeCollect, "do_copy", ["src", "dest", "log"]),
+    (NbGraderAPI, "autograde", ["assignment_id", "student_id", "force", "create"]),
 ]
 ATTRIBUTES = [
+    (base, ["NbGraderAPI"]),
+    (handlers, ["Validator"]),
     (Autograde, ["assignments", "exporter", "coursedir"]),
     (preprocessors.AssignLatePenalties, ["plugin_inst"]),
     (api.BaseCell, ["grades", "comments"]),
@@ -48,7 +54,7 @@ def test_the_attributes_are_still_there(owner, names):
 
 
 def test_autograde_has_no_step_that_we_have_not_considered():
-    """`course/steps.py` replaces or drops most of these, by their classes."""
+    """`course/grading/steps.py` replaces or drops most of these, by their classes."""
     converter = Autograde(coursedir=CourseDirectory())
     steps = [*converter.sanitize_preprocessors, *converter.autograde_preprocessors]
     assert [step.__name__ for step in steps] == [

@@ -109,7 +109,7 @@ def opened(path):
 
 def feedback(course, student, *status_and_note):
     with course.gradebook() as gradebook:
-        masters = read_masters(gradebook.find_assignment(CHAPTER), course.directory)
+        masters = read_masters(course, CHAPTER)
         write_feedback(course, CHAPTER, student, gradebook, masters, *status_and_note)
     return opened(f"feedback/{student}/{CHAPTER}/{NOTEBOOK}.html")
 

@@ -211,14 +211,14 @@ def test_a_notebook_without_metadata_is_known_by_its_cells(ids):
     for item in stripped.cells:
         item.metadata = {"id": item.id} if ids == "in metadata" else {}
         item.id = item.id if ids == "kept" else "same"
-    assert likeness(stripped, MASTER) == (True, True)
+    assert likeness(stripped, MASTER) == (1, True)
     repaired, _ = repair(stripped, MASTER)
     assert repaired.cells == notebook().cells
 
 
 def test_other_notebooks_are_not_taken_for_the_chapter():
-    assert likeness(RELEASED, MASTER) == (True, False)
-    assert not likeness(v4.new_notebook(cells=[cell("given"), own("x = 1")]), MASTER).known
+    assert likeness(RELEASED, MASTER) == (1, False)
+    assert not likeness(v4.new_notebook(cells=[cell("given"), own("x = 1")]), MASTER).share
 
 
 def test_no_copy_of_a_written_answer_is_lost():

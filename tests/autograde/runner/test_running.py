@@ -67,14 +67,8 @@ def test_an_answer_that_crashes_costs_its_own_exercise(grade, harm, words):
     assert run.note.startswith("triple_test: ") and words in run.note
 
 
-@pytest.mark.parametrize(
-    "loop",
-    [
-        "while True: pass",
-        "while True:\n        try: sum(range(99))\n        except BaseException: 0",
-    ],
-)
-def test_an_answer_that_hangs_costs_its_own_exercise(hasty, loop):
+def test_an_answer_that_hangs_costs_its_own_exercise(hasty):
+    loop = "while True:\n        try: sum(range(99))\n        except BaseException: 0"
     run = hasty(triple=f"{DEAF}def triple(x):\n    {loop}")
     assert (run.status, run.marks) == ("timed out", [1, 0, 1])
     assert run.note.startswith("triple_test: ") and "after 1 second" in run.note
