@@ -125,7 +125,7 @@ def test_batches_arrive_on_the_device_and_no_rows_give_none(preparation):
 
 
 def test_memory_does_not_grow_with_the_file(preparation, path, monkeypatch):
-    monkeypatch.setattr("solutions.files.BLOCK_SIZE", 20_000)
+    monkeypatch.setattr("solutions.files.BLOCK_SIZE", 50_000)
     path.write_text("size,code,city,note\n" + f"1.5,x1,Oslo,{'z' * 5000}\n" * 400, "utf-8")
     tracemalloc.start()
     count = sum(len(positions) for _, positions in preparation.loader(path))
