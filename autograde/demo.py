@@ -33,6 +33,7 @@ def build_class(root: Path) -> tuple[Course, str]:
             f"{root} is in use, and the demo would put made-up students into it.\n"
             "Name a new folder: loaderlab demo DIR"
         )
+    root.mkdir(0o700, parents=True, exist_ok=True)
     write_whole(root / _NOTICE, "Made by `loaderlab demo`. No student here is a real person.\n")
     course, _ = create(root)
     settings = (root / CONFIG_FILE).read_text(encoding="utf-8")

@@ -1,7 +1,8 @@
 """An instructor's course: an ordinary nbgrader folder, and the steps from release to marks.
 
 In the order of a term: ``creation``, ``releasing`` or ``practicals``, ``collecting`` or
-``exchange``, ``grading``, ``pages`` and ``export``. The other modules are what these steps share.
+``exchange``, ``grading``, ``pages`` and ``export``. ``formgrader`` gives these steps to its
+buttons, and the other modules are what they share.
 """
 
 from autograde.course.collecting.collect import collect_folder

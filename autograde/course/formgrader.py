@@ -14,7 +14,6 @@ from nbgrader.coursedir import CourseDirectory
 from autograde.course.exchange import collect_exchange, hand_out
 from autograde.course.folder import COURSE_FILE, Course, joined
 from autograde.course.grading.chapter import grade
-from autograde.course.papers import is_practical
 from autograde.course.releasing.releases import generate
 from solutions import DataError
 
@@ -38,9 +37,8 @@ class _CourseAPI(NbGraderAPI):
     course: Course
 
     def generate_assignment(self, assignment_id: str, *_: Any) -> _Result:
-        tested = not is_practical(self.course, assignment_id)
         return _result(
-            lambda log: generate(self.course, assignment_id, run_answers=tested, on_notice=log)
+            lambda log: generate(self.course, assignment_id, run_answers=True, on_notice=log)
         )
 
     def release_assignment(self, assignment_id: str) -> _Result:

@@ -229,7 +229,7 @@ def _install_hook(course: Course) -> None:
             "Leave out --late-penalty to use that one, or take it out of the file."
         )
     path = course.root / _HOOK_FILE
-    settings = json.loads(path.read_bytes()) if path.exists() else {"version": 1}
+    settings: Any = json.loads(path.read_bytes()) if path.exists() else {"version": 1}
     settings.setdefault("AssignLatePenalties", {})["plugin_class"] = _HOOK
     write_whole(path, json.dumps(settings, indent=1) + "\n")
     course.config.AssignLatePenalties.plugin_class = _HOOK

@@ -42,8 +42,7 @@ def release(
     Returns:
         The chapter's place in the exchange, or ``None`` if it was not put there.
     """
-    # A practical's answers are in its keys, and each is run when its paper is graded.
-    generate(course, chapter, run_answers=not is_practical(course, chapter), on_notice=on_notice)
+    generate(course, chapter, run_answers=True, on_notice=on_notice)
     return hand_out(course, chapter, on_notice)
 
 
@@ -70,7 +69,8 @@ def generate(
         with _restored_on_error(folder):
             masters = _convert(course, chapter, sources)
             checks.refuse_leaks(course, chapter, sources, masters)
-            if run_answers:
+            # A practical's answers are in its keys, and each is run when its paper is graded.
+            if run_answers and not is_practical(course, chapter):
                 checks.refuse_failing_answers(course, chapter, masters)
             save_release(course, chapter, masters)
         if is_practical(course, chapter) and (kept := write_papers(course, chapter)):
