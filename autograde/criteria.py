@@ -43,11 +43,13 @@ def array(
     shape: Shape | None = None,
     dtype: Any = None,
     range: tuple[float, float] | None = None,
+    cause: str | None = None,
 ) -> Iterator[Finding]:
     """The snapshot has this shape, dtype and range, and no NaN or infinity in that range.
 
     A dtype such as ``"torch.float32"`` or ``torch.float32`` asks for a tensor as well;
     ``"float32"`` or NumPy's takes an array too. In a shape, a string or ``None`` is any size.
+    ``cause``, an entry of ``[causes]``, explains a wrong shape in place of the usual guess.
 
     >>> from autograde.probes import snapshot
     >>> [finding.id for finding in array(snapshot(np.ones((4, 1))), "targets", shape=(4,))]
@@ -55,25 +57,31 @@ def array(
     """
     values = values_of(seen, what)
     if shape is not None and not _fits(values.shape, shape):
-        yield wrong_shape(what, values.shape, shape)
+        yield wrong_shape(what, values.shape, shape, cause)
     if dtype is not None:
         is_torch = str(dtype).startswith("torch.")
         wanted = str(dtype).removeprefix("torch.") if is_torch else np.dtype(dtype).name
         if is_torch and seen["kind"] != "tensor":
             yield _not_tensor(seen, what)
         elif (got := seen.get("dtype", values.dtype.name)) != wanted:
-            cause = _DTYPE_CAUSES.get((got, wanted))
-            yield Finding(
-                "dtype", "dtype", {"what": what, "got": got, "want": wanted, "cause": cause}
-            )
+            finding = Finding("dtype", "dtype", {"what": what, "got": got, "want": wanted})
+            yield finding.because(_DTYPE_CAUSES.get((got, wanted)))
     if range is not None:
         yield from _within(values, what, *range)
 
 
-def laid_out(seen: Record, what: str, shape: Sequence[int]) -> Iterator[Finding]:
-    """A float32 tensor of this shape. With more or fewer values than that, the judging ends."""
-    for finding in array(seen, what, shape=shape, dtype="torch.float32"):
-        yield finding if values_of(seen, what).size == np.prod(shape) else finding.fatal()
+def laid_out(
+    seen: Record,
+    what: str,
+    shape: Sequence[int],
+    dtype: Any = "torch.float32",
+    *,
+    cause: str | None = None,
+) -> Iterator[Finding]:
+    """Like :func:`array`, but more or fewer values than ``shape`` holds end the judging."""
+    if (values := values_of(seen, what)).size != np.prod(shape):
+        raise Unjudgeable(wrong_shape(what, values.shape, shape, cause))
+    yield from array(seen, what, shape=shape, dtype=dtype, cause=cause)
 
 
 def values_of(seen: Record, what: str) -> np.ndarray:
@@ -121,21 +129,19 @@ def untouched(record: Record) -> Iterator[Finding]:
         yield Finding("behaviour", "argument-changed", {"name": name})
 
 
-def close(got: np.ndarray, want: np.ndarray, tolerance: float = 1e-5) -> bool:
+def close(got: np.ndarray, want: ArrayLike, tolerance: float = 1e-5) -> bool:
     """The same values in the same order, whatever the shape, and as near as the dtype allows."""
-    if got.size != want.size:
+    if got.size != np.size(want):
         return False
     tolerance = max(tolerance, 5e-3 if got.dtype == np.float16 else 0)
     with np.errstate(all="ignore"):
-        return np.allclose(got.ravel(), want.ravel(), rtol=tolerance, atol=tolerance)
+        return np.allclose(got.ravel(), np.ravel(want), rtol=tolerance, atol=tolerance)
 
 
-def identify(
-    got: np.ndarray, suspects: Mapping[str, np.ndarray], tolerance: float = 1e-5
-) -> str | None:
+def identify(got: np.ndarray, suspects: Mapping[str, Any], tolerance: float = 1e-5) -> str | None:
     """The name of the first suspect that is :func:`close`: list the right result, then mistakes.
 
-    >>> identify(np.array([4.0]), {"right": np.array([2.0]), "variance": np.array([4.0])})
+    >>> identify(np.array([4.0]), {"right": [2.0], "variance": [4.0]})
     'variance'
     """
     return next((name for name, want in suspects.items() if close(got, want, tolerance)), None)
@@ -167,26 +173,26 @@ def _not_tensor(seen: Record, what: str) -> Finding:
     return Finding("dtype", "not-tensor", {"what": what, "got": seen["type"], "cause": cause})
 
 
-def wrong_shape(what: str, got: Sequence[int], want: Shape) -> Finding:
-    """A finding for two shapes that differ, with the likely cause."""
-    got, want = list(got), list(want)
-    cause = None
+def wrong_shape(what: str, got: Sequence[int], want: Shape, cause: str | None = None) -> Finding:
+    """A finding for two shapes that differ, with this ``cause``, or else the likely one."""
+    told = {"what": what, "got": _written(got), "want": _written(want)}
+    return Finding("shape", "shape", told).because(cause or _likely_cause(list(got), list(want)))
+
+
+def _likely_cause(got: list[int], want: list[int | str | None]) -> str | None:
     if len(want) == 1 and got[1:] == [1]:
-        cause = "column-of-targets"
-    elif len(want) in (3, 4) and want[-3] == 1 and _fits(got, want[:-3] + want[-2:]):
-        cause = "no-channel"
-    elif len(want) in (3, 4) and _fits(got, [*want[:-3], *want[-2:], want[-3]]):
-        cause = "channels-last"
-    elif len(got) < len(want) and got == _without_ones(want):
-        cause = "squeezed"
-    elif len(got) >= len(want) and _without_ones(got) == _without_ones(want):
-        cause = "one-misplaced" if len(got) == len(want) else "one-too-many"
-    elif sorted(map(str, got)) == sorted(map(str, want)):
-        cause = "axes-swapped"
-    elif len(want) > 1 and _is_merged(got, want):
-        cause = "dimensions-merged"
-    told = {"what": what, "got": _written(got), "want": _written(want), "cause": cause}
-    return Finding("shape", "shape", told)
+        return "column-of-targets"
+    if len(want) in (3, 4) and want[-3] == 1 and _fits(got, want[:-3] + want[-2:]):
+        return "no-channel"
+    if len(want) in (3, 4) and _fits(got, [*want[:-3], *want[-2:], want[-3]]):
+        return "channels-last"
+    if len(got) < len(want) and got == _without_ones(want):
+        return "squeezed"
+    if len(got) >= len(want) and _without_ones(got) == _without_ones(want):
+        return "one-misplaced" if len(got) == len(want) else "one-too-many"
+    if sorted(map(str, got)) == sorted(map(str, want)):
+        return "axes-swapped"
+    return "dimensions-merged" if len(want) > 1 and _is_merged(got, want) else None
 
 
 def _without_ones(shape: Shape) -> list[int | str | None]:

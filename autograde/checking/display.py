@@ -35,7 +35,7 @@ def labelled(label: str, text: str) -> str:
     return say("report", "labelled", label=label, text=text)
 
 
-def in_console(text: str, errors: str) -> str:
+def in_console(text: str, errors: str = "replace") -> str:
     """``text`` in the characters that standard output can take. ``errors`` is for the rest."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     for character, plain in _IN_ASCII.items():

@@ -13,11 +13,12 @@ from IPython import get_ipython
 from IPython.display import display
 
 from autograde import criteria, probes
+from autograde.checking.display import in_console
 from autograde.checking.evaluation import evaluate, judge_outcomes
 from autograde.checking.exercise import Exercise, built_in, find
 from autograde.checking.marks import Mark, mark_for
 from autograde.checking.probing import captured_output
-from autograde.checking.report import Report, for_console, hint_as_html
+from autograde.checking.report import Report, hint_as_html
 from autograde.checking.tracebacks import describe_error
 from autograde.i18n import catalogue, say
 
@@ -110,7 +111,7 @@ def expect(
     exercise = Exercise(
         name,
         cases=lambda random: [{}],
-        probe=lambda answer, case: probes.snapshot(answer),
+        probe=lambda answer, case: probes.snapshot(answer, most=sys.maxsize),  # A whole dataset.
         judge=lambda case, record: criteria.array(record, "values", **asked),
         weights=weights,
     )
@@ -148,7 +149,7 @@ def show(
     if rich and hasattr(get_ipython(), "kernel"):
         display({"text/plain": text} | rich, metadata=metadata, raw=True)
     else:
-        print(for_console(text))
+        print(in_console(text))
 
 
 COURSE_FILE = "loaderlab_course.json"

@@ -59,7 +59,7 @@ class Report:
         return round(max(earned - forfeited, 0) / sum(self.weights.values()) * self.completed, 4)
 
     def __repr__(self) -> str:
-        return for_console(as_text(self))
+        return in_console(as_text(self))
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         """For a notebook. `loaderlab check` and the feedback pages read the metadata."""
@@ -101,11 +101,6 @@ def as_text(report: Report) -> str:
     if report.has_solution:
         lines.append(f"  {say('solution', 'offer', exercise=report.exercise)}")
     return "\n".join(lines)
-
-
-def for_console(text: str) -> str:
-    """``text`` in the characters that standard output can take."""
-    return in_console(text, "replace")
 
 
 def as_html(report: Report) -> str:

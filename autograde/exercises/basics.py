@@ -105,7 +105,6 @@ def _fractions_judge(case: Case, record: Record) -> Iterator[Finding]:
         "divided-by-column-sums": table / table.sum(axis=0),
         "divided-by-total": table / table.sum(),
         "divided-by-row-means": table / table.mean(axis=1, keepdims=True),
-        "sums-over-table": sums / table,
         "only-row-sums": sums,
         "fractions-floored": table // sums,
     }
@@ -227,7 +226,8 @@ def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
         elif len(pairs) == 1 and len(order) < count:
             yield Finding("content", "one-batch-only", told)
         elif len(order) < count:
-            is_short_batch = len(order) == count - count % batch_size
+            is_end_lost = case["shuffle"] or order.max() < len(order)
+            is_short_batch = is_end_lost and len(order) == count - count % batch_size
             yield Finding("content", "short-batch-lost" if is_short_batch else "samples-lost", told)
         orders.append(order)
     yield from _ordered(orders, batch_size, shuffle=case["shuffle"])
@@ -339,7 +339,6 @@ def _predict_judge(case: Case, record: Record) -> Iterator[Finding]:
         "accuracy-returned": np.mean(logits.argmax(axis=1) == case["labels"]),
         "logits-returned": logits,
         "largest-logit-returned": logits.max(axis=1),
-        "smallest-logit-chosen": logits.argmin(axis=1),
         "argmax-down-rows": np.concatenate([batch.argmax(axis=0) for batch in batches]),
         "argmax-of-whole-batch": np.array([batch.argmax() for batch in batches]),
         "first-batch-predicted": batches[0].argmax(axis=1),

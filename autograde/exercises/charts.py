@@ -154,10 +154,12 @@ def beside(case: Case, seen: Record, box: Box) -> tuple[np.ndarray, np.ndarray] 
 
 def _layout(case: Case, seen: Record) -> list[Finding]:
     """The findings on shape and dtype. A result that is no colour image ends the judging."""
-    shape = (3, case["size"], case["size"])
+    shape, cause = (3, case["size"], case["size"]), None
+    drawn = criteria.values_of(seen["first"], WHAT).shape
+    if len(drawn) == 3 == drawn[0]:
+        cause = "shorter-side" if min(drawn[1:]) == case["size"] else "size-ignored"
     findings = [
-        _explained(finding, seen["charts"][0]["shape"], case)
-        for finding in criteria.array(seen["first"], WHAT, shape=shape, dtype="torch.float32")
+        *criteria.array(seen["first"], WHAT, shape=shape, dtype="torch.float32", cause=cause)
     ]
     draws = seen["flats"] + seen["charts"]
     if not all("across" in draw for draw in draws):
@@ -165,13 +167,6 @@ def _layout(case: Case, seen: Record) -> list[Finding]:
     if any(draw["shape"] != draws[0]["shape"] for draw in draws):
         findings.append(Finding("shape", "shape-varies"))
     return findings
-
-
-def _explained(finding: Finding, shape: list[int], case: Case) -> Finding:
-    if finding.id != "shape" or len(shape) != 3 or shape[0] != 3:
-        return finding
-    cause = "shorter-side" if min(shape[1:]) == case["size"] else "size-ignored"
-    return finding.because(cause)
 
 
 def _values(case: Case, seen: Record) -> list[Finding]:

@@ -616,12 +616,9 @@ def _indices(images: np.ndarray) -> np.ndarray:
 def _varied(orders: list[np.ndarray], targets: np.ndarray) -> Iterator[Finding]:
     # Fair draws reach over 230 images on average, and 100 or fewer with a chance below
     # exp(−2 × 130² / 900) = 5 in 10¹⁷ (McDiarmid's bound). The other two tests are safer still.
-    reached = len(np.unique(orders))
     largest = np.bincount(targets).argmax()
     chosen = [set(order[targets[order] == largest]) for order in orders]
-    if all(epoch == chosen[0] for epoch in chosen):
+    if all(epoch == chosen[0] for epoch in chosen) or len(np.unique(orders)) <= 100:
         yield Finding("behaviour", "drawn-once")
-    elif reached <= 100:
-        yield Finding("content", "few-pictures-reached", {"got": reached, "count": _COUNT})
     if any(np.count_nonzero(np.diff(targets[order])) <= targets.max() for order in orders):
         yield Finding("behaviour", "balanced-but-unmixed")

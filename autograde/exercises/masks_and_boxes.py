@@ -15,20 +15,6 @@ from autograde.checking.findings import Finding, Unjudgeable
 from autograde.exercises import judges
 
 
-def _because(findings: Iterator[Finding], cause: str | None) -> Iterator[Finding]:
-    """The same findings, with this cause for a wrong shape."""
-    for finding in findings:
-        yield finding.because(cause) if cause and finding.id == "shape" else finding
-
-
-def _require_size(
-    seen: Record, what: str, shape: tuple[int, ...], cause: str | None = None
-) -> None:
-    """With more or fewer values than ``shape`` holds, the judging ends."""
-    if criteria.values_of(seen, what).size != np.prod(shape):
-        raise Unjudgeable(next(_because(criteria.array(seen, what, shape=shape), cause)))
-
-
 def _as_shape(got: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """A wrong shape is not held against the values too."""
     return got.T if got.shape == shape[::-1] != shape else got.reshape(shape)
@@ -36,8 +22,7 @@ def _as_shape(got: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def _empty_boxes(seen: Record) -> Iterator[Finding]:
     """What no boxes must look like."""
-    layout = criteria.array(seen, "boxes", shape=(0, 4), dtype="torch.float32")
-    return _because(layout, "no-boxes")
+    return criteria.array(seen, "boxes", shape=(0, 4), dtype="torch.float32", cause="no-boxes")
 
 
 # mask_to_tensor(mask)
@@ -67,11 +52,9 @@ def _mask_probe(answer: Any, case: Case) -> Record:
 def _mask_judge(case: Case, record: Record) -> Iterator[Finding]:
     seen, want = record["result"], case["mask"].astype(np.int64)
     got = criteria.values_of(seen, "mask values")
-    _require_size(
-        seen, "mask values", want.shape, "mask-as-rgb" if got.size == 3 * want.size else None
-    )
-    layout = criteria.array(seen, "mask values", shape=want.shape, dtype="torch.int64")
-    yield from _because(layout, "mask-has-channel" if got.shape == (1, *want.shape) else None)
+    cause = "mask-as-rgb" if got.size == 3 * want.size else None
+    cause = "mask-has-channel" if got.shape == (1, *want.shape) else cause
+    yield from criteria.laid_out(seen, "mask values", want.shape, "torch.int64", cause=cause)
 
     grey = np.array(_mask_file(case).convert("L"))
     suspects = {
@@ -79,10 +62,9 @@ def _mask_judge(case: Case, record: Record) -> Iterator[Finding]:
         "mask-colours": grey,
         "mask-divided": want / 255,
         "mask-divided-and-cut": want // 255,
-        "mask-two-classes": want > 0,
         "mask-renumbered": np.unique(want, return_inverse=True)[1],
         "mask-multiplied": want * 255,
-        "mask-reshaped": want.T,
+        "mask-reshaped": want.reshape(want.shape[::-1]).T,
     }
     mistake = criteria.identify(_as_shape(got, want.shape), suspects)
     got = got.reshape(want.shape)
@@ -92,7 +74,7 @@ def _mask_judge(case: Case, record: Record) -> Iterator[Finding]:
         mistake = "mask-colours"
     if mistake is None and criteria.close(got[want != 255], want[want != 255]):
         mistake = "mask-255-changed"
-    if mistake is None and got.dtype.kind in "iu" and 0 <= got.min() <= got.max() <= 1:
+    if mistake is None and got.dtype.kind in "biu" and 0 <= got.min() <= got.max() <= 1:
         mistake = "mask-only-0-and-1"
     if mistake is None:
         raise criteria.untraceable("mask values")
@@ -117,11 +99,9 @@ def _convert_judge(case: Case, record: Record) -> Iterator[Finding]:
     if not len(given):
         yield from _empty_boxes(seen)
         return
-    _require_size(seen, "boxes", given.shape, "box-per-row")
     got = criteria.values_of(seen, "boxes")
-    cause = "boxes-stacked-as-rows" if got.shape != given.shape else None
-    layout = criteria.array(seen, "boxes", shape=given.shape, dtype="torch.float32")
-    yield from _because(layout, cause)
+    cause = "boxes-stacked-as-rows" if got.size == given.size else "box-per-row"
+    yield from criteria.laid_out(seen, "boxes", given.shape, cause=cause)
 
     x, y, w, h = given.T
     columns = {
@@ -132,19 +112,18 @@ def _convert_judge(case: Case, record: Record) -> Iterator[Finding]:
         "boxes-sides-swapped": (x, y, x + h, y + w),
         "boxes-one-short": (x, y, x + w - 1, y + h - 1),
         "boxes-xxyy": (x, x + w, y, y + h),
-        "boxes-yxyx": (y, x, y + h, x + w),
         "boxes-y-upwards": (x, y, x + w, y - h),
         "boxes-rounded": tuple(np.floor([x, y, x + w, y + h])),
     }
     suspects = {name: np.stack(each, axis=1) for name, each in columns.items()}
-    views = [_as_shape(got, given.shape), got.reshape(4, -1).T]
-    mistake = criteria.identify(views[0], suspects) or (
-        cause and criteria.identify(views[1], suspects)
-    )
+    rows = _as_shape(got, given.shape)
+    mistake = criteria.identify(rows, suspects)
+    if not mistake and got.shape != given.shape:  # The columns may have been joined end to end.
+        mistake = criteria.identify(got.reshape(4, -1).T, suspects)
     if mistake == "unchanged":
         yield Finding("content", mistake, {"what": "boxes"}).fatal()
     elif not mistake:
-        yield _other_box("box-converted-otherwise", given, views[0], suspects["right"]).fatal()
+        yield _other_box("box-converted-otherwise", given, rows, suspects["right"]).fatal()
     elif mistake != "right":
         yield Finding("content", mistake)
     yield from criteria.untouched(record)
@@ -253,8 +232,8 @@ def _mix_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("shape", "pair-swapped", {"what": "images and targets"}).fatal()
     yield from criteria.untouched(record)
     is_one_short = criteria.values_of(images, "images").shape == source[1:].shape
-    _require_size(images, "images", source.shape, "one-sample-lost" if is_one_short else None)
-    yield from criteria.laid_out(images, "images", source.shape)
+    cause = "one-sample-lost" if is_one_short else None
+    yield from criteria.laid_out(images, "images", source.shape, cause=cause)
     yield from _mixed(criteria.values_of(images, "images"), source, weight, "images")
 
     got = criteria.values_of(targets, "targets")
@@ -264,8 +243,8 @@ def _mix_judge(case: Case, record: Record) -> Iterator[Finding]:
     elif got.ndim == 2 and len(got) == len(source) and got.shape[1] > case["labels"].max():
         cause, one_hot = "classes-not-given", np.eye(case["classes"], got.shape[1])[case["labels"]]
     shape = (len(source), case["classes"])
-    for finding in _because(
-        criteria.array(targets, "targets", shape=shape, dtype="torch.float32"), cause
+    for finding in criteria.array(
+        targets, "targets", shape=shape, dtype="torch.float32", cause=cause
     ):
         yield finding if got.size == one_hot.size else replace(finding, spoils=("content",))
     if got.size == one_hot.size:
@@ -388,8 +367,8 @@ def _elsewhere(got: np.ndarray, want: np.ndarray, tolerance: float, what: str) -
 
 def _look_at_image(seen: Record, case: Case) -> tuple[list[Finding], bool | None]:
     shape, got = (3, case["size"], case["size"]), criteria.values_of(seen, "pixels")
-    _require_size(seen, "pixels", shape, _why_not_square(got, case))
-    findings = list(criteria.array(seen, "pixels", shape=shape, dtype="torch.float32"))
+    cause = _why_not_square(got, case, unresized="not-resized")
+    findings = [*criteria.laid_out(seen, "pixels", shape, cause=cause)]
     got = got.transpose(2, 0, 1) if got.shape == shape[::-1] else got.reshape(shape)
     for mistake, scale in ((None, 255), ("unscaled", 1), ("scaled-twice", 255**2)):
         if (mirrored := _is_mirrored(got * float(scale), case["colours"], 12)) is not None:
@@ -398,25 +377,20 @@ def _look_at_image(seen: Record, case: Case) -> tuple[list[Finding], bool | None
     raise _elsewhere(got * 255.0, case["colours"], 12, "pixels")
 
 
-def _why_not_square(got: np.ndarray, case: Case) -> str | None:
+def _why_not_square(got: np.ndarray, case: Case, *, unresized: str) -> str | None:
     sides = got.shape[-2:]
     if sides == (24, 32):
-        return "not-resized"
+        return unresized
     return "shorter-side" if len(set(sides)) == 2 and min(sides) == case["size"] else None
 
 
 def _look_at_mask(seen: Record, case: Case) -> tuple[list[Finding], bool | None]:
     shape, got = (case["size"], case["size"]), criteria.values_of(seen, "mask values")
-    cause = _why_not_square(got, case)
-    _require_size(
-        seen, "mask values", shape, "mask-not-wrapped" if cause == "not-resized" else cause
-    )
-    is_divided = 0 < got.max() <= 1.5 and (got % 1).any()
-    # Dividing made it a float, and that is one bug.
-    layout = criteria.array(
-        seen, "mask values", shape=shape, dtype=None if is_divided else "torch.int64"
-    )
-    findings = list(_because(layout, "mask-has-channel" if got.shape == (1, *shape) else None))
+    cause = _why_not_square(got, case, unresized="mask-not-wrapped")
+    cause = "mask-has-channel" if got.shape == (1, *shape) else cause
+    is_divided = 0 < got.max(initial=0) <= 1.5 and (got % 1).any()
+    dtype = None if is_divided else "torch.int64"  # Dividing made it a float, and that is one bug.
+    findings = [*criteria.laid_out(seen, "mask values", shape, dtype, cause=cause)]
     got = got.reshape(shape).astype(float)
     if np.isin(got, (0, 1)).all():
         findings.append(Finding("range", "mask-only-0-and-1", spoils=("content", "behaviour")))
@@ -489,12 +463,10 @@ def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
     if case["about"] and not got.size:
         yield from _empty_boxes(boxes)
         yield from criteria.array(labels, "labels", dtype="torch.int64")
-        if got_labels.size and not criteria.close(got_labels, case["labels"]):
-            yield Finding("content", "labels-of-other-boxes")
+        yield from _labels_kept(got_labels, case["labels"][:0], case)
         return
     if got.size and got.shape[1:] != (4,):
-        layout = criteria.array(boxes, "boxes", shape=("M", 4))
-        yield next(_because(layout, "boxes-stacked-as-rows")).fatal()
+        yield criteria.wrong_shape("boxes", got.shape, ("M", 4), "boxes-stacked-as-rows").fatal()
 
     ways = sorted(_ways_to_crop(case), key=lambda way: len(way[0]))
     mistakes, _, kept = next(
@@ -502,16 +474,23 @@ def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
     )
     if mistakes is None or kept is None:
         yield _cropped_otherwise(got, case, *ways[0][1:]).fatal()
-    elif not case["about"]:  # With fewer boxes, several mistakes give the same result.
+    elif case["about"]:  # With fewer boxes, most mistakes give the same result as another.
+        if mistakes == ["empty-boxes-kept"] or criteria.close(got, case["boxes"]):
+            yield Finding("content", "empty-boxes-kept").because(case["about"])
+    else:
         if criteria.close(got, case["boxes"]):
             yield Finding("content", "unchanged", {"what": "boxes"}).fatal()
         yield from (Finding("content", mistake) for mistake in mistakes)
         yield from criteria.array(boxes, "boxes", dtype="torch.float32")
         yield from criteria.array(labels, "labels", shape=("M",), dtype="torch.int64")
-        if not criteria.close(got_labels, case["labels"][kept]):
-            are_all = criteria.close(got_labels, case["labels"])
-            yield Finding("behaviour", "labels-not-removed" if are_all else "labels-of-other-boxes")
+        yield from _labels_kept(got_labels, case["labels"][kept], case)
         yield from criteria.untouched(record)
+
+
+def _labels_kept(got: np.ndarray, want: np.ndarray, case: Case) -> Iterator[Finding]:
+    if not criteria.close(got, want):
+        are_all = criteria.close(got, case["labels"])
+        yield Finding("behaviour", "labels-not-removed" if are_all else "labels-of-other-boxes")
 
 
 def _ways_to_crop(case: Case) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
@@ -533,7 +512,6 @@ def _ways_to_crop(case: Case) -> Iterator[tuple[list[str], np.ndarray, np.ndarra
         ("boxes-not-clamped-at-0", -far, size),
         ("boxes-clamped-crosswise", 0, size[::-1]),
         ("boxes-clamped-one-short", 0, size - 1),
-        ("boxes-clamped-in-old-image", 0, size + corner),
         ("boxes-clamped-in-old-image", corner, size + corner),
         ("boxes-clamped-before-moving", -corner, size - corner),
         ("boxes-clamped-at-one-limit", 0, width),

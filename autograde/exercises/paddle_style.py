@@ -330,15 +330,10 @@ def _way_in(make: Callable[[Any], Any], list_file: Path) -> Iterator[tuple[Path 
             return True
         return False
 
-    for given in (list_file, str(list_file)):
-        if works(given):
-            yield given, False
-            return
-    whole = list_file.absolute()
-    with chdir(whole.parent):
-        for given in (whole, str(whole)):
-            if works(given):
-                yield given, True
+    for path, needs_folder in ((list_file, False), (list_file.absolute(), True)):
+        with chdir(path.parent) if needs_folder else nullcontext():
+            if given := next(filter(works, (path, str(path))), None):
+                yield given, needs_folder
                 return
     yield list_file, False  # The error comes again, and is shown.
 
@@ -500,8 +495,8 @@ def _layout(case: Case, dataset: Record) -> Iterator[Finding]:
             elif finding.id == "shape" and len(shape) == 3 and shape[0] == 3:
                 finding = finding.because("not-128-by-64")
             yield finding if is_readable else finding.fatal()
-        if not is_readable:
-            raise Unjudgeable(Finding("shape", "items-differ-in-shape"))
+        if not is_readable:  # This one is right, so the first is not.
+            raise Unjudgeable(criteria.wrong_shape("images", items[0][0]["values"].shape, _SHAPE))
 
         if any(label["kind"] == "text" for label in labels.get("items", [labels])):
             raise Unjudgeable(Finding("dtype", "label-not-int", {"got": "str"}))

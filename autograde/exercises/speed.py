@@ -27,6 +27,7 @@ from autograde.exercises.indices import (
     indices_below,
     record_batches,
     record_indices,
+    whole_numbers,
 )
 from autograde.exercises.tabular import draw_table, trace_rows
 from autograde.probes.loaders import leaves_code_behind, run_stream, run_thriftily
@@ -113,7 +114,9 @@ def _batches_judge(case: Case, record: Record) -> Iterator[Finding]:
     count = case["count"]
     epochs = []
     for batches in map(batches_of, record["epochs"]):
-        epochs.append([indices_below(batch, count) for batch in batches])
+        epochs.append([whole_numbers(batch).tolist() for batch in batches])
+        if sum(map(len, epochs[-1])) != count - 1:  # Or a leftover index was added to the others.
+            epochs[-1] = [indices_below(batch, count) for batch in batches]
         yield from _judge_epoch(epochs[-1], count, case["batch_size"])
         yield from are_not_tuples(batches)
     if count >= _ENOUGH_TO_SHUFFLE:
@@ -127,13 +130,13 @@ def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Fi
     indices = [index for batch in batches for index in batch]
     sizes = [len(batch) for batch in batches]
     told = {"count": count, "size": size, "got": len(indices), "distinct": len(set(indices))}
-    # The leftover index is gone, and others have changed.
-    added = {"cause": "perhaps-added" if len(set(indices)) < len(indices) == count - 1 else None}
     has_twins = len({tuple(batch) for batch in batches}) == len(batches) - 1
-    if has_twins and len(batches) > 2 and len(set(indices)) == count - size:
+    if len(set(indices) & set(range(count))) < len(indices) == count - 1:
+        yield Finding("content", "indices-not-once", told, ("shape",)).because("perhaps-added")
+    elif has_twins and len(batches) > 2 and len(set(indices)) == count - size:
         yield Finding("content", "batch-replaced", told, spoils=("shape",))
     elif len(set(indices)) <= count - size:
-        yield Finding("content", "indices-not-once", told | added).fatal()
+        yield Finding("content", "indices-not-once", told).fatal()
     elif not indices:
         yield Finding("content", "no-batches", told, spoils=("shape",))
     elif len(set(indices)) == len(indices) < count:
@@ -142,7 +145,7 @@ def _judge_epoch(batches: list[list[int]], count: int, size: int) -> Iterator[Fi
     elif len(set(indices)) == count and sorted(sizes) == [1, *_right_sizes(count, size)]:
         yield Finding("content", "leftover-twice", told, spoils=("shape",))
     elif sorted(indices) != list(range(count)):
-        yield Finding("content", "indices-not-once", told | added, spoils=("shape",))
+        yield Finding("content", "indices-not-once", told, spoils=("shape",))
     elif set(sizes) == {1}:
         yield Finding("shape", "other-batch-sizes", told | {"sizes": sizes[:12]}).fatal()
     elif 1 in sizes:
@@ -294,9 +297,8 @@ def _gather_judge(case: Case, record: Record) -> Iterator[Finding]:
             "only-first-batch": order[:size],
             "only-last-batch": order[full:],
         }
-        found = (name for name, part in parts.items() if np.array_equal(rows, part))
-        told = {"got": len(rows), "want": len(order)}
-        yield Finding("content", next(found, "order-not-followed"), told)
+        mistake = criteria.identify(rows, parts) or "order-not-followed"
+        yield Finding("content", mistake, {"got": len(rows), "want": len(order)})
     sizes = [len(batch) for batch in images]
     if set(sizes[:-1]) - {size} or sizes[-1] > size:
         cause = "perhaps-chunk" if sizes[0] == -(-len(order) // size) else None

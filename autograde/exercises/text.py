@@ -70,7 +70,7 @@ def _draw_pair(random: np.random.Generator, number: int) -> list[str]:
 
 def _parse_cases(random: np.random.Generator) -> Iterator[Case]:
     for has_extras in (False, True):
-        pairs = [_draw_pair(random, number) for number in range(int(random.integers(7, 11)))]
+        pairs = [_draw_pair(random, number) for number in range(int(random.integers(8, 11)))]
         pairs[2][0] = f'"Look," we say. {pairs[2][0]}'
         pairs[5][0] = pairs[4][0]
         pairs[6] = pairs[1].copy()
@@ -212,20 +212,17 @@ def _encode_judge(case: Case, record: Record) -> Iterator[Finding]:
     ids = [case["vocab"].get(token, _UNKNOWN) for token in case["tokens"]]
     want = [_START, *ids, _END]
     got = criteria.values_of(record["result"], "ids")
-    suspects: dict[str, Any] = {
+    lowered = [case["vocab"].get(token.lower(), _UNKNOWN) for token in case["tokens"]]
+    suspects = {
         "right": want,
         "ends-not-marked": ids,
         "end-not-marked": want[:-1],
         "start-not-marked": want[1:],
-        "tokens-lowered": [
-            _START,
-            *(case["vocab"].get(t.lower(), _UNKNOWN) for t in case["tokens"]),
-            _END,
-        ],
+        "tokens-lowered": [_START, *lowered, _END],
         "unknown-dropped": [number for number in want if number != _UNKNOWN],
         "unknown-as-padding": [number or _PAD for number in want],
     }
-    mistake = criteria.identify(got, {name: np.array(ids) for name, ids in suspects.items()})
+    mistake = criteria.identify(got, suspects)
     if not mistake and not np.isin([number for number in ids if number], got).all():
         raise criteria.untraceable("ids")
     yield from criteria.array(record["result"], "ids", shape=[got.size], dtype="torch.int64")
@@ -457,11 +454,8 @@ def _bucket_judge(case: Case, record: Record) -> Iterator[Finding]:
         rows = np.concatenate([np.zeros(0, int), *batches])
         are_indices = rows.dtype.kind in "iu" and np.isin(rows, np.arange(len(lengths))).all()
         if not (are_indices and len(np.unique(rows)) > len(lengths) / 2 and all(map(len, batches))):
-            told = {
-                "last": len(lengths) - 1,
-                "cause": _instead_of_indices(batches, case["lengths"]),
-            }
-            yield Finding("content", "buckets-not-indices", told).fatal()
+            finding = Finding("content", "buckets-not-indices", {"last": len(lengths) - 1})
+            yield finding.because(_instead_of_indices(batches, case["lengths"])).fatal()
 
         sizes = [len(batch) for batch in batches]
         if max(sizes) > size or sum(one != size for one in sizes) > 1:

@@ -145,9 +145,7 @@ def _tokenizer_judge(case: Case, record: Record) -> Iterator[Finding]:
     if seen["unknown"] != "[UNK]":
         yield Finding("content", "unknown-token-unset")
     ids, bare = seen["ids"], seen["bare"]
-    if vocab["[PAD]"] in bare:
-        yield Finding("behaviour", "tokenizer-pads")
-    elif ids == bare:
+    if ids == bare:
         yield Finding("behaviour", "no-cls-and-sep")
     elif ids[1:-1] != bare:
         yield Finding("behaviour", "other-template")
@@ -205,7 +203,7 @@ def _truncate_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield Finding("content", "sep-lost" if got[-1] in ids else "other-sep", {"got": got[-1]})
 
 
-# collate_reviews(samples, pad_id), and mended_review_batch(texts, labels, tokenizer, max_length) --
+# collate_reviews(samples, pad_id), and mended_review_batch(texts, labels, tokenizer, max_length)
 
 _KEYS = ["input_ids", "attention_mask", "labels"]
 _Rows = Sequence[Sequence[int]]
@@ -220,20 +218,13 @@ def _fields(seen: Record) -> list[Record]:
     return [seen["items"][keys.index(key)] for key in _KEYS]
 
 
-def _real_tokens(ids: np.ndarray, rows: _Rows, *, left: bool) -> np.ndarray | None:
-    """Where ``rows`` lie in the padded ``ids``, or None if they are not there."""
-    lengths = np.array([len(row) for row in rows])
-    real = np.arange(ids.shape[1]) < lengths[:, None]
-    real = real[:, ::-1] if left else real
-    return real if np.array_equal(ids[real], np.concatenate(rows)) else None
-
-
 def _find_rows(ids: np.ndarray, suspects: list[tuple[str, _Rows]]) -> tuple[str, bool, np.ndarray]:
     """The first suspect that ``ids`` holds, whether it is padded on the left, and where it lies."""
     for name, rows in suspects:
+        real = np.arange(ids.shape[1]) < np.array([[len(row)] for row in rows])
         for left in (False, True):
-            if (real := _real_tokens(ids, rows, left=left)) is not None:
-                return name, left, real
+            if np.array_equal(ids[placed := real[:, ::-1] if left else real], np.concatenate(rows)):
+                return name, left, placed
     raise criteria.untraceable("input ids")
 
 
@@ -368,7 +359,6 @@ def _review_batch_judge(case: Case, record: Record) -> Iterator[Finding]:
     mistakes: dict[str, _Rows] = {
         "reviews-not-truncated": whole,
         "sep-lost": [row[:limit] for row in whole],
-        "cls-and-sep-left-out": [row[:limit] for row in bare],
         "cls-and-sep-twice": [[start, *row, end] for row in rows],
     }
     yield from _dict_batch(record["result"], rows, case["labels"], vocab["[PAD]"], mistakes)
@@ -410,7 +400,8 @@ def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
         "divided-twice": sums / counts / mask.shape[1],
     }
     mistake = criteria.identify(np.nan_to_num(got), suspects, 1e-4)
-    if mistake != "right":
+    # One review cannot tell this mistake from dividing by the batch size. The other case does.
+    if mistake != "right" and (mistake, len(sums)) != ("sum-not-divided", 1):
         finding = Finding("content", mistake or "other-means")
         yield finding.fatal() if mistake in (None, "mean-with-padding") else finding
     yield from criteria.array(
@@ -449,35 +440,27 @@ def _recall_judge(case: Case, record: Record) -> Iterator[Finding]:
         causes = {
             "accuracy-for-recalls": right.sum() / table.sum(),
             "mean-of-recalls": recalls.mean(),
-            "accuracy-with-recalls": [right.sum() / table.sum(), *recalls],
             "only-one-entry": recalls[:1],
             "two-classes-only" if predicted.all() else "last-class-missing": recalls[:2],
         }
-        cause = criteria.identify(got, {name: np.array(value) for name, value in causes.items()})
+        cause = criteria.identify(got, causes)
         told = {"got": list(got.shape), "want": [count], "cause": cause}
         yield Finding("shape", "recalls-shape", told).fatal()
     suspects = {
-        "right": recalls,
         "precision-for-recall": right / np.maximum(predicted, 1),
         "recall-over-all-samples": right / table.sum(),
         "recall-not-divided": right,
         "recall-in-percent": 100 * recalls,
-        "recall-of-errors": 1 - recalls,
         "recall-counts-predictions": predicted / actual,
         "recall-counts-other-classes": 1 - (actual + predicted - 2 * right) / table.sum(),
         "recall-of-class-one": table[:, 1] / actual,
         "recalls-rounded": np.zeros(count),
         "recalls-are-accuracy": np.full(count, right.sum() / table.sum()),
     }
-    mistake = criteria.identify(np.nan_to_num(got), suspects, 1e-4)
-    if mistake is None:
+    if not criteria.close(got, recalls, 1e-4):
+        mistake = criteria.identify(np.nan_to_num(got), suspects, 1e-4) or "other-recalls"
         told = {"got": got.ravel().astype(float).round(3).tolist()}
-        told["want"] = recalls.round(3).tolist()
-        yield Finding("content", "other-recalls", told).fatal()
-    elif mistake != "right":
-        finding = Finding("content", mistake)
-        yield finding.fatal() if mistake == "recalls-rounded" else finding
-    elif not np.isfinite(got).all():
-        yield Finding("content", "recall-nan")
+        finding = Finding("content", mistake, told | {"want": recalls.round(3).tolist()})
+        yield finding.fatal() if mistake in ("other-recalls", "recalls-rounded") else finding
     yield from criteria.array(record["result"], "recalls", shape=(count,), dtype="torch.float32")
     yield from criteria.untouched(record)

@@ -39,10 +39,10 @@ def _window_probe(answer: Any, case: Case) -> Record:
         return {"count": count, "items": [probes.snapshot(item) for item in items]}
 
     record = probes.call_with_tensors(answer, case, observe=observe)
-    length = case["length"]
-    short = torch.tensor(case["series"][: length - 1])
+    length, horizon = case["length"], case["horizon"]
+    short = torch.tensor(case["series"][: length + horizon - 2])
     try:
-        return record | {"short is empty": len(answer(short, length, case["horizon"])) == 0}
+        return record | {"short is empty": len(answer(short, length, horizon)) == 0}
     except (ValueError, RuntimeError):  # Of a negative length; of unfold or stack.
         return record | {"short is empty": False}
 
@@ -53,7 +53,7 @@ def _window_judge(case: Case, record: Record) -> Iterator[Finding]:
     count, want = record["result"]["count"], _window_count(case)
     told = {"days": len(series), "length": length, "horizon": horizon}
     if count == want and not record["short is empty"]:
-        yield Finding("behaviour", "windows-none-fit", told | {"days": length - 1})
+        yield Finding("behaviour", "windows-none-fit", told | {"days": length + horizon - 2})
     if count != want:
         key = "windows-too-many" if count > want else "windows-too-few"
         finding = Finding("behaviour", key, told | {"got": count, "want": want})
@@ -188,7 +188,6 @@ def _mean_judge(case: Case, record: Record) -> Iterator[Finding]:
         "mean-is-sum": want * days,
     }
     if days > 2:
-        suspects["mean-day-too-few"] = _means(values, days - 2)
         suspects["mean-today-left-out"] = np.roll(_means(values, days - 2), 1)
     mistake = criteria.identify(got[days:], {k: v[days:] for k, v in suspects.items()}, 1e-4)
     mistake = "mean-without-today" if mistake == "mean-today-left-out" else mistake
@@ -482,7 +481,7 @@ def _judge_stop(case: Case, record: Record) -> Iterator[Finding]:
         told = case | {"got": len(indices), "distinct": len(set(indices)), "sizes": sizes[:12]}
         if number and not indices:
             yield Finding("content", "sampler-used-up").fatal()
-        if len(batches) == MOST_YIELDED:
+        if len(batches) >= MOST_YIELDED:
             yield Finding("content", "sampler-endless").fatal()
         if sorted(indices) != list(range(count)):
             yield Finding("content", "sampler-not-once", told).fatal()

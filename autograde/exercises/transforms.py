@@ -112,7 +112,9 @@ def _eval_judge(case: Case, record: Record) -> Iterator[Finding]:
                 _, rows, columns = record["result"]["charts"][0]["shape"]
                 mistake = "squashed" if rows == columns else "not-cropped"
             findings.append(_part(mistake, crops, case))
-    yield from _illustrated(findings, case, record, box)
+    if findings:  # The last shows the answer's image beside the wanted one.
+        findings[-1] = replace(findings[-1], pictures=charts.beside(case, record["result"], box))
+    yield from findings
     yield from criteria.untouched(record)
 
 
@@ -199,15 +201,6 @@ def _part(finding: str, crops: Crops, case: Case) -> Finding:
     return Finding("content", finding, told | {name: case[name] for name in ("width", "height")})
 
 
-def _illustrated(
-    findings: list[Finding], case: Case, record: Record, box: Box
-) -> Iterator[Finding]:
-    """The last finding shows the answer's image beside the wanted one."""
-    yield from findings[:-1]
-    if findings:
-        yield replace(findings[-1], pictures=charts.beside(case, record["result"], box))
-
-
 # random_crop(picture, height, width)
 
 # Among 3 × 4 places, 600 fair draws leave one out less than once in 10²⁰ runs, and give one row
@@ -245,10 +238,8 @@ def _crop_judge(case: Case, record: Record) -> Iterator[Finding]:
         if key not in known:
             if crop.shape == image.shape != shape and np.array_equal(crop, image):
                 yield Finding("content", "unchanged", {"what": "crops"}).fatal()
-            for finding in criteria.laid_out(seen, "crops", shape):
-                if finding.id == "shape" and (cause := _why_misshapen(crop, draws, case)):
-                    finding = finding.because(cause)
-                yield finding
+            cause = _why_misshapen(crop, draws, case) if crop.shape != shape else None
+            yield from criteria.laid_out(seen, "crops", shape, cause=cause)
             known[key] = _place(crop, image)
         places.append(known[key])
     yield from criteria.untouched(record)

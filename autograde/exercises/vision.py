@@ -109,12 +109,8 @@ def _dataset_judge(case: Case, record: Record) -> Iterator[Finding]:
         if images[-1].size == source.size or labels[-1].size == len(source):
             what = "images" if images[-1].size == source.size else "labels"
             yield Finding("shape", "sample-holds-all", {"what": what}).fatal()
-        for finding in (
-            *criteria.array(image, "images", shape=source.shape[1:], dtype="torch.float32"),
-            *criteria.array(label, "labels", shape=(), dtype="int64"),
-        ):
-            fits = images[-1].size == source[0].size and labels[-1].size == 1
-            yield finding if fits else finding.fatal()
+        yield from criteria.laid_out(image, "images", source.shape[1:])
+        yield from criteria.laid_out(label, "labels", (), "int64")
 
     first, second = np.stack([p.ravel() for p in images]).reshape(2, len(source), -1)
     yield from criteria.pixels(first, source, "images")
@@ -352,12 +348,10 @@ def _statistics_judge(case: Case, record: Record) -> Iterator[Finding]:
         yield _statistic("other-mean", "means", mean, want_mean).fatal()
 
     for seen, got, what in ((seen_mean, mean, "means"), (seen_std, std, "deviations")):
-        for finding in criteria.array(seen, what, shape=want_mean.shape, dtype="torch.float32"):
-            if finding.id != "shape" or got.size == want_mean.size:
-                yield finding
-            else:
-                explained = finding.because("one-for-each-channel")
-                yield explained if mean_mistake or std_mistake else explained.fatal()
+        cause = "one-for-each-channel" if got.size != want_mean.size else None
+        is_known = mean_mistake or std_mistake  # Or else a wrong size ends the judging.
+        judge = criteria.array if is_known else criteria.laid_out
+        yield from judge(seen, what, shape=want_mean.shape, dtype="torch.float32", cause=cause)
     if mean_mistake != "right":
         yield _statistic(mean_mistake or "other-mean", "means", mean, want_mean)
     elif std_mistake != "right":

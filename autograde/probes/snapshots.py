@@ -16,7 +16,6 @@ Snapshot = dict[str, Any]
 
 # Far above any right answer to a case, and low enough that a wrong one cannot fill the memory.
 _MOST_VALUES = 20_000_000
-_MOST_ITEMS = 20_000
 _DEEPEST = 6
 #: What is read of a generator, so that an endless one is merely wrong.
 MOST_YIELDED = 500
@@ -31,46 +30,48 @@ _FAMILIES: dict[str, Any] = {
 }
 
 
-def snapshot(value: Any, _depth: int = 0) -> Snapshot:
+def snapshot(value: Any, _depth: int = 0, *, most: int = _MOST_VALUES) -> Snapshot:
     """A dict with the value's ``kind``, its ``type`` and, by kind:
 
     - tensor, array, number: ``dtype``, and ``values`` as an array
     - sequence: ``items``; mapping, table: ``keys`` and ``items``; text: ``text``
     - none: nothing more; other: its ``family``, such as "class" or "method", if it has one
 
+    An array of more than ``most`` values, or a list of a thousandth as many items, is "other".
+
     >>> snapshot(torch.ones(2))
     {'kind': 'tensor', 'type': 'Tensor', 'dtype': 'float32', 'values': array([1., 1.], dtype=float32)}
     """  # noqa: E501
-    kind, details = _describe(value, _depth) if _depth < _DEEPEST else ("other", {})
+    kind, details = _describe(value, _depth, most) if _depth < _DEEPEST else ("other", {})
     return {"kind": kind, "type": type(value).__name__, **details}
 
 
-def _describe(value: Any, depth: int) -> tuple[str, dict[str, Any]]:
+def _describe(value: Any, depth: int, most: int) -> tuple[str, dict[str, Any]]:
     def each(items: Any) -> list[Snapshot]:
-        return [snapshot(item, depth + 1) for item in items]
+        return [snapshot(item, depth + 1, most=most) for item in items]
 
     if value is None:
         return "none", {}
     if isinstance(value, str):
         return "text", {"text": str(value)}
-    if isinstance(value, torch.Tensor):
+    if isinstance(value, torch.Tensor) and value.numel() <= most:
         return _describe_tensor(value)
     if isinstance(value, np.ndarray | np.generic | Real):
         values = np.array(value)
-        if values.dtype.kind in "OU" and values.ndim == 1 and values.size <= _MOST_ITEMS:
+        if values.dtype.kind in "OU" and values.ndim == 1 and values.size <= most // 1000:
             return "sequence", {"items": each(values.tolist())}
-        if values.dtype.kind in "biuf" and values.size <= _MOST_VALUES:
+        if values.dtype.kind in "biuf" and values.size <= most:
             kind = "array" if isinstance(value, np.ndarray) else "number"
             return kind, {"dtype": _name_of(values.dtype), "values": values}
-    elif isinstance(value, list | tuple | range) and len(value) <= _MOST_ITEMS:
+    elif isinstance(value, list | tuple | range) and len(value) <= most // 1000:
         return "sequence", {"items": each(value)}
-    elif isinstance(value, Mapping) and len(value) <= _MOST_ITEMS:
+    elif isinstance(value, Mapping) and len(value) <= most // 1000:
         return "mapping", {"keys": each(value), "items": each(value.values())}
     elif _library_of(value) == "paddle" and hasattr(value, "numpy"):
-        return _describe(value.numpy(), depth)
+        return _describe(value.numpy(), depth, most)
     elif _library_of(value) == "pandas" and hasattr(value, "to_numpy"):
         if value.ndim == 1:
-            return _describe(value.to_numpy(), depth)
+            return _describe(value.to_numpy(), depth, most)
         columns = [value.index, *(column for _, column in value.items())]
         return "table", {"keys": each(["index", *value.columns]), "items": each(columns)}
     return "other", {"family": _family(value)}
@@ -94,7 +95,7 @@ def _library_of(value: Any) -> str:
 
 
 def _describe_tensor(tensor: torch.Tensor) -> tuple[str, dict[str, Any]]:
-    if tensor.is_meta or tensor.is_nested or tensor.is_complex() or tensor.numel() > _MOST_VALUES:
+    if tensor.is_meta or tensor.is_nested or tensor.is_complex():
         return "other", {}
     copy = tensor.detach().cpu().to_dense()
     try:

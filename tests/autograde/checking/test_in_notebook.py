@@ -171,6 +171,8 @@ def test_a_submitted_course_file_does_not_choose_the_seed(tmp_path):
         (torch.tensor([0.0, 255.0]), {"range": (0, 1)}, 0, "not divided by 255"),
         (torch.tensor([torch.nan]), {"range": (0, 1)}, 0, "NaN"),
         (torch.ones(0), {"range": (0, 1)}, 0, "empty"),
+        (torch.zeros(1).expand(26_000, 28, 28), {"shape": ("N", 28, 28)}, 3, "passed"),
+        ([0] * 20_001, {"shape": [20_001]}, 3, "passed"),
         (None, {"shape": [4]}, 0, "`return` missing"),
     ],
 )
