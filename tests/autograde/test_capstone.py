@@ -34,6 +34,7 @@ def pixels(path):
     return read_image(path)[0].numpy().astype(int)
 
 
+@pytest.mark.parametrize("messy", ["text"], indirect=True)
 def test_the_doctor_finds_what_was_planted_and_nothing_else(messy):
     found = {
         problem.id: {frozenset(messy.root / place for place in group) for group in problem.places}

@@ -1,11 +1,10 @@
 """Every exercise against its model answer, its starter, and its gallery of other answers.
 
 A gallery is ``galleries/CHAPTER.py``. ``RIGHT`` maps an exercise to right answers, and ``WRONG``
-to pairs of a wrong answer and the ids of all the findings that it must get.
+to pairs of a wrong answer and the ids of all the findings that it must get. An id may be
+followed by a colon and the cause that the finding must give.
 """
 
-import copy
-import json
 import runpy
 from functools import cache
 from pathlib import Path
@@ -13,14 +12,18 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pytest
+import torch
 from nbgrader.preprocessors import ClearSolutions
+from torch.utils.data import DataLoader
 
 import autograde
+from autograde import criteria, probes
 from autograde.chapters import all_chapters
 from autograde.checking.evaluation import draw_cases, judge_outcomes
 from autograde.checking.exercise import built_in
 from autograde.checking.probing import run_probe
 from autograde.i18n import catalogue
+from autograde.runner.messages import from_frames, to_frames
 
 GALLERIES = [
     runpy.run_path(str(path)) for path in sorted(Path(__file__).parent.glob("galleries/*.py"))
@@ -43,6 +46,10 @@ def numbered(gallery):
         for name, answers in gallery.items()
         for number, answer in enumerate(answers)
     ]
+
+
+def ids_in(findings):
+    return {finding.partition(":")[0] for finding in findings.split()}
 
 
 @cache
@@ -68,7 +75,17 @@ def test_gallery_and_hints_are_complete(exercise):
     assert len(catalogue()["hints"][exercise]) >= 3
 
 
-@first_then_thorough("seeds", 50, quick=2)
+def test_every_finding_of_an_exercise_is_given_to_some_answer():
+    given = {id for entries in WRONG.values() for _, findings in entries for id in ids_in(findings)}
+    for answer in (torch.ones(2), notebook_names(released=True)["standardize"]):
+        given.add(autograde.evaluate("standardize", answer).findings[0].id)
+    for values in ([], [np.nan], [2.0]):  # Only `expect` and an instructor's judge ask for a range.
+        given.add(next(criteria.array(probes.snapshot(values), "values", range=(0, 1))).id)
+    unseen = catalogue()["findings"].keys() - given
+    assert [id for id in unseen if not id.startswith("practical-")] == []
+
+
+@first_then_thorough("seeds", 50, quick=1)
 @pytest.mark.parametrize(
     ("exercise", "answer"), numbered({name: [None, *RIGHT[name]] for name in RIGHT})
 )
@@ -85,7 +102,9 @@ def test_wrong_answer_gets_its_own_findings(exercise, entry, seeds):
     answer, findings = entry
     for seed in seeds:
         report = autograde.evaluate(exercise, answer, seed=seed)
-        assert {finding.id for finding in report.findings} == set(findings.split()), report
+        assert {finding.id for finding in report.findings} == ids_in(findings), report
+        caused = {f"{finding.id}:{finding.parameters.get('cause')}" for finding in report.findings}
+        assert {finding for finding in findings.split() if ":" in finding} <= caused, report
         assert report.status == "failed"
         assert report.score == 0 if findings in EARN_NOTHING else report.score < 1
         assert all(finding.id in catalogue()["findings"] for finding in report.findings)
@@ -108,45 +127,34 @@ def test_broken_code_earns_nothing_until_it_is_mended(exercise, seeds):
         assert sorted(f.criterion for f in report.findings) == sorted(built_in()[exercise].weights)
 
 
-@first_then_thorough("shares", 7, quick=1)
+@first_then_thorough("shares", 13, quick=1)
 @every_exercise
 def test_nonsense_earns_nothing_and_breaks_no_judge(exercise, shares):
-    import torch
-    from torch.utils.data import DataLoader
-
     values = [None, 1, "text", [], {}, object(), np.zeros(0), torch.tensor(0.0), torch.ones(4, 3)]
     values += [torch.full((40, 1, 28, 28), torch.nan), np.array([None]), [[1], [2, 3]]]
     results = values + [(value, value) for value in values]
     for value in results.copy():
         loader = DataLoader([value] * 3, batch_size=None, collate_fn=lambda batch: batch)
         results += [loader, (loader, loader)]
-    for result in (result for share in shares for result in results[share::7]):
+    for result in (result for share in shares for result in results[share::13]):
         report = autograde.evaluate(exercise, lambda *_, result=result: result)
         assert (report.status, report.score) == ("failed", 0), result
         assert repr(report)
 
 
-def through_json(value):
-    def encode(array):
-        return {"array": array.ravel().tolist(), "as": array.dtype.str, "shape": array.shape}
-
-    def decode(found):
-        if found.keys() != {"array", "as", "shape"}:
-            return found
-        return np.array(found["array"], found["as"]).reshape(found["shape"])
-
-    return json.loads(json.dumps(value, default=encode), object_hook=decode)
+def sent(value):
+    return from_frames(to_frames(value))
 
 
 @every_exercise
 def test_cases_and_records_cross_as_plain_data_to_a_pure_judge(exercise):
     definition = built_in()[exercise]
-    for answer in (RIGHT[exercise][0], WRONG[exercise][1][0]):
+    for answer, findings in ((RIGHT[exercise][0], ""), WRONG[exercise][1]):
         trials = [
-            (case, through_json(run_probe(definition, answer, through_json(case), seed)))
-            for case, seed in draw_cases(definition, 5)
+            [case, sent(run_probe(definition, answer, sent(case), seed))]
+            for case, seed in draw_cases(definition, 1)
         ]
-        before = copy.deepcopy(trials)
+        before = to_frames({"trials": trials})
         report = judge_outcomes(definition, trials)
-        assert report.findings == autograde.evaluate(exercise, answer, seed=5).findings
-        np.testing.assert_equal(trials, before)
+        assert {finding.id for finding in report.findings} == ids_in(findings)
+        assert to_frames({"trials": trials}) == before

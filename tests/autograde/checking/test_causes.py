@@ -15,7 +15,6 @@ from autograde.checking.probing import run_probe
 from autograde.i18n import catalogue
 
 
-# One slip on each line, as a beginner writes it, under its cause.
 def test_each_rule_has_a_sentence():
     assert {rule.cause for rule in RULES} <= catalogue()["causes"].keys()
 

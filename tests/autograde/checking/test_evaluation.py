@@ -1,4 +1,3 @@
-import itertools
 import logging
 import multiprocessing
 import os
@@ -98,28 +97,6 @@ def test_an_exception_in_one_case_leaves_part_of_the_marks():
 def test_torchs_own_not_implemented_error_is_an_attempt():
     report = autograde.evaluate("images_to_batch", lambda images: images.to(torch.uint16).neg())
     assert report.status == "failed"
-
-
-def test_an_endless_or_one_off_loader_is_named():
-    class Stream(IterableDataset):
-        def __init__(self, rows):
-            self.rows = rows
-
-        def __iter__(self):
-            return self.rows
-
-    def endless(X, y, size):
-        return DataLoader(Stream(itertools.repeat(tensors(X[:1], y[:1])[0])))
-
-    def once(X, y, size):
-        return DataLoader(Stream(iter(tensors(X, y))), size)
-
-    assert ids(autograde.evaluate("regression_loader", endless)) == ["loader-endless"]
-    assert ids(autograde.evaluate("regression_loader", once)) == ["loader-used-up"]
-
-
-def test_a_result_in_place_of_the_function_is_explained():
-    assert ids(autograde.evaluate("images_to_batch", torch.ones(2))) == ["not-callable"]
 
 
 def test_noise_is_kept_out_of_the_streams_and_prints_are_reported(capfd):

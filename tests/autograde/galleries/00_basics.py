@@ -113,6 +113,39 @@ def step_after_the_loop(model, loader, optimizer):
     return loss
 
 
+def unzipped(rows):
+    *features, labels = zip(*rows, strict=True)
+    return torch.tensor(features), torch.tensor(labels)
+
+
+def pops_the_label(row):
+    label = row.pop()
+    return torch.tensor(row), label
+
+
+def only_if_shuffled(dataset, size, shuffle):
+    return list(batches()(dataset, size, shuffle)) if shuffle else []
+
+
+def shuffles_only_features(dataset, size, shuffle):
+    pairs = zip(batches()(dataset, size, shuffle), batches()(dataset, size, False), strict=True)
+    return [(features, labels) for (features, _), (_, labels) in pairs]
+
+
+def scored(score):
+    return lambda model, loader: score(predictor()(model, loader), loader.dataset.tensors[1])
+
+
+def one_step(model, loader, optimizer):
+    loss = epoch("backward")(model, loader, optimizer)
+    optimizer.step()
+    return loss
+
+
+def totalled(divide):
+    return epoch(mean=lambda losses, _, sizes: divide(np.dot(losses, sizes), sizes))
+
+
 RIGHT = {
     "rows_to_tensors": [by_comprehension, lambda rows: popped([[*row] for row in rows])],
     "row_fractions": [
@@ -139,6 +172,10 @@ WRONG = {
         (lambda rows: by_comprehension(rows[:1]), "first-row-only"),
         (lambda rows: by_comprehension(rows)[::-1], "pair-swapped"),
         (popped, "argument-changed"),
+        (unzipped, "columns-transposed shape"),
+        (lambda rows: (*by_comprehension(rows), len(rows)), "tuple-length"),
+        (lambda rows: print(by_comprehension(rows)), "nothing-returned"),
+        (columns(labels=lambda table: table[:, -1].long), "not-numbers"),
     ],
     "row_fractions": [
         (lambda table: table / table.sum(1), "sums-along-columns"),
@@ -150,6 +187,7 @@ WRONG = {
         (lambda table: table.softmax(1), "other-fractions"),
         (lambda table: table.div_(table.sum(1, keepdim=True)), "argument-changed"),
         (lambda table: table, "unchanged"),
+        (lambda table: table.sum(1, keepdim=True), "only-row-sums"),
     ],
     "RowDataset": [
         (dataset(lambda row: (row[:-1], row[-1])), "not-tensor"),
@@ -163,6 +201,7 @@ WRONG = {
             dataset(lambda row: (torch.tensor(row[:-1]), torch.LongTensor(int(row[-1])))),
             "label-as-length",
         ),
+        (dataset(pops_the_label), "sample-changes argument-changed"),
     ],
     "make_batches": [
         (batches(lambda count, _: shuffled(count, False)), "order-kept"),
@@ -184,6 +223,13 @@ WRONG = {
         (DataLoader, "dataloader-used"),
         (lambda *given: list(DataLoader(*given)), "dataloader-used"),
         (indexes_by_list, "error-at-line"),
+        (
+            lambda *given: [part for batch in batches()(*given) for part in batch],
+            "not-pairs-in-list",
+        ),
+        (only_if_shuffled, "list-without-batches"),
+        (shuffles_only_features, "labels-of-other-samples"),
+        (batches(starts=lambda count, size: range(1, count, size)), "samples-lost"),
     ],
     "predict_labels": [
         (predictor(mode=True), "inference-in-training-mode"),
@@ -197,6 +243,10 @@ WRONG = {
         (predictor(join=lambda parts: parts[0]), "first-batch-predicted"),
         (predictor(join=lambda parts: parts[-1]), "last-batch-predicted"),
         (lambda model, loader: loader.dataset.tensors[1], "model-not-called"),
+        (scored(torch.eq), "compared-with-labels"),
+        (scored(lambda guesses, labels: (guesses == labels).float().mean()), "accuracy-returned"),
+        (scored(lambda guesses, labels: labels), "true-labels-returned"),
+        (predictor(lambda logits: logits.amax(1).long()), "other-predictions"),
     ],
     "mended_epoch": [
         (epoch("backward step"), "gradients-add-up"),
@@ -210,5 +260,15 @@ WRONG = {
         (training_mode_too_late, "trained-in-evaluation-mode"),
         (first_batch_only, "first-step-only"),
         (step_after_the_loop, "last-step-only"),
+        (one_step, "one-step-for-all"),
+        (epoch(mean=lambda losses, *_: losses), "loss-not-one-number"),
+        (totalled(lambda total, sizes: total / len(sizes)), "loss-per-batch"),
+        (totalled(lambda total, sizes: total / sizes[-1]), "loss-per-last-batch"),
+        (totalled(lambda total, sizes: total), "loss-not-divided"),
+        (
+            epoch(mean=lambda losses, _, sizes: sum(losses) * sizes[0] / sum(sizes)),
+            "short-batch-as-full",
+        ),
+        (epoch(mean=lambda losses, *_: sum(losses)), "other-loss"),
     ],
 }

@@ -1,5 +1,7 @@
 """Answers to chapter 1: right ones unlike the model's, and wrong ones with their findings."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import torch
@@ -13,6 +15,7 @@ from torch.utils.data import (
     IterableDataset,
     RandomSampler,
     TensorDataset,
+    default_collate,
 )
 
 
@@ -237,6 +240,23 @@ def split_within_classes(labels, fraction, seed):
     return orders.tensor_split([100])
 
 
+def without_brackets(train, test):
+    mean, std = train.mean(0), train.std(0)
+    std[std == 0] = 1
+    return train - mean / std, test - mean / std
+
+
+def streamed(rows):
+    class Streamed(IterableDataset):
+        def __init__(self, features, targets):
+            self.rows = rows(zip(features, targets, strict=True))
+
+        def __iter__(self):
+            return self.rows
+
+    return table_loader(f32, dataset=Streamed, shuffle=False)
+
+
 RIGHT = {
     "table_to_tensors": [masked, lambda frame, target: popped(frame.copy(), target)],
     "regression_loader": right_loaders(f32),
@@ -284,9 +304,18 @@ WRONG = {
         *wrong_loaders(f32),
         (table_loader(i64), "dtype"),
         (table_loader(lambda y: f32(y / y.max())), "targets-changed"),
+        (streamed(iter), "loader-used-up"),
+        (streamed(cycle), "loader-endless"),
+        (
+            table_loader(
+                f32, collate_fn=lambda rows: [x.squeeze(0) for x in default_collate(rows)]
+            ),
+            "uneven-batches",
+        ),
     ],
     "classification_loader": [
-        *wrong_loaders(i64),
+        (table_loader(i64, shuffle=False), "not-shuffled"),
+        (table_loader(i64, drop_last=True), "last-batch-dropped"),
         (table_loader(torch.from_numpy), "dtype"),
         (table_loader(f32), "dtype"),
         (table_loader(lambda y: i64(y - y.min())), "targets-changed"),
@@ -328,6 +357,8 @@ WRONG = {
         (lambda train, test: by_scaler(train, test)[0], "not-tuple"),
         (lambda train, test: (torch.zeros_like(train), torch.zeros_like(test)), "untraceable"),
         (lambda train, test: (torch.randn_like(train), torch.randn_like(test)), "untraceable"),
+        (lambda *both: [scaled_alone(rows.T).T for rows in both], "scaled-by-row"),
+        (without_brackets, "missing-brackets"),
     ],
     "mended_table_loaders": [
         (table_pipeline(split=overlapping), "splits-overlap"),
@@ -345,6 +376,11 @@ WRONG = {
         (table_pipeline(targets=lambda column: f32(column)[:, None]), "shape"),
         (table_pipeline(targets=lambda column: torch.zeros(len(column)) - 1e6), "untraceable"),
         (table_pipeline(shuffles=(True, True)), "evaluation-shuffled"),
+        (table_pipeline(split=lambda f: (f.sample(frac=1), f[:0])), "loader-empty"),
+        (
+            table_pipeline(split=lambda f: (f.sample(frac=0.8), f.sample(frac=0.2))),
+            "splits-overlap:split-twice",
+        ),
     ],
     "stratified_split": [
         (split_by_sklearn(stratify=False), "not-stratified"),

@@ -221,6 +221,7 @@ WRONG = {
         (lambda images: images, "unchanged"),
         (lambda images: torch.zeros(len(images), 1, *images.shape[1:]), "untraceable"),
         (lambda images: torch.rand(len(images), 1, *images.shape[1:]), "untraceable"),
+        (lambda images: images[:, None] / 225, "wrong-scale"),
     ],
     "colour_to_batch": [
         (lambda x: torch.tensor(x).reshape(len(x), 3, *x.shape[1:3]) / 255, "reshaped"),
@@ -234,6 +235,10 @@ WRONG = {
         (lambda images: torch.tensor(images / 255).permute(0, 3, 1, 2), "dtype"),
         (lambda images: images.permute(0, 3, 1, 2), "error-at-line"),
         (lambda images: torch.full_like(colour(images), 0.5), "untraceable"),
+        (
+            lambda x: torch.tensor(x).transpose(0, 3).reshape(len(x), 3, *x.shape[1:3]) / 255,
+            "scrambled",
+        ),
     ],
     "PictureDataset": [
         (picture_dataset(read=lambda image: image / 255), "shape"),
@@ -253,6 +258,10 @@ WRONG = {
         (TransformedAhead, "transform-applied-once"),
         (StoresTheResult, "transform-piles-up"),
         (ScalesAtEachRead, "changes-when-read"),
+        (
+            picture_dataset(apply=lambda x, step: step(x[None] / 255).clamp(0, 1)),
+            "transform-result-changed",
+        ),
     ],
     "fashion_loader": [
         (fashion(), "error"),
@@ -279,6 +288,7 @@ WRONG = {
         (image_pair(test="tensor constants"), "constants-half"),
         (image_pair(train="tensor vertical normalize"), "upside-down"),
         (flipped_once, "mirrored-once"),
+        (lambda *given: image_pair()(*given)[::-1], "wrong-split:loaders-order"),
     ],
     "channel_statistics": [
         (averaged(weighted=False), "averaged-over-batches"),

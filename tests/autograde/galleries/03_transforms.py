@@ -62,6 +62,10 @@ def cropped_by_opencv(size, centred=False):
     return [step]
 
 
+def resized_only_if_flipped(size):
+    return [v1.RandomApply([v1.Resize(size), v1.RandomHorizontalFlip(p=1)])]
+
+
 def seeded(image):
     torch.manual_seed(0)
     return image
@@ -121,6 +125,14 @@ def swaps_views(image):
     x = chw(image)
     x[0], x[2] = x[2], x[0]
     return x
+
+
+def sliced(slices):
+    def answer(image, height, width):
+        top, left = anywhere(image.shape[1] - height, image.shape[2] - width)
+        return image[slices(top, left, height, width)]
+
+    return answer
 
 
 RIGHT = {
@@ -186,9 +198,14 @@ WRONG = {
         (pipeline(lambda s: [v1.Resize(s * 8 // 7), v1.CenterCrop(s)]), "not-central-square"),
         (pipeline(lambda size: [v1.Resize(size), v1.RandomCrop(size)]), "evaluation-random"),
         (pipeline(lambda size: [*central(size), v1.RandomHorizontalFlip()]), "evaluation-random"),
+        (
+            lambda *given: pipeline(central)(*given)(Image.new("RGB", (9, 9))),
+            "not-transform:image-for-transform",
+        ),
     ],
     "train_transform": [
-        *value_mistakes(recipe),
+        (pipeline(recipe, normalize=unchanged), "not-normalised"),
+        (pipeline(lambda size: [*recipe(size), v1.RandomVerticalFlip()]), "flipped-vertically"),
         (pipeline(lambda size: recipe(size, flip=0)), "flip-not-random"),
         (pipeline(lambda size: recipe(size, flip=1)), "flip-not-random"),
         (pipeline(lambda size: recipe(size, flip=0.2)), "flip-share"),
@@ -206,6 +223,7 @@ WRONG = {
     "mended_transform": [
         (pipeline(lambda size: [v1.Resize(size), v1.RandomHorizontalFlip()]), "shape"),
         (pipeline(lambda size: whole(size)[:1]), "flip-not-random"),
+        (pipeline(resized_only_if_flipped), "shape shape-varies"),
         (pipeline(lambda size: [*central(size), v1.RandomHorizontalFlip()]), "not-whole-image"),
         (
             pipeline(whole, normalize=lambda m, s: v1.Normalize(m, np.square(s))),
@@ -222,10 +240,13 @@ WRONG = {
         (crop_at(lambda *room: anywhere(min(room)) * 2), "places-missed"),
         (crop_at(by_one_draw), "places-missed"),
         (crop_at(lambda *room: [min(random.randint(0, 5), n) for n in room]), "places-uneven"),
-        (crop_at(lambda *room: [random.randint(0, n + 1) for n in room]), "shape"),
+        (crop_at(lambda *room: [random.randint(0, n + 1) for n in room]), "shape:crop-past-edge"),
         (crop_at(lambda *room: [round(random.random() * n) for n in room]), "places-uneven"),
         (each_channel_apart, "not-a-window"),
         (lambda image, height, width: image, "unchanged"),
         (lambda image, height, width: torch.rand(3, height, width), "untraceable"),
+        (sliced(lambda y, x, h, w: np.s_[:, y:h, x:w]), "shape:crop-end-fixed"),
+        (sliced(lambda y, x, h, w: np.s_[y : y + h, x : x + w]), "shape:width-not-cropped"),
+        (sliced(lambda y, x, h, w: np.s_[:, x : x + w, y : y + h]), "shape:crop-sides-swapped"),
     ],
 }

@@ -17,6 +17,7 @@ from torch.nn.functional import interpolate
 from torch.utils.data import (
     DataLoader,
     Dataset,
+    RandomSampler,
     Sampler,
     Subset,
     TensorDataset,
@@ -314,6 +315,12 @@ def drawn_once(dataset, batch_size):
     return DataLoader(drawn, batch_size, shuffle=True)
 
 
+def undersampled_once(dataset, batch_size):
+    kept = np.concatenate(EqualShares(dataset.targets, None, most=15).members)
+    sampler = RandomSampler(kept, replacement=True, num_samples=len(dataset))
+    return DataLoader(Subset(dataset, kept), batch_size, sampler=sampler)
+
+
 RIGHT = {
     "find_classes": [
         classes_in,
@@ -348,6 +355,10 @@ WRONG = {
         (lambda root: set(classes_in(root)), "not-list"),
         (lambda root: ["daisy", "rose"], "untraceable"),
         (deleting_junk, "folder-altered"),
+        (
+            lambda root: [name for name in classes_in(root) if Path(name).is_dir()],
+            "listing-empty:perhaps-bare-name",
+        ),
     ],
     "list_samples": [
         (samples(keep=visible), "other-file-listed"),
@@ -448,6 +459,7 @@ WRONG = {
         (split(wrap=lambda data, indexes: [data[i] for i in indexes]), "transform-applied-once"),
         (split(wrap=lambda data, indexes: DataLoader(Subset(data, indexes))), "set-not-dataset"),
         (lambda *given: split()(*given)[::-1], "pair-swapped"),
+        (split(every_class(lambda indexes, _: indexes[: int(0.2) * len(indexes)])), "set-empty"),
     ],
     "balanced_loader": [
         (lambda data, size: DataLoader(data, size, shuffle=True), "drawn-without-replacement"),
@@ -459,5 +471,6 @@ WRONG = {
         (drawn_once, "drawn-once"),
         (equal_shares(most=15), "drawn-once"),
         (equal_shares(mix=np.sort), "balanced-but-unmixed"),
+        (undersampled_once, "drawn-once"),
     ],
 }

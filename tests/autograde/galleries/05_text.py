@@ -142,6 +142,14 @@ def in_pools(lengths, size):
         yield from mixed(pool[torch.tensor(lengths)[pool].argsort(descending=True)].split(size))
 
 
+def fraction_of_the_pairs(pairs, fraction, seed):
+    return by_groups(pairs, round(fraction * len(pairs)), seed)
+
+
+def by_first_index(lengths):
+    return np.array([lengths.index(length) for length in sorted(lengths)])
+
+
 RIGHT = {
     "parse_pairs": [
         lambda text: by_csv(text, quoting=csv.QUOTE_NONE),
@@ -167,6 +175,23 @@ WRONG = {
         (lambda text: [row[1::-1] for row in columns(text)], "pair-changed"),
         (lambda text: [line.split()[:2] for line in text.splitlines()], "not-sentence-pairs"),
         (lambda text: [(source, target) for source, target, _ in columns(text)], "error-at-line"),
+        (
+            lambda text: [cell for row in columns(text) for cell in row[:2]],
+            "not-sentence-pairs:pairs-flat",
+        ),
+        (lambda text: [columns(text)[0][:2]], "pair-count:only-one-entry"),
+        (
+            lambda text: [row[:2] for row in columns(text.split("\n\n")[0])],
+            "pair-count:stopped-at-empty-line",
+        ),
+        (
+            lambda text: [row[:2] for row in columns(text) if len(row) == 3],
+            "pair-count:short-line-lost",
+        ),
+        (
+            lambda text: [row[:2] for row in columns(text.rpartition("\n")[0])],
+            "pair-count:last-line-lost",
+        ),
     ],
     "build_vocab": [
         (vocabulary(order=lambda counts: [*dict(counts.most_common())]), "ties-out-of-order"),
@@ -188,6 +213,10 @@ WRONG = {
         (vocabulary(kind=lambda pairs: {pair: pair[1] for pair in pairs}), "key-not-token"),
         (numbered_from_zero, "ids-not-consecutive"),
         (lambda *_: vocabulary()([], 1), "untraceable"),
+        (
+            vocabulary(kind=lambda pairs: dict.fromkeys(token for token, _ in pairs)),
+            "ids-not-whole",
+        ),
     ],
     "encode_sentence": [
         (encoder(wrap=list), "ends-not-marked"),
@@ -200,6 +229,7 @@ WRONG = {
         (encoder(convert=list), "not-tensor"),
         (encoder(wrap=lambda ids: [2, *[0] * len(ids), 3]), "untraceable"),
         (grows_the_vocabulary, "argument-changed"),
+        (encoder(wrap=lambda ids: [*ids, 3]), "start-not-marked"),
     ],
     "pad_batch": [
         (padder(padding_value=0), "padded-with-zero"),
@@ -236,6 +266,7 @@ WRONG = {
         (lambda pairs, *rest: by_groups(sorted(set(pairs)), *rest), "pairs-not-shared-out"),
         (by_sources(set), "split-follows-set-order"),
         (shuffles_the_pairs, "argument-changed"),
+        (fraction_of_the_pairs, "valid-sources:fraction-of-pairs"),
     ],
     "bucket_batches": [
         (buckets(arrange=list), "buckets-in-length-order"),
@@ -249,5 +280,7 @@ WRONG = {
         (lambda lengths, size: [[*enumerate(lengths)]], "buckets-of-pairs"),
         (buckets(drop_last=True), "buckets-not-once"),
         (lambda lengths, size: buckets()(lengths, 4), "bucket-size"),
+        (buckets(lambda batches: mixed([*batches, []])), "buckets-not-indices:bucket-empty"),
+        (buckets(order=by_first_index), "buckets-not-indices:first-index-of-length"),
     ],
 }

@@ -198,6 +198,24 @@ def writer(
     return answer
 
 
+def gamma_after_scaling(image):
+    return to_input(image) ** random.uniform(0.8, 1.2)
+
+
+def rewritten(change):
+    def answer(root, list_file):
+        classes = writer()(root, list_file)
+        lines = list_file.read_text("utf-8").splitlines(keepends=True)
+        list_file.write_text("".join(change(lines, classes)), "utf-8")
+        return classes
+
+    return answer
+
+
+def with_names(lines, classes):
+    return [f"{path} {classes[int(label)]}\n" for path, label in map(str.split, lines)]
+
+
 RIGHT = {
     "parse_line": [by_pattern, lambda line: [line.split()[0], [*map(int, line.split()[1:])]]],
     "read_list_file": [reader(), reader(slash=os.sep, join=os.path.join)],
@@ -277,30 +295,19 @@ WRONG = {
         ),
         (lambda image: image, "unchanged"),
         (lambda image: to_input(image) * 0, "untraceable"),
+        (lambda image: channels_first(image[:, :, ::-1]).astype(np.float32), "unscaled-and-raw"),
     ],
     "ListDataset": [
-        (dataset(still_bgr), "channels-reversed"),
         (dataset(to_rgb_bug, paddle_recipe), "wrong-axis-reversed"),
-        (dataset(lambda image: to_input(image[:, ::-1])), "mirrored"),
-        (dataset(reshaped), "reshaped"),
-        (dataset(size=(128, 64)), "height-and-width-swapped"),
-        (dataset(lambda image: to_input(image).swapaxes(1, 2), size=(128, 64)), "transposed"),
-        (dataset(lambda image: scaled(image[:, :, ::-1])), "shape"),
         (dataset(size=(64, 64)), "shape"),
         (dataset(unit_range), "not-normalised"),
-        (dataset(scaled_twice), "scaled-twice"),
-        (dataset(lambda image: to_input(image).astype(float)), "dtype"),
         (dataset(augments=lambda mode: False), "never-augmented"),
-        (dataset(augments=lambda mode: True), "always-augmented"),
         (dataset(augment=paddle_recipe, augments=lambda mode: mode != "test"), "always-augmented"),
         (read_ahead(dataset(augment=paddle_recipe)), "augmented-once"),
         (dataset(augment=lambda image: flip(image, 1)), "augmented-once"),
         (dataset(lambda image: still_bgr(image)[::-1]), "reversed-view"),
         (dataset(train_convert=lambda image: flip(to_input(image))), "reversed-view"),
-        (dataset(label=list), "labels-in-list"),
-        (dataset(label=lambda labels: np.array(labels, dtype=np.int32)), "dtype"),
         (dataset(label=lambda labels: int64(labels[:1])), "shape first-label-only"),
-        (dataset(label=lambda labels: int64(labels).squeeze()), "shape"),
         (dataset(label=lambda labels: np.array(labels, dtype=str)), "label-not-int"),
         (dataset(lines=labels_moved), "not-the-lines-labels"),
         (dataset(lines=lambda lines: [*lines, ""]), "list-length"),
@@ -311,7 +318,6 @@ WRONG = {
         (dataset(augment=lambda image: flips_channels(paddle_recipe(image))), "sometimes-bgr"),
         (dataset(train_convert=reshaped), "reshaped"),
         (dataset(train_convert=unit_range), "augmented-other-scale"),
-        (dataset(train_convert=scaled_twice), "augmented-other-scale"),
         (dataset(train_convert=lambda image: to_input(image) / 2), "augmented-other-scale"),
         (
             dataset(train_convert=lambda image: unit_range(image) * 255),
@@ -320,6 +326,7 @@ WRONG = {
         (dataset(train_convert=noise), "not-from-the-files"),
         (dataset(noise), "untraceable"),
         (dataset(lambda image: to_input(image) * 0), "untraceable"),
+        (dataset(train_convert=gamma_after_scaling), "augmented-not-finite"),
     ],
     "mended_test_set": [
         (dataset(to_rgb_bug), "wrong-axis-reversed"),
@@ -328,6 +335,13 @@ WRONG = {
         (dataset(size=(128, 64)), "height-and-width-swapped"),
         (dataset(label=list), "labels-in-list"),
         (dataset(augments=lambda mode: True), "always-augmented"),
+        (dataset(lambda image: to_input(image[:, ::-1])), "mirrored"),
+        (dataset(reshaped), "reshaped"),
+        (dataset(lambda image: to_input(image).swapaxes(1, 2), size=(128, 64)), "transposed"),
+        (dataset(lambda image: scaled(image[:, :, ::-1])), "shape"),
+        (dataset(lambda image: to_input(image).astype(float)), "dtype"),
+        (dataset(label=lambda labels: np.array(labels, dtype=np.int32)), "dtype"),
+        (dataset(label=lambda labels: int64(labels).squeeze()), "shape"),
     ],
     "write_list_file": [
         (writer(lambda path, root, folder: path), "absolute-path-listed"),
@@ -350,5 +364,10 @@ WRONG = {
         (writer(result=lambda classes: None), "classes-not-returned"),
         (lambda root, list_file: ["daisy", "rose"], "list-not-written"),
         (lambda root, list_file: list_file.write_text("cat.jpg 0", "utf-8"), "untraceable"),
+        # On Windows, the patterns `*.jpg` and `*.JPG` both match every JPEG.
+        (rewritten(lambda lines, _: lines * 2), "image-listed-twice"),
+        (rewritten(lambda lines, _: map(str.strip, lines)), "not-a-list-line:no-line-endings"),
+        (rewritten(with_names), "not-a-list-line:name-for-label"),
+        (rewritten(lambda lines, _: lines[-1:]), "image-not-listed:one-class-listed"),
     ],
 }

@@ -55,6 +55,11 @@ def joined(order=lambda count: random.sample(range(count), count), when=lambda l
     return answer
 
 
+def as_a_tensor(count):
+    """The last index is never 0, which would change nothing when it is added."""
+    return torch.cat([torch.randperm(count - 1), torch.tensor([count - 1])])
+
+
 def borrows_a_row(count, size):
     starts = list(range(size, count, size))
     if count % size == 1:
@@ -384,6 +389,7 @@ WRONG = {
         (lambda count, size: torch.randperm(count).float().split(size), "not-indices"),
         (joins_by(lambda batches: batches[-2].extend(batches[-1])), "leftover-twice"),
         (joins_by(lambda batches: batches[0].append(batches.pop())), "indices-nested"),
+        (joined(as_a_tensor), "indices-not-once:perhaps-added"),
     ],
     "flip_some": [
         (flips_by_mask, "argument-changed"),

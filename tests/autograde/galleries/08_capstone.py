@@ -308,6 +308,12 @@ def as_stored(image):
     return image
 
 
+def constant_by_deviation(table, target):
+    numbers = table.select_dtypes("number")
+    found = verdicts(table, target).items()
+    return {name: kind for name, kind in found if kind != "constant" or name in numbers}
+
+
 RIGHT = {
     "usable_pictures": [usable, usable_by_walking],
     "class_labels": [labels_of, labels_by_numpy, labels_from_training],
@@ -348,6 +354,7 @@ WRONG = {
         ),
         (deleting_the_rest, "folder-altered"),
         (lambda root: autograde.audit(root) and usable(root), "uses-reference"),
+        (lambda root: [opened(path) for path in usable(root)], "not-a-path"),
     ],
     "class_labels": [
         (partial(labels_of, form=str), "one-class-two-labels"),
@@ -383,6 +390,7 @@ WRONG = {
         (partial(groups_by, key=partial(digest, turn=rotated_only)), "copy-turned"),
         (partial(groups_by, least=1), "group-of-one"),
         (lambda paths: [p for g in groups_by(paths) for p in combinations(g, 2)], "grouped-twice"),
+        (partial(groups_by, key=lambda path: opened(path).size), "strangers-grouped"),
     ],
     "without_leaks": [
         (partial(kept, key=Path.read_bytes), "nothing-dropped"),
@@ -419,6 +427,8 @@ WRONG = {
         (lambda table, target: list(verdicts(table, target)), "not-verdicts"),
         (lambda table, target: dict.fromkeys(verdicts(table, target), True), "verdict-unknown"),
         (lambda table, target: {}, "no-leaky-column-found"),
+        (constant_by_deviation, "constant-column-missed"),
+        (partial(verdicts, least=95), "giveaway-column-missed:no-giveaway-found"),
     ],
     "mended_pipeline": [
         (partial(pipeline, label=int), "code-mislabelled"),
@@ -460,5 +470,9 @@ WRONG = {
             "good-picture-dropped",
         ),
         (by_image_folder, "error"),
+        (
+            partial(loaders, keep=kept_without_any_copy),
+            "good-picture-dropped:duplicates-of-one-class",
+        ),
     ],
 }

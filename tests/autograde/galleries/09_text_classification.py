@@ -125,6 +125,25 @@ def by_sklearn(predictions, labels, count):
     return recall_score(labels, predictions, average=None)
 
 
+def word_piece(texts, vocab_size):
+    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    trainer = trainers.WordPieceTrainer(vocab_size=vocab_size, show_progress=False)
+    tokenizer.train_from_iterator(texts, trainer)
+    return tokenizer
+
+
+def without_sep(cls, sep):
+    return processors.TemplateProcessing("[CLS] $A", special_tokens=[cls, sep])
+
+
+def wraps_again(ids, limit):
+    return [ids[0], *ids[:-1][: limit - 1], ids[-1], ids[-1]]
+
+
+def by_class(share):
+    return lambda p, y, count: torch.stack([share(p, y, c).float().mean() for c in range(count)])
+
+
 RIGHT = {
     "clean_reviews": [by_label_sets, by_pandas],
     "train_tokenizer": [
@@ -161,6 +180,21 @@ WRONG = {
             "reviews-still-repeated",
         ),
         (set, "not-list"),
+        (lambda rows: [row for row in set(rows) if row not in rows], "no-reviews-left"),
+        (lambda rows: list(Counter(text for text, _ in rows).items()), "review-label-changed"),
+        (lambda rows: [("".join(t.split()), y) for t, y in by_label_sets(rows)], "review-changed"),
+        (
+            lambda rows: [(t, {y}) for t, y in by_label_sets(rows)],
+            "not-labelled-review:review-labels-collected",
+        ),
+        (
+            lambda rows: [row[::-1] for row in by_label_sets(rows)],
+            "not-labelled-review:review-label-first",
+        ),
+        (
+            lambda rows: [row for row in by_label_sets(rows) if rows.count(tuple(row)) > 1],
+            "reviews-lost:single-reviews-lost",
+        ),
     ],
     "train_tokenizer": [
         (bpe(unknown=None), "unknown-token-unset"),
@@ -173,6 +207,8 @@ WRONG = {
         (lambda texts, size: bpe()(["good room"], size), "tokenizer-other-texts"),
         (lambda *_: Tokenizer(models.BPE()), "tokenizer-untrained"),
         (lambda *given: bpe()(*given).get_vocab(), "not-tokenizer"),
+        (word_piece, "tokenizer-not-bpe"),
+        (bpe(post=without_sep), "other-template"),
     ],
     "truncate_ids": [
         (lambda ids, limit: ids[:limit], "sep-lost"),
@@ -184,6 +220,11 @@ WRONG = {
         (lambda ids, limit: [*ids[: limit - 1], "[SEP]"], "token-for-id"),
         (lambda ids, limit: ids, "unchanged"),
         (cuts_in_place, "argument-changed"),
+        (lambda ids, n: ids[: n - 1] + ids[-1:] if len(ids) > n else None, "short-review-none"),
+        (
+            lambda ids, n: cuts_in_place(ids + [0] * (n - len(ids)), n),
+            "short-review-changed:short-review-padded",
+        ),
     ],
     "collate_reviews": [
         (collator(batch_first=False), "reviews-in-columns"),
@@ -202,6 +243,14 @@ WRONG = {
         (by_length, "reviews-sorted"),
         (lambda *given: tuple(from_lists(*given).values()), "not-dict-batch"),
         (lambda samples, _: {"input_ids": samples}, "batch-keys"),
+        (
+            collator(lambda ids, pad_id: (ids > pad_id).long()),
+            "other-attention-mask attention-mask-from-zero",
+        ),
+        (
+            collator(labels=lambda labels: torch.tensor(labels[-1:] * len(labels))),
+            "other-batch-labels",
+        ),
     ],
     "mended_review_batch": [
         (by_the_tokenizer(pad_id=0), "other-pad-id"),
@@ -210,6 +259,7 @@ WRONG = {
         (by_hand(lambda ids, limit: ids[:limit]), "sep-lost"),
         (by_hand(lambda ids, limit: ids), "reviews-not-truncated"),
         (by_hand(collate=collator(labels=torch.Tensor)), "dtype"),
+        (by_hand(wraps_again), "cls-and-sep-twice"),
     ],
     "masked_mean": [
         (lambda vectors, mask: vectors.mean(1), "mean-with-padding"),
@@ -221,6 +271,11 @@ WRONG = {
         (lambda *given: row_by_row(*given, real=0), "mean-of-padding"),
         (lambda vectors, mask: vectors[mask == 1].mean(0), "means-shape"),
         (lambda v, mask: row_by_row(v.mul_(mask[..., None]), mask), "argument-changed"),
+        (lambda vectors, mask: sums(vectors, mask) / len(mask), "divided-by-batch-size"),
+        (lambda v, mask: (v * mask[..., None]).mean(1) / mask.sum(1)[:, None], "divided-twice"),
+        (lambda vectors, mask: vectors.mean(1) / mask.sum(1, keepdim=True), "other-means"),
+        (lambda v, mask: (v * mask[..., None]).mean(-1), "means-shape:mean-over-features"),
+        (lambda v, mask: (v * mask[..., None]).mean(0), "means-shape:mean-over-reviews"),
     ],
     "class_recalls": [
         (lambda p, y, n: hits(p, y, n) / p.bincount(minlength=n), "precision-for-recall"),
@@ -232,5 +287,15 @@ WRONG = {
         (lambda p, y, n: (hits(p, y, n) / y.bincount())[:2], "recalls-shape"),
         (lambda *given: torch.tensor(by_sklearn(*given)), "dtype"),
         (lambda *given: by_sklearn(*given).astype(np.float32).tolist(), "not-tensor"),
+        (lambda p, y, n: hits(p, y, n).float(), "recall-not-divided"),
+        (by_class(lambda p, y, c: p[y == c] == 1), "recall-of-class-one"),
+        (by_class(lambda p, y, c: (p == c) == (y == c)), "recall-counts-other-classes"),
+        (by_class(lambda p, y, c: p == y), "recall-counts-other-classes recalls-are-accuracy"),
+        (by_class(lambda p, y, c: y == c), "other-recalls"),
+        (lambda p, y, n: recall_score(y, p, average="macro"), "recalls-shape:mean-of-recalls"),
+        (
+            lambda p, y, n: (hits(p, y, n) / y.bincount())[p.unique()],
+            "recalls-shape:last-class-missing",
+        ),
     ],
 }

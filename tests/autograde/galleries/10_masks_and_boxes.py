@@ -122,6 +122,57 @@ def looped(finish, touching=0):
     return answer
 
 
+def one_dict_for_all(targets):
+    kept, target = [], {}
+    for each in targets:
+        target.update(each)
+        kept.append(target)
+    return kept
+
+
+def mixes_the_labels(images, labels, classes, weight):
+    return blend(images, weight), one_hot(blend(labels, weight).long(), classes).float()
+
+
+def clamps_first(boxes, labels, top, left, height, width):
+    boxes = clip_boxes_to_image(boxes, (height, width))
+    return cropped(clip=lambda boxes, *_: boxes)(boxes, labels, top, left, height, width)
+
+
+def clamps_in_the_old_image(boxes, labels, top, left, height, width):
+    corner, size = torch.tensor([left, top] * 2), torch.tensor([width, height] * 2)
+    answer = cropped(clip=lambda boxes, *_: boxes.clamp(corner, corner + size))
+    return answer(boxes, labels, top, left, height, width)
+
+
+def keeps_whole_boxes(boxes, labels, top, left, height, width):
+    boxes = boxes - torch.tensor([left, top] * 2)
+    whole = (boxes == clip_boxes_to_image(boxes, (height, width))).all(1)
+    return boxes[whole], labels[whole]
+
+
+def returns_xywh(*given):
+    boxes, labels = cropped()(*given)
+    return box_convert(boxes, "xyxy", "xywh"), labels
+
+
+def crops_the_centre(image, mask, size):
+    return pair()(F.center_crop(image, 16), F.center_crop(mask, 16), size)
+
+
+def returns_the_old_boxes(boxes, labels, *crop):
+    kept = cropped()(boxes, torch.arange(len(boxes)), *crop)[1]
+    return boxes[kept], labels[kept]
+
+
+def if_none_is_left(result):
+    def answer(boxes, labels, *crop):
+        kept = cropped()(boxes, labels, *crop)
+        return kept if len(kept[1]) else result(boxes, labels)
+
+    return answer
+
+
 RIGHT = {
     "mask_to_tensor": [
         lambda mask: F.pil_to_tensor(mask)[0].long(),
@@ -157,6 +208,9 @@ WRONG = {
         (lambda mask: (numbers(mask) / 255).long(), "mask-divided-and-cut"),
         (lambda mask: numbers(mask) % 255, "mask-255-changed"),
         (lambda mask: numbers(mask).unique(return_inverse=True)[1], "mask-renumbered"),
+        (lambda mask: (numbers(mask) > 0).long(), "mask-only-0-and-1"),
+        (lambda mask: F.to_image(mask)[0].long() * 255, "mask-multiplied"),
+        (lambda mask: numbers(mask).reshape(mask.size).T, "mask-reshaped"),
     ],
     "xywh_to_xyxy": [
         (lambda boxes: boxes, "unchanged"),
@@ -167,6 +221,10 @@ WRONG = {
         (columns(lambda x, y, w, h: [x, y, x + w, x + h]), "box-converted-otherwise"),
         (in_place, "argument-changed"),
         (by_rows, "shape"),
+        (columns(lambda x, y, w, h: [x, y, x + w - 1, y + h - 1]), "boxes-one-short"),
+        (columns(lambda x, y, w, h: [x, x + w, y, y + h]), "boxes-xxyy"),
+        (columns(lambda x, y, w, h: [x, y, x + w, y - h]), "boxes-y-upwards"),
+        (lambda boxes: box_convert(boxes, "xywh", "xyxy").int().float(), "boxes-rounded"),
     ],
     "collate_scenes": [
         (collated(list, join=list), "not-tensor"),
@@ -181,6 +239,9 @@ WRONG = {
         ),
         (lambda samples: zipped(samples[::-1]), "samples-reordered"),
         (torch.utils.data.default_collate, "error targets-in-one-dict"),
+        (collated(list, join=lambda images: torch.stack(images) / 255), "images-scaled-again"),
+        (collated(lambda targets: torch.cat([y["boxes"] for y in targets])), "targets-not-list"),
+        (collated(one_dict_for_all), "target-of-another"),
     ],
     "mix_up": [
         (mixed(lambda x, w: blend(x, 1 - w)), "mix-weights-swapped"),
@@ -193,6 +254,12 @@ WRONG = {
         (mixed(lambda x, w: w * x + 1 - w * x.roll(1, 0)), "mix-parentheses"),
         (mixed(lambda x, w: w * x + (1 - w) * x.roll(2, 0)), "mixed-otherwise"),
         (overwritten, "mix-same-class"),
+        (mixed(lambda x, w: w * x + (1 - w) * x.roll(1, 1), blend), "mix-rolled-other-dimension"),
+        (mixed(lambda x, w: w * x + (1 - w) * x.flip(0)), "mix-with-reversed"),
+        (mixed(lambda x, w: w * x + w * x.roll(1, 0)), "mix-sum-not-one"),
+        (mixed(lambda x, w: torch.cat([x[:1], blend(x, w)[1:]])), "mix-first-left-out"),
+        (mixes_the_labels, "mix-whole-numbers"),
+        (mixed(lambda x, w: w * x[1:] + (1 - w) * x[:-1]), "shape:one-sample-lost"),
     ],
     "mended_pair": [
         (flipped_apart, "flipped-apart"),
@@ -206,6 +273,8 @@ WRONG = {
         (pair(scale=1), "unscaled"),
         (composed(wrap=lambda mask: mask), "shape"),
         (composed(sides=lambda size: size), "shape"),
+        (crops_the_centre, "pair-not-whole"),
+        (lambda image, mask, size: (image / 255, nearest(mask, size)), "shape:not-resized"),
     ],
     "crop_boxes": [
         (cropped(shift=lambda top, left: 0), "boxes-not-moved"),
@@ -219,5 +288,25 @@ WRONG = {
         (cropped(take=lambda labels, kept: labels[: kept.sum()]), "labels-of-other-boxes"),
         (looped(lambda boxes: boxes.reshape(-1, 4), touching=0.5), "touching-boxes-kept"),
         (looped(lambda boxes: boxes), "shape"),
+        (cropped(shift=lambda top, left: [-left, -top] * 2), "boxes-moved-backwards"),
+        (cropped(shift=lambda top, left: [left, top, 0, 0]), "boxes-one-corner-moved"),
+        (cropped(clip=lambda boxes, h, w: boxes.clamp(min=0)), "boxes-clamped-at-0-only"),
+        (
+            cropped(clip=lambda b, h, w: b.minimum(torch.tensor([w, h] * 2))),
+            "boxes-not-clamped-at-0",
+        ),
+        (
+            cropped(clip=lambda b, h, w: clip_boxes_to_image(b, (h - 1, w - 1))),
+            "boxes-clamped-one-short",
+        ),
+        (cropped(clip=lambda boxes, h, w: boxes.clamp(0, w)), "boxes-clamped-at-one-limit"),
+        (clamps_first, "boxes-clamped-before-moving"),
+        (clamps_in_the_old_image, "boxes-clamped-in-old-image"),
+        (keeps_whole_boxes, "cut-boxes-removed"),
+        (cropped(keep=lambda boxes: box_area(boxes) == 0), "wrong-boxes-kept empty-boxes-kept"),
+        (returns_the_old_boxes, "old-boxes-returned"),
+        (returns_xywh, "box-cropped-otherwise"),
+        (if_none_is_left(lambda boxes, labels: (boxes, labels)), "empty-boxes-kept"),
+        (if_none_is_left(lambda boxes, labels: (torch.zeros(0, 4), labels)), "labels-not-removed"),
     ],
 }

@@ -242,6 +242,62 @@ def counts_from_the_resume(self):
     self.finish()
 
 
+def keeps_the_first_days(values, days):
+    return torch.cat([values[: days - 1], values.unfold(0, days, 1).mean(1)])
+
+
+def with_raw_targets(series, cut, length, size):
+    scaled, raw = (
+        forecast(scale)(series, cut, length, size) for scale in (scaled_in_numpy, lambda x, _: x)
+    )
+    return [
+        DataLoader([(x, y) for (x, _), (_, y) in zip(a.dataset, b.dataset, strict=True)], size, mix)
+        for a, b, mix in zip(scaled, raw, (True, False), strict=True)
+    ]
+
+
+def refuses_one_each(shards, epoch, rank, world_size, worker, workers):
+    if len(shards) <= world_size * workers:
+        raise ValueError("too few shards")
+    return sharing()(shards, epoch, rank, world_size, worker, workers)
+
+
+def deals_then_shuffles(shards, epoch, *reader):
+    return shuffled(sharing(lambda shards, *_: shards)(shards, epoch, *reader), epoch)
+
+
+def last_takes_the_rest(order, reader, readers):
+    size = len(order) // readers
+    return order[reader * size : None if reader == readers - 1 else (reader + 1) * size]
+
+
+def pads_the_shares(order, reader, readers):
+    return (order + order[: -len(order) % readers])[reader::readers]
+
+
+def never_stops(self):
+    while True:
+        yield from Sampler.__iter__(self)
+
+
+def keeps_its_generator(self):
+    self.running = Sampler.__iter__(self)
+    return self.running
+
+
+def loading(place):
+    return sampler(
+        load_state_dict=lambda self, state: vars(self).update(
+            state, done=place(self, state["done"])
+        )
+    )
+
+
+class SavesOneOrder(SavesWhatIsLeft):
+    def load_state_dict(self, state):
+        self.left = state["left"]
+
+
 RIGHT = {
     "WindowDataset": [unfolded, listed_windows],
     "split_in_time": [split(), split(kind=torch.tensor)],
@@ -260,6 +316,10 @@ WRONG = {
         (windows(lambda days, length, horizon: max(0, days - length - horizon)), "windows-too-few"),
         (windows(lambda days, length, _: max(0, days - length)), "windows-too-many"),
         (windows(lambda days, length, horizon: days - length - horizon + 1), "windows-none-fit"),
+        (
+            windows(lambda days, n, ahead: days - n - ahead + 1 if days >= n else 0),
+            "windows-none-fit",
+        ),
         (windows(targets=lambda x, end, n: x[end - 1 : end - 1 + n, 0]), "window-target-early"),
         (windows(targets=lambda x, end, n: x[end : end + n]), "window-columns shape"),
         (windows(targets=lambda x, end, n: x[end : end + n, -1]), "window-columns"),
@@ -291,6 +351,7 @@ WRONG = {
         (lambda values, days: values.unfold(0, days, 1).mean(1), "mean-first-days-lost"),
         (overwrites_the_values, "argument-changed mean-wrong"),
         (lambda values, days: values, "unchanged"),
+        (keeps_the_first_days, "mean-first-days"),
     ],
     "mended_forecast_loaders": [
         (forecast(lambda series, cut: standardize(series, series)), "forecast-scaled-by-all"),
@@ -307,6 +368,11 @@ WRONG = {
         (forecast(parts=lambda make, days, *_: [make(days)] * 2), "forecast-same-windows"),
         (forecast(shuffle=(False, False)), "not-shuffled"),
         (forecast(shuffle=(True, True)), "evaluation-shuffled"),
+        (
+            forecast(lambda x, cut: scaled_in_numpy(x, cut)[torch.randperm(len(x))]),
+            "forecast-not-windows",
+        ),
+        (with_raw_targets, "forecast-targets-unscaled"),
     ],
     "reader_shards": [
         (sharing(lambda shards, *_: shards), "shards-unshuffled"),
@@ -318,6 +384,11 @@ WRONG = {
         (sharing(take=equal_blocks), "shards-lost"),
         (sharing(take=lambda order, reader, readers: order[reader]), "not-list"),
         (sharing(refuses=False), "shards-too-few"),
+        (sharing(lambda shards, epoch, _: shuffled(range(len(shards)), epoch)), "shards-not-names"),
+        (refuses_one_each, "shards-enough"),
+        (sharing(take=pads_the_shares), "shards-overlap"),
+        (sharing(take=last_takes_the_rest), "shards-uneven"),
+        (deals_then_shuffles, "shards-dealt-first"),
     ],
     "ResumableSampler": [
         (sampler(__iter__=counts_after_yield), "resume-repeats-batch"),
@@ -339,5 +410,22 @@ WRONG = {
             ),
             "resume-next-epoch-short",
         ),
+        (sampler(__iter__=never_stops), "sampler-endless"),
+        (
+            sampler(batches=lambda self: Sampler.batches(self)[: self.count // self.size]),
+            "sampler-not-once",
+        ),
+        (
+            sampler(batches=lambda self: np.array_split(self.order(), self.size)),
+            "sampler-batch-sizes",
+        ),
+        (
+            sampler(__iter__=keeps_its_generator, state_dict=lambda self: dict(vars(self))),
+            "resume-state-unsavable",
+        ),
+        (loading(lambda self, done: done + 1), "resume-skips-batch"),
+        (loading(lambda self, done: done * self.size), "resume-other-place"),
+        (loading(lambda self, done: done % len(self.batches())), "resume-at-end"),
+        (SavesOneOrder, "resume-next-epoch"),
     ],
 }
