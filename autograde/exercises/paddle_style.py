@@ -332,8 +332,8 @@ def _way_in(make: Callable[[Any], Any], list_file: Path) -> Iterator[tuple[Path 
 
     for path, needs_folder in ((list_file, False), (list_file.absolute(), True)):
         with chdir(path.parent) if needs_folder else nullcontext():
-            if given := next(filter(works, (path, str(path))), None):
-                yield given, needs_folder
+            if (takes_path := works(path)) or works(str(path)):
+                yield path if takes_path else str(path), needs_folder
                 return
     yield list_file, False  # The error comes again, and is shown.
 
