@@ -39,7 +39,7 @@ def write_notebook(path: Path, language: str) -> None:
     path.write_bytes(notebook_bytes(notebook))
 
 
-def photograph(page: Page, picture: Path) -> None:
+def take_screenshot(page: Page, picture: Path) -> None:
     expect(page.get_by_text("Python 3 (ipykernel) | Idle")).to_be_visible()
     page.locator(".lm-MenuBar").get_by_text("Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
@@ -73,7 +73,7 @@ def main() -> None:
                     page.set_default_timeout(PATIENCE_SECONDS * 1000)
                     address = f"{details['url']}lab/workspaces/{language}/tree/{language}.ipynb"
                     page.goto(f"{address}?token={details['token']}")
-                    photograph(page, FOLDER / name)
+                    take_screenshot(page, FOLDER / name)
                     page.close()
             finally:
                 server.terminate()

@@ -30,9 +30,9 @@ STARTER = Path(__file__).resolve().parents[1] / "solutions" / "data" / "starter"
 DEBIAN_FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 PIP_DOWNLOAD = (sys.executable, "-m", "pip", "download", "--quiet", "--no-deps")
 
-# Class: its photograph, its number of crops, and where the subject is, as shares of the width and
+# Class: its photo, its number of crops, and where the subject is, as shares of the width and
 # height. The classes are as uneven as those of flower_photos.
-PHOTOGRAPHS = {
+PHOTOS = {
     "astronaut": ("astronaut.png", 26, (0.44, 0.30)),
     "cat": ("chelsea.png", 36, (0.52, 0.50)),
     "coffee": ("coffee.png", 26, (0.48, 0.42)),
@@ -141,31 +141,31 @@ def fashion_mnist() -> bytes:
 
 
 def crop_around(
-    photograph: Image.Image, subject: tuple[float, float], random: np.random.RandomState
+    photo: Image.Image, subject: tuple[float, float], random: np.random.RandomState
 ) -> Image.Image:
     """A crop that shows the subject, reduced (never enlarged) to a shorter side of 200 to 288."""
     shape = np.array([SHAPES[random.randint(len(SHAPES))], 1.0])
     shape /= shape.min()
-    whole = np.array(photograph.size)
+    whole = np.array(photo.size)
     shorter_side = random.uniform(200, (whole / shape).min())
     extent = shape * shorter_side
     corner = np.clip(whole * subject - extent * random.uniform(0.2, 0.8, 2), 0, whole - extent)
     width, height = np.round(shape * min(shorter_side, random.uniform(224, 288))).astype(int)
     box = (*corner, *np.minimum(corner + extent, whole))
-    return photograph.resize((width, height), Image.Resampling.LANCZOS, box)
+    return photo.resize((width, height), Image.Resampling.LANCZOS, box)
 
 
 def flowers() -> bytes:
-    """A stand-in for flower_photos: each class folder holds crops of one photograph."""
+    """A stand-in for flower_photos: each class folder holds crops of one photo."""
     random = np.random.RandomState(0)  # NumPy promises never to change its numbers.
     files = {}
-    for name, (source, count, subject) in PHOTOGRAPHS.items():
+    for name, (source, count, subject) in PHOTOS.items():
         content = read_from_wheel("scikit-image==0.25.2", f"skimage/data/{source}")
-        photograph = Image.open(io.BytesIO(content)).convert("RGB")
-        photograph.info.clear()  # Or every crop would carry the source's comments.
+        photo = Image.open(io.BytesIO(content)).convert("RGB")
+        photo.info.clear()  # Or every crop would carry the source's comments.
         for number in range(1, count + 1):
             file = io.BytesIO()
-            crop_around(photograph, subject, random).save(file, "JPEG", quality=76, optimize=True)
+            crop_around(photo, subject, random).save(file, "JPEG", quality=76, optimize=True)
             files[f"{name}/{name}_{number:02}.jpg"] = file.getvalue()
     return pack(files)
 

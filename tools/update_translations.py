@@ -59,7 +59,7 @@ def must_translate(key: str, english: str) -> bool:
     return " label " not in key or bool(re.search("[a-z]{2} [a-z]{2}", english))
 
 
-def faults(folder: Path, units: dict[str, Units]) -> Iterator[str]:
+def problems(folder: Path, units: dict[str, Units]) -> Iterator[str]:
     """Where the catalogues in ``folder`` do not fit the English, each with its remedy."""
     for path in sorted(folder.glob("*.po")):
         if path.stem not in units:
@@ -160,7 +160,7 @@ def main() -> int:
     for language in sorted(set(LANGUAGES) - {ENGLISH}):
         for name, texts in units.items():
             refresh(FOLDER / language / f"{name}.po", texts)
-        left += [f"{language}/{fault}" for fault in faults(FOLDER / language, units)]
+        left += [f"{language}/{problem}" for problem in problems(FOLDER / language, units)]
     report = "\n".join(left) or "Every translation is current."
     encoding = sys.stdout.encoding or "utf-8"
     print(report.encode(encoding, "backslashreplace").decode(encoding))

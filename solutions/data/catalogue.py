@@ -1,7 +1,7 @@
 """Every dataset that has a name, and how to recognise a true copy of each.
 
-Adding a dataset takes one ``DataSet`` below. Its contents are ``Files``, each known by its checksum
-or else by its size and how it starts, or ``ClassFolders``, known by the number of images in each.
+Adding a dataset takes one ``DatasetInfo`` below. Its contents are ``Files``, each known by its
+checksum or else by its size and how it starts, or ``ClassFolders``, known by their sizes.
 A starter also needs a maker in ``tools/make_starter_data.py``, and a credit in
 ``starter/CREDITS.md``. All the starter data together stays within 10 MB. The starter's sentence
 pairs have no maker: after editing them, update their checksum here.
@@ -163,7 +163,7 @@ class ClassFolders:
 
 
 @dataclass(frozen=True)
-class DataSet:
+class DatasetInfo:
     """A set comes ``bundled`` (a file in ``STARTER_FOLDER``), as ``downloads``, or from the user.
 
     The last is a sample: any part of a full set, which names it as its ``sample``.
@@ -226,8 +226,8 @@ def _idx_downloads(*md5s: str) -> dict[str, str]:
     return {f"{name}.gz": f"md5:{md5}" for name, md5 in zip(_IDX_NAMES, md5s, strict=True)}
 
 
-def _bundled_file(file: str, summary: str, md5: str) -> DataSet:
-    return DataSet(Path(file).stem, summary, Files("", (File(file, md5=md5),)), bundled=file)
+def _bundled_file(file: str, summary: str, md5: str) -> DatasetInfo:
+    return DatasetInfo(Path(file).stem, summary, Files("", (File(file, md5=md5),)), bundled=file)
 
 
 _DATASETS = (
@@ -249,7 +249,7 @@ _DATASETS = (
         "1,461 days of weather in Seattle, from 2012 to 2015",
         "0c53271f5864c528f9898eedaa82245b",
     ),
-    DataSet(
+    DatasetInfo(
         "fashion-mnist-starter",
         "6,000 + 1,000 images of clothes",
         _idx_files(
@@ -265,7 +265,7 @@ _DATASETS = (
         ),
         bundled="fashion-mnist-starter.tar.gz",
     ),
-    DataSet(
+    DatasetInfo(
         "fashion-mnist",
         "60,000 + 10,000 images of clothes",
         _idx_files("FashionMNIST", _FASHION_MNIST_MD5S),
@@ -282,7 +282,7 @@ _DATASETS = (
         ),
         starter="fashion-mnist-starter",
     ),
-    DataSet(
+    DatasetInfo(
         "mnist",
         "60,000 + 10,000 handwritten digits",
         _idx_files("MNIST", _MNIST_MD5S),
@@ -298,7 +298,7 @@ _DATASETS = (
             "https://storage.googleapis.com/cvdf-datasets/mnist/",
         ),
     ),
-    DataSet(
+    DatasetInfo(
         "kmnist",
         "60,000 + 10,000 cursive Japanese characters",
         _idx_files("KMNIST", None),  # torchvision gives checksums of the .gz files alone.
@@ -315,7 +315,7 @@ _DATASETS = (
             "http://codh.rois.ac.jp/kmnist/dataset/kmnist/",
         ),
     ),
-    DataSet(
+    DatasetInfo(
         "cifar-10",
         "50,000 + 10,000 small colour images",
         Files(
@@ -333,20 +333,20 @@ _DATASETS = (
         downloads={"cifar-10-python.tar.gz": "md5:c58f30108f718f92721af3b95e74349a"},
         sites=("https://www.cs.toronto.edu/~kriz/", f"{_PADDLE}/cifar/"),
     ),
-    DataSet(
+    DatasetInfo(
         "flowers-starter",
         "150 crops of five photos, none of a flower",
         ClassFolders({"astronaut": 26, "cat": 36, "coffee": 26, "galaxies": 30, "rocket": 32}),
         bundled="flowers-starter.tar.gz",
     ),
-    DataSet(
+    DatasetInfo(
         "flowers-sample",
         'a part of "flowers" that you supply',
         ClassFolders(dict.fromkeys(_FLOWER_COUNTS, 20), or_more=True, credits="LICENSE.txt"),
         starter="flowers-starter",
         folder_names=("flowers", "flower_photos"),
     ),
-    DataSet(
+    DatasetInfo(
         "flowers",
         "3,670 images of five kinds of flower",
         ClassFolders(_FLOWER_COUNTS, credits="LICENSE.txt"),
@@ -368,7 +368,7 @@ _DATASETS = (
         "705 model-written English and Chinese sentence pairs",
         "c05ea89196792069393f7339802aa8fc",
     ),
-    DataSet(
+    DatasetInfo(
         "tatoeba",
         "English and Chinese sentence pairs from tatoeba.org",
         Files("", (File("cmn.txt", starts_with=_ENGLISH_CHINESE, min_size=1_000_000),)),
@@ -382,7 +382,7 @@ _DATASETS = (
 CATALOGUE = {dataset.name: dataset for dataset in _DATASETS}
 
 
-def look_up(name: str) -> DataSet:
+def look_up(name: str) -> DatasetInfo:
     """The entry called ``name``, or a DataError that lists the names."""
     if name in CATALOGUE:
         return CATALOGUE[name]

@@ -9,7 +9,7 @@ import pooch
 import requests
 from tqdm import tqdm
 
-from solutions.data.catalogue import DataSet
+from solutions.data.catalogue import DatasetInfo
 from solutions.errors import DataError
 
 TIMEOUT_SECONDS = (5.0, 15.0)  # Without a connection, and without a byte.
@@ -18,7 +18,7 @@ RETRIES = 2
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Loaderlab)", "Accept-Encoding": "identity"}
 
 
-def download(dataset: DataSet, folder: Path) -> list[Path]:
+def download(dataset: DatasetInfo, folder: Path) -> list[Path]:
     """Download the files into ``folder``, and list them. When a site fails, the next goes on."""
     pooch.get_logger().setLevel(logging.WARNING)  # Its notes name our scratch folder.
     sites, checksums = dataset.sites, dict(dataset.downloads)

@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from solutions.data.archives import is_archive, unpack
-from solutions.data.catalogue import STARTER_FOLDER, ClassFolders, DataSet, look_up, md5_of
+from solutions.data.catalogue import STARTER_FOLDER, ClassFolders, DatasetInfo, look_up, md5_of
 from solutions.errors import DataError
 
 LAYOUT_VERSION = "v1"
@@ -198,7 +198,7 @@ def search_folders() -> list[Path]:
 # Searching.
 
 
-def _search(dataset: DataSet) -> tuple[Path | None, list[str]]:
+def _search(dataset: DatasetInfo) -> tuple[Path | None, list[str]]:
     """The dataset's root, or None; and a line on each copy that was rejected."""
     if dataset.bundled:
         return _starter_root(dataset, STARTER_FOLDER / dataset.bundled), []
@@ -223,7 +223,7 @@ def _search(dataset: DataSet) -> tuple[Path | None, list[str]]:
     return None, rejections
 
 
-def _starter_root(dataset: DataSet, file: Path) -> Path:
+def _starter_root(dataset: DatasetInfo, file: Path) -> Path:
     if file.is_file() and is_archive(file):
         return _store_somewhere(dataset, [file])
     if not dataset.contents.is_at(file.parent):
@@ -233,7 +233,7 @@ def _starter_root(dataset: DataSet, file: Path) -> Path:
     return file.parent
 
 
-def _parts_in(folder: Path, dataset: DataSet, depth: int = _MAX_DEPTH) -> list[Path]:
+def _parts_in(folder: Path, dataset: DatasetInfo, depth: int = _MAX_DEPTH) -> list[Path]:
     """The dataset's files and archives in ``folder``, and down to ``depth`` folders below it."""
     parts = []
     with suppress(OSError):
@@ -249,14 +249,17 @@ def _parts_in(folder: Path, dataset: DataSet, depth: int = _MAX_DEPTH) -> list[P
 # Storing.
 
 
-def _root_in(cache: Path, dataset: DataSet) -> Path:
+def _root_in(cache: Path, dataset: DatasetInfo) -> Path:
     """Where the dataset's copy lies. Releases with different starters can share one cache."""
     edition = f"-{md5_of(STARTER_FOLDER / dataset.bundled)[:8]}" if dataset.bundled else ""
     return cache / LAYOUT_VERSION / f"{dataset.name}{edition}"
 
 
 def _store(
-    dataset: DataSet, obtain: Callable[[Path], Sequence[Path]], cache: Path, replace: bool = False
+    dataset: DatasetInfo,
+    obtain: Callable[[Path], Sequence[Path]],
+    cache: Path,
+    replace: bool = False,
 ) -> Path:
     """Put the dataset in ``cache``, unless it is there and not to be replaced. Return its root.
 
@@ -290,7 +293,7 @@ def _store(
     return root
 
 
-def _store_somewhere(dataset: DataSet, sources: Sequence[Path]) -> Path:
+def _store_somewhere(dataset: DatasetInfo, sources: Sequence[Path]) -> Path:
     """If the cache cannot be written, use a temporary folder until Python exits."""
     with suppress(OSError):
         return _store(dataset, lambda _: sources, cache_folder())
@@ -305,7 +308,7 @@ def _temporary_cache() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="loaderlab-", ignore_cleanup_errors=True)
 
 
-def _assemble(dataset: DataSet, sources: Sequence[Path], scratch: Path, root: Path) -> None:
+def _assemble(dataset: DatasetInfo, sources: Sequence[Path], scratch: Path, root: Path) -> None:
     """Build ``root`` from loose files and from archives, which are unpacked in ``scratch``."""
     wants = dataset.contents.wants
     files = list(filter(wants, sources))
@@ -322,7 +325,7 @@ def _assemble(dataset: DataSet, sources: Sequence[Path], scratch: Path, root: Pa
 # Remedies.
 
 
-def _other_ways(dataset: DataSet) -> str:
+def _other_ways(dataset: DatasetInfo) -> str:
     starter = dataset.starter or "fashion-mnist-starter"
     return (
         f"If you have a copy from elsewhere: loaderlab data add {dataset.name} PATH\n"
@@ -330,7 +333,7 @@ def _other_ways(dataset: DataSet) -> str:
     )
 
 
-def _what_to_add(dataset: DataSet) -> str:
+def _what_to_add(dataset: DatasetInfo) -> str:
     if dataset.is_sample and isinstance(dataset.contents, ClassFolders):
         wanted = f"the folders {', '.join(dataset.contents.counts)}"
     else:
@@ -341,7 +344,7 @@ def _what_to_add(dataset: DataSet) -> str:
     return remedy
 
 
-def _cannot_store(dataset: DataSet, error: OSError) -> DataError:
+def _cannot_store(dataset: DatasetInfo, error: OSError) -> DataError:
     return DataError(
         f'Could not copy "{dataset.name}" into {cache_folder()}: {error}.\n'
         "If that folder is full or read-only, set LOADERLAB_CACHE to another."

@@ -171,15 +171,15 @@ def main():
     parser.add_argument("--keep", type=Path, help="a new folder to work in, and to leave")
     options = parser.parse_args()
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
-    faults = 0
+    failures = 0
     with tempfile.TemporaryDirectory() as folder:
         course, _ = create((options.keep or Path(folder)) / "course")
         for text in options.chapters:
             chapter = chapters[full_name(text, list(chapters))]
             hand_in(course, chapter, options.count)
             measure = follow if options.flat else partial(compare, sample=options.sample)
-            faults += measure(course, chapter, options.count, options.jobs)
-    sys.exit(1 if faults else 0)
+            failures += measure(course, chapter, options.count, options.jobs)
+    sys.exit(1 if failures else 0)
 
 
 if __name__ == "__main__":

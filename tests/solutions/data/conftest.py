@@ -11,19 +11,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from solutions.data import downloads
-from solutions.data.catalogue import CATALOGUE, DataSet, File, Files
+from solutions.data.catalogue import CATALOGUE, DatasetInfo, File, Files
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         content = self.server.files.get(self.path)
-        fault = self.server.faults.get(self.path)
-        if fault == "cut off once":
-            del self.server.faults[self.path]
-        if fault == "silent":
+        failure = self.server.failures.get(self.path)
+        if failure == "cut off once":
+            del self.server.failures[self.path]
+        if failure == "silent":
             self.server.closing.wait()
-        elif fault == "browsers only" and not self.headers["User-Agent"].startswith("Mozilla/"):
+        elif failure == "browsers only" and not self.headers["User-Agent"].startswith("Mozilla/"):
             self.send_error(406)
         elif content is None:
             self.send_error(404)
@@ -31,9 +31,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response(200)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            is_cut = fault not in (None, "browsers only")
+            is_cut = failure not in (None, "browsers only")
             self.wfile.write(content[: len(content) // 2] if is_cut else content)
-            if fault == "stalled":
+            if failure == "stalled":
                 self.server.closing.wait()
 
     def log_message(self, *_):
@@ -43,7 +43,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files, server.faults, server.asked = {}, {}, []
+        server.files, server.failures, server.asked = {}, {}, []
         server.closing = threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -74,7 +74,7 @@ def tiny(monkeypatch, server):
     sites = (f"{server.url}/site/", f"{server.url}/spare/")
     known = [File(name, len(data), hashlib.md5(data).hexdigest()) for name, data in files.items()]
     contents = Files("Tiny/raw", tuple(known))
-    entry = DataSet("tiny", "", contents, None, checksums, sites, "fashion-mnist-starter")
+    entry = DatasetInfo("tiny", "", contents, None, checksums, sites, "fashion-mnist-starter")
     monkeypatch.setitem(CATALOGUE, "tiny", entry)
     return files
 

@@ -6,7 +6,7 @@ from torchvision import datasets
 
 from solutions import DataError, data
 from solutions.data import downloads
-from solutions.data.catalogue import CATALOGUE, ClassFolders, DataSet, File, Files
+from solutions.data.catalogue import CATALOGUE, ClassFolders, DatasetInfo, File, Files
 
 LABELS = "/site/train-labels.gz"  # The second file, so that a failure comes half-way.
 
@@ -30,7 +30,7 @@ def test_a_download_shows_progress_and_happens_once(published, server, cache, fi
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause"),
+    ("failure", "cause"),
     [
         ("corrupt", "wrong checksum"),
         ("missing", "answered 404"),
@@ -40,15 +40,15 @@ def test_a_download_shows_progress_and_happens_once(published, server, cache, fi
     ],
 )
 def test_a_failure_is_named_and_leaves_nothing(
-    fault, cause, published, server, cache, files_in, monkeypatch
+    failure, cause, published, server, cache, files_in, monkeypatch
 ):
     good = server.files[LABELS]
     with monkeypatch.context() as patch:
         if cause == "stopped answering":
             patch.setattr(downloads, "TIMEOUT_SECONDS", 0.5)
-        patch.setitem(server.faults, LABELS, None if fault == "corrupt" else fault)
+        patch.setitem(server.failures, LABELS, None if failure == "corrupt" else failure)
         patch.setitem(
-            server.files, LABELS, {"corrupt": b"Log in", "missing": None}.get(fault, good)
+            server.files, LABELS, {"corrupt": b"Log in", "missing": None}.get(failure, good)
         )
         with pytest.raises(DataError, match=rf"(?s){cause}.*data add tiny.*fashion-mnist-starter"):
             data.fetch("tiny")
@@ -76,7 +76,7 @@ def test_ctrl_c_leaves_nothing(published, cache, files_in, monkeypatch):
 
 def test_a_broken_download_is_tried_again(published, server, files_in, monkeypatch):
     monkeypatch.setattr(downloads, "RETRIES", 1)
-    server.faults[LABELS] = "cut off once"
+    server.failures[LABELS] = "cut off once"
     assert files_in(data.fetch("tiny") / "Tiny/raw") == published
     assert server.asked.count(LABELS) == 2
 
@@ -144,7 +144,7 @@ def test_cifar_10_is_torchvisions():
 
 
 def catalogue(monkeypatch, server, contents, archive):
-    entry = DataSet("new", "", contents, None, {archive.name: None}, (f"{server.url}/new/",))
+    entry = DatasetInfo("new", "", contents, None, {archive.name: None}, (f"{server.url}/new/",))
     monkeypatch.setitem(CATALOGUE, "new", entry)
     server.files[f"/new/{archive.name}"] = archive.read_bytes()
 

@@ -51,7 +51,7 @@ def test_no_starter_pair_is_in_the_real_file(starter, real_file):
 def test_it_is_fetched_from_a_site_that_refuses_scripts(server, tmp_path, write):
     files = {"_about.txt": b"terms", "cmn.txt": RELEASE.encode()}
     server.files[ADDRESS] = write(tmp_path / "cmn-eng.zip", files).read_bytes()
-    server.faults[ADDRESS] = "browsers only"
+    server.failures[ADDRESS] = "browsers only"
     assert requests.get(server.url + ADDRESS, timeout=5).status_code == 406
     assert data.fetch("tatoeba").read_bytes() == files["cmn.txt"]
     assert data.choose("tatoeba") == "tatoeba"

@@ -92,7 +92,7 @@ def test_a_random_group_stays_one_step(trace):
         (v2.CenterCrop(2), torch.ones(5, 3, 4, 4), "Only the first"),
     ],
 )
-def test_silent_faults_get_a_note(trace, steps, image, note):
+def test_silent_bugs_get_a_note(trace, steps, image, note):
     assert note in trace(steps, image)[0][-1]
 
 
