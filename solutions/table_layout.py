@@ -356,6 +356,8 @@ def _find_separator(text: str, name: str, like: Layout | None) -> str:
 # The top of the table: titles and the header.
 
 _DATE_OR_TIME = re.compile(r"[0-9]{1,4}([-/.:])[0-9]{1,2}\1[0-9]{1,4}([ T].*)?")
+# What a column's name seldom is: a sentence, or a file's name or a code such as P0012.
+_KINDS_OF_TEXT = re.compile(r"[.!?。！？]$|(\S+ ){5}"), re.compile(r"^\S+(\.\w{3,4}|[0-9]{3})$")
 _YEAR = re.compile(r"(18|19|20)[0-9]{2}")
 
 
@@ -475,7 +477,7 @@ def _over_numbers(row: Cells, numeric: list[int], missing: Collection[str]) -> t
 
 def _heads_text(row: Cells, below: list[Cells]) -> bool | None:
     """With no numbers to go by, a name is what does not come again in a column of categories."""
-    comes_again = []
+    comes_again, like_data = [], 0
     for column, cell in enumerate(row):
         under = [other[column] for other in below if column < len(other)]
         if _DATE_OR_TIME.fullmatch(cell) and any(map(_DATE_OR_TIME.fullmatch, under)):
@@ -483,8 +485,12 @@ def _heads_text(row: Cells, below: list[Cells]) -> bool | None:
         is_free_text = len(under) >= 10 and len(set(under)) > len(under) / 2 and cell not in under
         if cell and not is_free_text:
             comes_again.append(cell in under)
+        for kind in _KINDS_OF_TEXT:
+            like_data += bool(kind.search(cell)) and 2 * len([*filter(kind.search, under)]) > len(
+                under
+            )
     if not any(comes_again):
-        return True
+        return None if like_data >= len(row) / 2 else True
     return False if sum(comes_again) > len(comes_again) / 2 else None
 
 

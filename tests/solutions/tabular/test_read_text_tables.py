@@ -134,6 +134,13 @@ def test_a_saved_index_is_not_a_column(write, text, index):
         ("a\tb\n1,234\t2\n", "line 2", {"decimal": "."}, {"a": [1234], "b": [2]}),
         ("a;b\n1.5;2,5\n", "decimal mark", {"decimal": ","}, {"a": ["1.5"], "b": [2.5]}),
         ("x\n1,5\n2,5\n", "one number or several", {"sep": ";"}, {"x": [1.5, 2.5]}),
+        (
+            "Hi.\tA.\nGo!\tB.\n",
+            "or a row of data",
+            {"header": False},
+            {0: ["Hi.", "Go!"], 1: ["A.", "B."]},
+        ),
+        ("a.jpg\nb.jpg\n", "or a row of data", {"header": False}, {0: ["a.jpg", "b.jpg"]}),
         ("tags\na|b\nc|d\n", "only column", {"sep": "\t"}, {"tags": ["a|b", "c|d"]}),
         ("a b\nNo\nc; d\ne; f\n", "only column", {"sep": "\t"}, {"a b": ["No", "c; d", "e; f"]}),
         ("at\nRue, 1\nWay, 2\n", "only column", {"sep": "\t"}, {"at": ["Rue, 1", "Way, 2"]}),
