@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -464,7 +463,6 @@ def _formats_for(file: BinaryIO) -> tuple[str, ...]:
     return ("HEIF",) if _HEIC_START.match(start) and _can_read_heic() else _FORMATS
 
 
-@cache
 def _can_read_heic() -> bool:
     try:
         from pillow_heif import register_heif_opener

@@ -250,6 +250,7 @@ class Preparation(ImagePreparation):
         bits: How many bits the 16-bit files use.
         crop: Whether an image reaches ``size`` by a resize and centre crop, or is stretched.
         channels: 3 for RGB, or 1 for grey.
+        is_version_1: Set by ``load_preparation`` for an older file. Leave it out.
 
     >>> from PIL import Image
     >>> Preparation(["cat", "dog"], size=32)(Image.new("L", (640, 480))).shape

@@ -91,7 +91,8 @@ class ImagePreparation(BasePreparation):
 
         Args:
             source: A folder, whose images at any depth are taken in the order of their names. Or
-                what the preparation can be called with, such as a list of paths.
+                what the preparation can be called with, such as a list of paths. For
+                ``paddle_style``, also a list file, with or without labels.
             batch_size: Images in a batch.
             device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
 

@@ -8,6 +8,7 @@ library says what its steps take or give, so this file finds out by trying them 
 3. Join ``augment`` and ``transform``, and add the loader's own resize where that is still needed.
 """
 
+import inspect
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -185,13 +186,29 @@ def _join(
     augmenting: _Recipe, shared: _Recipe, is_pair: bool, size: Size, shapes: list[Shape]
 ) -> list[Step]:
     """The steps of ``augment`` and then of ``transform``, without doing anything twice."""
-    done = {_name(step.function) for step in augmenting.steps if is_pair}.difference(_SIZING)
-    later = [step for step in shared.steps if _name(step.function) not in done]
+    done, wanted = ({_kind(step.function) for step in each.steps} for each in (augmenting, shared))
+    if is_pair and all(tuple in map(type, only) for only in (done - wanted, wanted - done)):
+        raise ValueError(
+            "augment= and transform= each have a function that the other lacks, so it is unclear "
+            "whether training needs both. If it does, put that of transform= into augment= too. "
+            "Or keep only the random steps in augment=, without ToTensor and Normalize."
+        )
+    done = done.difference(_SIZING) if is_pair else set()
+    later = [step for step in shared.steps if _kind(step.function) not in done]
     unsized = augmenting.steps + [step for step in later if _name(step.function) not in _SIZING]
     resizes_again = (augmenting.size or is_pair) and (shared.has("Resize") or shared.has("MaxSize"))
     if resizes_again and _one_size(_shapes_after(unsized, shapes)) == size:
         return unsized
     return augmenting.steps + later
+
+
+def _kind(function: Any) -> str | tuple[Any, ...]:
+    """The name of a step's class. All lambdas have one name, so a function goes by its code."""
+    inner = getattr(function, "lambd", function)
+    if inspect.isfunction(inner) and inner is not trim_thin:
+        code, variables = inner.__code__, inspect.getclosurevars(inner).nonlocals
+        return code.co_code, code.co_names, repr((code.co_consts, inner.__defaults__, variables))
+    return (repr(inner),) if _name(function) in ("Lambda", "partial") else _name(function)
 
 
 def _add_resize(

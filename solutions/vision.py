@@ -259,6 +259,7 @@ class Preparation(ImagePreparation):
         std: Likewise.
         transform: The ``transform`` that ``load`` was given.
         size: The ``(height, width)`` in a batch, if the transforms changed it.
+        is_version_1: Set by ``load_preparation`` for an older file. Leave it out.
 
     >>> preparation = Preparation(["cat", "dog"], (1, 1, 2), mean=(0.5,), std=(0.25,))
     >>> preparation(Image.new("L", (2, 1), "white"))
@@ -300,7 +301,6 @@ class Preparation(ImagePreparation):
     def loader(
         self, source: Any, batch_size: int = 64, device: str | torch.device = "cpu"
     ) -> DataLoader[Any]:
-        """As for image folders. ``source`` may also be a uint8 tensor or array of many images."""
         if not isinstance(source, Tensor | np.ndarray) or source.ndim < 2:
             return super().loader(source, batch_size, device)
         options, images = LoaderOptions(batch_size, device=device), _stack(source, self.shape)

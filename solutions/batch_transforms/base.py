@@ -65,7 +65,15 @@ class BatchTransform(ABC, Generic[ParametersT]):
 
     @abstractmethod
     def apply(self, images: Tensor, parameters: ParametersT) -> Tensor:
-        """A new batch: ``[B, C, H, W]`` under the parameters that :meth:`draw` gave."""
+        """Transform a batch, with nothing random.
+
+        Args:
+            images: ``[B, C, H, W]``, uint8 or floats in 0…1.
+            parameters: What :meth:`draw` gave.
+
+        Returns:
+            A new batch, as from a call.
+        """
 
     @abstractmethod
     def _draw(self, seeds: Integers, sizes: Integers) -> ParametersT:

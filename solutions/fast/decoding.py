@@ -23,7 +23,7 @@ _BOOKKEEPING = 700  # Bytes an entry, roughly. It matters for millions of tiny i
 
 # Windows does not record when a file was last changed in any way, but only a time that copying and
 # unzipping carry over. Nor does the size tell uncompressed images apart, so some bytes have to.
-_KNOWN_BY_CONTENT = (".bmp", ".tif", ".tiff") if os.name == "nt" else ()
+KNOWN_BY_CONTENT = (".bmp", ".tif", ".tiff") if os.name == "nt" else ()
 _SAMPLE_BYTES = 2**16
 
 _lock = threading.Lock()
@@ -88,7 +88,7 @@ def file_stamp(path: str | Path) -> tuple[int, ...]:
     try:
         status = os.stat(path)  # noqa: PTH116 (quicker, and it takes a str too)
         changed = status.st_ctime_ns
-        if _KNOWN_BY_CONTENT and str(path).lower().endswith(_KNOWN_BY_CONTENT):
+        if KNOWN_BY_CONTENT and str(path).lower().endswith(KNOWN_BY_CONTENT):
             with Path(path).open("rb") as file:
                 file.seek(max(0, status.st_size - _SAMPLE_BYTES) // 2)
                 changed = zlib.crc32(file.read(_SAMPLE_BYTES))

@@ -252,7 +252,6 @@ class Preparation(ImagePreparation):
     def loader(
         self, source: Any, batch_size: int = 64, device: str | torch.device = "cpu"
     ) -> DataLoader[Any]:
-        """As for image folders. ``source`` may also be a list file, with or without labels."""
         if isinstance(source, str | Path):
             file = Path(os.path.expanduser(source))
             if file.is_file() and not may_be_image(file):

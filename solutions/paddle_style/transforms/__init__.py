@@ -182,11 +182,26 @@ ParameterT = TypeVar("ParameterT")
 class _RandomTransform(ABC, Generic[ParameterT]):
     @abstractmethod
     def draw(self, source: Any = random) -> ParameterT:
-        """A new random parameter, from Python's ``random`` or a ``random.Random`` of your own."""
+        """Choose a parameter at random.
+
+        Args:
+            source: Python's ``random``, or a ``random.Random`` of your own.
+
+        Returns:
+            The factor, the angle, or whether to flip.
+        """
 
     @abstractmethod
     def apply(self, image: Array, parameter: ParameterT, /) -> Array:
-        """The image under a parameter that ``draw`` gave."""
+        """Transform an image, with nothing random.
+
+        Args:
+            image: An array ``[H, W, C]``.
+            parameter: What ``draw`` gave.
+
+        Returns:
+            An array of the same dtype.
+        """
 
     def __call__(self, image: Array) -> Array:
         return self.apply(image, self.draw())

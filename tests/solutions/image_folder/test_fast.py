@@ -80,11 +80,11 @@ def test_reduced_decoding_stays_close_and_never_has_too_few_pixels(
     for path in sorted(real_file("flowers/roses").glob("*.jpg"))[:12]:
         with Image.open(path) as image:
             image.resize((1301, 977)).save(tmp_path / "train/roses" / path.name)
-    sides, resize = [], fast_images._resized
+    sides, resize = [], fast_images.interpolate
     monkeypatch.setattr(
         fast_images,
-        "_resized",
-        lambda cut, size: sides.append(min(cut.shape[:2])) or resize(cut, size),
+        "interpolate",
+        lambda cut, size, **how: sides.append(min(cut.shape[2:])) or resize(cut, size, **how),
     )
     loader = load(tmp_path, 76, normalize=False).train
     expected = epoch(load(tmp_path, 76, normalize=False, fast=False).train)[0]
@@ -194,7 +194,7 @@ def test_leaving_early_or_by_an_error_leaves_no_thread(root, tmp_path, options):
 def test_a_child_forked_while_an_image_is_read_can_load(root):
     loader = load(root, verify=False).train
     child = multiprocessing.get_context("fork").Process(target=lambda: list(loader))
-    with strict_pillow._lock:
+    with strict_pillow:
         child.start()
     child.join(30)
     child.kill()

@@ -73,7 +73,7 @@ def test_so_is_a_bitmap_copied_over_its_twin_on_windows(tmp_path, monkeypatch, c
         return Mock(st_mtime_ns=0, st_ctime_ns=0, st_size=real.st_size, st_ino=real.st_ino)
 
     monkeypatch.setattr(decoding, "os", SimpleNamespace(stat=stat))
-    monkeypatch.setattr(decoding, "_KNOWN_BY_CONTENT", (".bmp",))
+    monkeypatch.setattr(decoding, "KNOWN_BY_CONTENT", (".bmp",))
     (path := tmp_path / "a" / "1.BMP").parent.mkdir()
     Image.new("RGB", (200, 200), "white").save(path)
     options = {"valid": 0, "test": 0, "cache_dir": cache_dir and tmp_path / cache_dir}

@@ -1,5 +1,7 @@
 """Folds, one channel, HEIC, and predicting new images."""
 
+import sys
+
 import pytest
 import torch
 from PIL import Image
@@ -111,6 +113,6 @@ def test_heic_is_read_upright_where_its_package_is_installed(peer, pixels, tmp_p
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(DataError, match="cut short"):
         images.read_image(path)
-    monkeypatch.setattr("solutions.image_files._can_read_heic", lambda: False)
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
     with pytest.raises(DataError, match="pip install pillow-heif"):
         images.read_image(path)

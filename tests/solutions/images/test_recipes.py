@@ -1,5 +1,7 @@
 """`augment`, `transform` and `normalize` take what people have, alike in every loader."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -82,6 +84,7 @@ def test_a_whole_recipe_augments_training_and_normalises_every_split(load, pixel
     assert_flips_training_and_normalises_all(load, pixels, recipe)
 
 
+@both_forms
 def test_so_does_one_of_albumentations(load, pixels, albumentations):
     steps = [albumentations.HorizontalFlip(p=1), albumentations.Normalize(MEAN, STD)]
     recipe = albumentations.Compose([*steps, albumentations.ToTensorV2()])
@@ -152,6 +155,23 @@ def test_a_pair_of_recipes_does_nothing_twice(load, pixels, tmp_path):
     torch.testing.assert_close(preparation(photo)[0], evaluation(photo))
 
 
+@in_memory
+@pytest.mark.parametrize("wrap", [v1.Lambda, v2.Lambda, partial, lambda function: function])
+def test_in_a_pair_one_function_is_not_taken_for_another(load, pixels, wrap):
+    def recipe(*functions):
+        return v1.Compose([v1.ToTensor(), *map(wrap, functions)])
+
+    def over(divisor):
+        return lambda image: image / divisor
+
+    quarter = over(4)
+    for other in (lambda image: image.flip(-1), over(2)):
+        with pytest.raises(ValueError, match="each have a function"):
+            load(augment=recipe(other), transform=recipe(quarter))
+    loaders = load(augment=recipe(torch.flipud, quarter), transform=recipe(quarter))
+    assert_among(epoch(loaders.train), floats(pixels).flip(1) / 4)
+
+
 @from_files
 def test_timms_recipes(load, pixels, peer):
     create = peer("timm").data.create_transform
@@ -218,6 +238,7 @@ def test_normalize_means_the_same_everywhere(load, pixels, normalize):
         assert np.allclose(np.hstack([mean, std]), np.hstack(known.get(normalize, normalize)))
 
 
+@both_forms
 def test_a_transform_that_scales_in_its_own_way_is_not_normalised_again(load, pixels):
     loaders = load(
         transform=v2.Compose([WHOLE, v2.ToDtype(torch.float32, True), lambda x: 2 * x - 1])
