@@ -353,19 +353,19 @@ def pixels(
         for view in views:
             if _correlations(view, moved).min() > _ALIKE:
                 if mistake:
-                    yield Finding("content", mistake, {"what": what}, pictures=_worst(view, want))
+                    yield Finding("content", mistake, {"what": what}, images=_worst(view, want))
                 yield from _scale(view, moved, what, mean, std)
                 return
 
-    pictures = _worst(views[0], want)
+    images = _worst(views[0], want)
     if got.any() and identify(views[0], {"down": source // 255, "near": (source / 255).round()}):
-        raise Unjudgeable(Finding("range", "rounded-away", {"what": what}, pictures=pictures))
+        raise Unjudgeable(Finding("range", "rounded-away", {"what": what}, images=pictures))
     if _correlations(np.sort(got, axis=None), np.sort(source, axis=None)).min() > 0.99999:
-        yield Finding("content", "scrambled", {"what": what}, ("range",), pictures)
+        yield Finding("content", "scrambled", {"what": what}, ("range",), images)
     elif max(np.abs(_correlations(view, source)).mean() for view in views) > 0.7:
-        yield Finding("content", "pixels-changed", {"what": what}, ("range",), pictures)
+        yield Finding("content", "pixels-changed", {"what": what}, ("range",), images)
     else:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": what}, pictures=pictures))
+        raise Unjudgeable(Finding("content", "untraceable", {"what": what}, images=pictures))
 
 
 def trace_pictures(got: np.ndarray, source: np.ndarray, what: str) -> np.ndarray:
@@ -453,7 +453,7 @@ def wrong_scale(
     """The finding for a :func:`scale_mistake`, with both ranges and a pair of images."""
     told = {"what": what, "least": float(got.min()), "most": float(got.max())}
     told |= {"low": float(want.min()), "high": float(want.max())}
-    return Finding("range", mistake, told, pictures=shown)
+    return Finding("range", mistake, told, images=shown)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

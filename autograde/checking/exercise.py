@@ -51,7 +51,17 @@ _REGISTERED: dict[str, Exercise] = {}
 
 
 def register(exercise: Exercise) -> Exercise:
-    """Make an exercise of your own known by its id. Registering it again replaces it."""
+    """Make an exercise of your own known by its id. Registering it again replaces it.
+
+    Args:
+        exercise: Its id must not be that of one of the course's exercises.
+
+    Returns:
+        The same exercise.
+
+    >>> register(Exercise("anything", lambda random: [{}], lambda *_: {}, lambda *_: [])).id
+    'anything'
+    """
     if exercise.id in built_in():
         raise ValueError(f'The course already has an exercise "{exercise.id}". Choose another id.')
     _REGISTERED[exercise.id] = exercise

@@ -49,7 +49,7 @@ class Finding:
     #: Other criteria that this mistake makes impossible to judge, and so to earn.
     spoils: tuple[Criterion, ...] = ()
     #: The answer's image and the wanted one, each ``[C, H, W]``.
-    pictures: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
+    images: tuple[np.ndarray, np.ndarray] | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.criterion not in CRITERIA:

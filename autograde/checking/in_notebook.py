@@ -120,7 +120,14 @@ def expect(
 
 
 def hint(exercise: str | Exercise) -> None:
-    """Show the next hint, under those that you have had. Hints cost nothing."""
+    """Show the next hint, under those that you have had. Hints cost nothing.
+
+    Args:
+        exercise: An exercise, or its id.
+
+    >>> hint("row_fractions")  # doctest: +ELLIPSIS
+    Hint 1 of 3...
+    """
     exercise = find(exercise)
     hints = exercise.hints or catalogue()["hints"].get(exercise.id, [])
     if not hints:

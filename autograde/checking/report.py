@@ -113,8 +113,8 @@ def as_html(report: Report) -> str:
         if not finding.is_fatal:
             told = labelled(f"<strong>{say('terms', finding.criterion)}</strong>", told)
         parts.append(f'<div style="margin-top:8px">{told}</div>')
-        if finding.pictures is not None:
-            parts.append(_side_by_side(*finding.pictures))
+        if finding.images is not None:
+            parts.append(_side_by_side(*finding.images))
     if report.has_solution:
         offer = with_code(say("solution", "offer", exercise=report.exercise))
         parts.append(f'<div style="margin-top:8px">{offer}</div>')

@@ -185,7 +185,7 @@ def _values(case: Case, seen: Record) -> list[Finding]:
     findings = [*criteria.pixels(got, given, WHAT, mean=mean, std=std)]
     if any(found.criterion == "content" and found.id != "channels-reversed" for found in findings):
         return [Finding("content", "colours-changed", spoils=("range", "behaviour"))]
-    return [replace(finding, pictures=None) for finding in findings]
+    return [replace(finding, images=None) for finding in findings]
 
 
 def _levels(seen: Record) -> np.ndarray:

@@ -231,17 +231,17 @@ def _open_picture_judge(case: Case, record: Record) -> Iterator[Finding]:
         return
     if turn:
         mistake = "exif-ignored" if turn == case["orientation"] else "turned-wrongly"
-        yield Finding("content", mistake, told, pictures=images)
+        yield Finding("content", mistake, told, images=images)
     elif any(_alike(got[::-1], stored(want, n)) for n in (1, case["orientation"])):
-        yield Finding("content", "channels-reversed", told, pictures=images)
+        yield Finding("content", "channels-reversed", told, images=images)
     elif sorted(got.shape) != sorted(want.shape):
         sizes = {"got": [*got.shape[:0:-1]], "want": [*want.shape[:0:-1]]}
         yield Finding("shape", "picture-resized", sizes).fatal()
     elif case["mode"] == _SIXTEEN_BITS:
         mistake = "sixteen-bits-clipped" if got.min() == 255 else "sixteen-bits-misread"
-        yield Finding("range", mistake, pictures=images)
+        yield Finding("range", mistake, images=images)
     else:
-        finding = Finding("content", "colours-misread", told, pictures=images)
+        finding = Finding("content", "colours-misread", told, images=images)
         yield finding.fatal() if case["mode"] == "RGB" and case["orientation"] == 1 else finding
 
 
@@ -254,11 +254,11 @@ def _alike(got: np.ndarray, want: np.ndarray) -> bool:
 
 def _folder_loader_cases(random: np.random.Generator) -> Iterator[Case]:
     """A tidy folder; one with hidden images; one with every mode, and hidden files that fail."""
-    for trouble in ("none", "hidden pictures", "modes"):
+    for trouble in ("none", "hidden images", "modes"):
         classes = draw_classes(random, 4 if trouble == "none" else 3)
         counts = [4, 2, 3, 2] if trouble == "none" else [3, 1, 3]
         paths = _draw_paths(random, classes, counts)
-        if trouble == "hidden pictures":
+        if trouble == "hidden images":
             paths += [".ipynb_checkpoints/1-checkpoint.png", f"{classes[0]}/.2.jpg"]
         files = draw_files(random, paths, ("RGB", "L", "RGBA") if trouble == "modes" else ("RGB",))
         if trouble == "modes":
@@ -337,7 +337,7 @@ def _judge_loader(
     if is_flipped_at_random:
         told = {"what": what, "share": float(mirrored.mean())}
         images = resized.beside_wanted(int(mirrored.argmax()))
-        yield Finding("behaviour", "mirrored-unasked", told, pictures=images)
+        yield Finding("behaviour", "mirrored-unasked", told, images=images)
     elif not is_steady(np.concatenate(batches.inputs), resized.order):
         yield Finding("behaviour", "changed-at-random", {"what": what})
 

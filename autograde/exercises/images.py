@@ -200,7 +200,7 @@ class Resized:
                 if mistake not in told:
                     told.add(mistake)
                     images = self.beside_wanted(index, mean=mean, std=std)
-                    yield Finding("content", mistake, {"what": self.what}, pictures=images)
+                    yield Finding("content", mistake, {"what": self.what}, images=images)
         for index in range(len(self.order)):
             got, unit = self._matches[index]
             if scale := criteria.scale_mistake(got, unit, mean, std, partial(_has_scale_of, got)):
@@ -211,7 +211,7 @@ class Resized:
     def beside_wanted(
         self, index: int, *, mean: float = 0, std: float = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One of the answer's images and what it should be, for a finding's ``pictures``."""
+        """One of the answer's images and what it should be, for a finding's ``images``."""
         wanted = _fitted(self._sources[self.order[index]], "whole", *self._got.shape[2:])
         return self._got[index], (wanted - mean) / std
 

@@ -456,7 +456,7 @@ def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
     if has_bug:
         beside = resized.beside_wanted(0, mean=0.5, std=0.5)
         told = {"what": "images", "cause": "to-rgb-bug"}
-        yield _legible(Finding("content", "wrong-axis-reversed", told, pictures=beside))
+        yield _legible(Finding("content", "wrong-axis-reversed", told, images=beside))
     allowed = _TO_RGB_BUG if has_bug else ()
     findings = resized.findings(mean=0.5, std=0.5, allowed=allowed)
     yield from map(_legible, _with_paddle_advice(findings))
@@ -465,14 +465,14 @@ def _evaluation(case: Case, dataset: Record) -> Iterator[Finding]:
 
 def _legible(finding: Finding) -> Finding:
     """Show the wanted image at its proper size, and let no wrong scale hide a wrong content."""
-    if finding.pictures is None:
+    if finding.images is None:
         return finding
-    got, wanted = finding.pictures
+    got, wanted = finding.images
     if finding.criterion == "content":
         got = np.interp(got, (got.min(), got.max()), (wanted.min(), wanted.max()))
     for axis in (1, 2):
         wanted = wanted.take(np.arange(_SHAPE[axis]) * wanted.shape[axis] // _SHAPE[axis], axis)
-    return replace(finding, pictures=(got, wanted))
+    return replace(finding, images=(got, wanted))
 
 
 def _on_average(case: Case, dataset: Record, mode: str) -> Iterator[Finding]:

@@ -218,7 +218,7 @@ def _flip_judge(case: Case, record: Record) -> Iterator[Finding]:
     if mistake != "right":
         worst = np.nan_to_num(np.abs(got - want)).mean(axis=(1, 2, 3)).argmax()
         worst_pair = got[worst].astype(float), want[worst]
-        yield Finding("content", mistake, {"what": "images"}, pictures=worst_pair).fatal()
+        yield Finding("content", mistake, {"what": "images"}, images=worst_pair).fatal()
     yield from criteria.untouched(record)
 
 

@@ -76,11 +76,11 @@ def _undone(got: np.ndarray, case: Case) -> Iterator[Finding]:
     }
     for mistake, values in suspects.items():
         if criteria.close(got, values, 1e-4) or criteria.close(got, values.clip(0, 1), 1e-4):
-            yield Finding("range", mistake, pictures=(got.reshape(want.shape), want))
+            yield Finding("range", mistake, images=(got.reshape(want.shape), want))
             return
     for finding in criteria.pixels(got[None], case["image"][None], "pixels"):
         if finding.id in ("wrong-scale", "stretched", "normalised-unasked"):
-            yield Finding("range", "undone-otherwise", pictures=finding.pictures)
+            yield Finding("range", "undone-otherwise", images=finding.images)
         else:
             yield finding
 
@@ -113,7 +113,7 @@ def _eval_judge(case: Case, record: Record) -> Iterator[Finding]:
                 mistake = "squashed" if rows == columns else "not-cropped"
             findings.append(_part(mistake, crops, case))
     if findings:  # The last shows the answer's image beside the wanted one.
-        findings[-1] = replace(findings[-1], pictures=charts.beside(case, record["result"], box))
+        findings[-1] = replace(findings[-1], images=charts.beside(case, record["result"], box))
     yield from findings
     yield from criteria.untouched(record)
 
