@@ -359,13 +359,13 @@ def pixels(
 
     images = _worst(views[0], want)
     if got.any() and identify(views[0], {"down": source // 255, "near": (source / 255).round()}):
-        raise Unjudgeable(Finding("range", "rounded-away", {"what": what}, images=pictures))
+        raise Unjudgeable(Finding("range", "rounded-away", {"what": what}, images=images))
     if _correlations(np.sort(got, axis=None), np.sort(source, axis=None)).min() > 0.99999:
         yield Finding("content", "scrambled", {"what": what}, ("range",), images)
     elif max(np.abs(_correlations(view, source)).mean() for view in views) > 0.7:
         yield Finding("content", "pixels-changed", {"what": what}, ("range",), images)
     else:
-        raise Unjudgeable(Finding("content", "untraceable", {"what": what}, images=pictures))
+        raise Unjudgeable(Finding("content", "untraceable", {"what": what}, images=images))
 
 
 def trace_pictures(got: np.ndarray, source: np.ndarray, what: str) -> np.ndarray:
