@@ -1,5 +1,6 @@
 """Read a user's file as text, and write a file whole or not at all."""
 
+import codecs
 import io
 import math
 import os
@@ -20,6 +21,9 @@ _ENCODINGS = ["utf_16", "utf_32", "utf_8", "gb18030", "cp1252"]
 _WITH_NULS = [*_ENCODINGS, "utf_16_le", "utf_16_be"]
 _USUAL_NAMES = {"gb18030": "GBK", "cp1252": "Windows-1252"}
 _MOST_CHAOS = 0.2  # charset-normalizer's own limit for text that makes sense.
+
+# In a stream, Python reports a bad byte without its line. As a NUL, it can be found in the text.
+codecs.register_error("loaderlab-nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
 def read_text(path: str | Path, *, encoding: str | None = None) -> str:
@@ -140,17 +144,20 @@ def _last_line(text: str) -> int:
 
 def read_blocks(file: IO[bytes], name: str, encoding: str | None) -> Iterator[str]:
     """The text of a file of any size, in blocks of whole lines with their line ends."""
+    lines_above, remedy = 0, "Save it as UTF-8 text, or pass the right encoding=."
     try:
-        with io.TextIOWrapper(file, encoding, newline="") as text:
-            while block := "".join(text.readlines(BLOCK_SIZE)):
-                if "\0" in block:
-                    raise UnicodeError("it has a NUL byte")
+        with io.TextIOWrapper(file, encoding, "loaderlab-nul", newline="") as text:
+            while lines := text.readlines(BLOCK_SIZE):
+                if "\0" in (block := "".join(lines)):
+                    line = lines_above + _last_line(block[: block.index("\0")])
+                    raise DataError(
+                        f"{name}, line {line}: a byte is NUL, or cannot be read as {encoding}.\n"
+                        f"{remedy}"
+                    )
                 yield block.replace("\ufeff", "")
+                lines_above += len(lines)
     except (UnicodeError, LookupError) as error:
-        raise DataError(
-            f"{name}: it cannot be read as {encoding} ({error}).\n"
-            "Save it as UTF-8 text, or pass the right encoding=."
-        ) from None
+        raise DataError(f"{name}: it cannot be read as {encoding} ({error}).\n{remedy}") from None
 
 
 def first_block_not_utf8(file: IO[bytes]) -> bytes:

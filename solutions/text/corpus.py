@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solutions.errors import check_count, check_switch, warn
-from solutions.splits import Integers, SplitPlan
+from solutions.splits import Integers, SplitPlan, join_groups
 from solutions.text.hugging_face import PretrainedLanguage
 from solutions.text.tokenizers import (
     check_tokenizer,
@@ -94,7 +94,7 @@ def split_texts(
     count, everything = len(samples), list(chain(samples, *own.values()))
     sources = _number_texts(source for source, _ in everything)
     targets = _number_targets(everything, sources) if labels is None else sources
-    groups = _linked_groups(sources[:count], targets[:count])
+    groups = join_groups(sources[:count], targets[:count])
 
     # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
     # size always trains, so a giant one cannot take over a held-out split.
@@ -118,10 +118,12 @@ def split_texts(
 
 
 def _number_texts(texts: Iterable[str]) -> Integers:
-    """A number for each text. Texts that differ only in case or spacing get the same."""
+    """A number for each text, in sorted order. "Run." and "run !" get the same."""
     # NFC, because "é" can be written as one character or as two.
     plain = [tidy_spaces(unicodedata.normalize("NFC", text.casefold())) for text in texts]
-    return np.unique(np.array(plain, object), return_inverse=True)[1]
+    stems = {text: text.rstrip(" .!?…。．！？") or text for text in sorted(set(plain))}
+    numbers = {stem: number for number, stem in enumerate(dict.fromkeys(stems.values()))}
+    return np.array([numbers[stems[text]] for text in plain])
 
 
 def _number_targets(pairs: list[Sample], sources: Integers) -> Integers:
@@ -129,14 +131,3 @@ def _number_targets(pairs: list[Sample], sources: Integers) -> Integers:
     targets = len(pairs) + _number_texts(target for _, target in pairs)
     source_counts = np.bincount(np.unique([sources, targets], axis=1)[1])
     return np.where(source_counts[targets] > _MOST_PARAPHRASES, sources, targets)
-
-
-def _linked_groups(sources: Integers, targets: Integers) -> Integers:
-    """Each pair links two texts. Its group has the lowest number that a chain of links reaches."""
-    from scipy.sparse import coo_array  # type: ignore[import-untyped]
-    from scipy.sparse.csgraph import connected_components  # type: ignore[import-untyped]
-
-    size = 1 + max(sources.max(), targets.max())
-    links = coo_array((np.ones(len(sources)), (sources, targets)), shape=(size, size))
-    component = connected_components(links, directed=False)[1]
-    return np.unique(component, return_index=True)[1][component[sources]]

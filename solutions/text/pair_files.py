@@ -7,9 +7,8 @@ import csv
 import io
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +22,7 @@ Row = tuple[int, list[str]]  # The number of a line, and the cells that begin on
 
 CREDIT = re.compile(r"CC[- ]?(BY|0)|attribution|credit|licen[cs]e|tatoeba|https?:|©", re.I)
 _LAYOUT = "Each line needs a source, a tab and a target; a third column is ignored."
+_SAY_IF_QUOTED = "Pass quoted=True to take such marks off, or quoted=False to keep them."
 
 
 class PairProblem(NamedTuple):
@@ -53,6 +53,8 @@ def read_pairs(
     quoted: bool | None = None,
 ) -> list[Pair]:
     r"""Read lines of a source, a tab and a target. A third column, the credit, is left out.
+
+    Tatoeba's own export, which has an id before each sentence, is read too.
 
     Sentences keep their quotation marks, their spaces, and characters such as U+2028. Blank lines
     are skipped. Any other line that is not a pair raises a ``DataError`` with its number.
@@ -115,9 +117,7 @@ def scan_pairs(
     text, name = files.read_text(path, encoding=encoding), Path(path).name
     _check_separator(text, name)
 
-    if quoted is None:
-        remedy = "Pass quoted=True to take such marks off, or quoted=False to keep them."
-        quoted = is_quoted(text, name, remedy)
+    quoted = is_quoted(text, name, _SAY_IF_QUOTED) if quoted is None else quoted
     remedy = "If the marks belong to the sentences, leave out quoted=True."
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows = read_rows(text, name, remedy, delimiter="\t", quoting=quoting)
@@ -125,7 +125,10 @@ def scan_pairs(
         while len(cells) > 2 and not cells[-1].strip():  # Spreadsheets add empty cells.
             cells.pop()
 
-    header_line = None
+    if all(len(cells) == 4 and (cells[0] + cells[2]).isdigit() for _, cells in rows[:100]):
+        rows = [(line, cells[1::2] if len(cells) == 4 else cells[:1]) for line, cells in rows]
+
+    header_line, names = None, list[str]()
     if rows and (_has_header(rows, name) if header is None else header):
         header_line, names = rows[0]
         # Joining files leaves their headers in the middle too.
@@ -137,7 +140,8 @@ def scan_pairs(
     bad = {problem.line for problem in problems}
     rows = [(line, cells) for line, cells in rows if line not in bad]
     pairs = {line: (cells[0], cells[1]) for line, cells in rows}
-    return PairScan(pairs, [*problems, *_bad_columns(rows)], header_line)
+    columns = _bad_columns(rows, are_named=_named_sides(names) is not None)
+    return PairScan(pairs, [*columns, *problems], header_line)
 
 
 # Pairs in other forms than one file.
@@ -157,7 +161,7 @@ def gather_pairs(source: Any, **options: Any) -> list[Pair]:
         source = _frame_rows(source)
     rows = list(source.tolist() if hasattr(source, "tolist") else source)
     if len(rows) == 2 and all(isinstance(each, str | Path) for each in rows):
-        return _read_aligned(rows, options.get("encoding"), options.get("header"))
+        return _read_aligned(*(_Lines(path, **options) for path in rows))
     if not rows:
         raise DataError("There are no sentence pairs.\nGive at least one (source, target).")
     for index, row in enumerate(rows):
@@ -172,7 +176,8 @@ def gather_pairs(source: Any, **options: Any) -> list[Pair]:
 
 def _frame_rows(frame: Any) -> list[Any]:
     names = [str(name) for name in frame.columns]
-    columns = _named_sides(names) or ([0, 1] if len(names) == 2 else None)
+    are_two = len(names) == 2 and not _starts_with_ids(frame[:500].map(str).to_numpy().tolist())
+    columns = _named_sides(names) or ([0, 1] if are_two else None)
     # Beside "english" and "translation", a column "source" may say where a pair is from.
     others = [name for column, name in enumerate(names) if column not in (columns or ())]
     if columns is None or any(map(_USUAL_NAME.fullmatch, others)):
@@ -183,10 +188,16 @@ def _frame_rows(frame: Any) -> list[Any]:
     return list(frame.iloc[:, columns].itertuples(index=False, name=None))
 
 
-def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | None) -> list[Pair]:
+def _read_aligned(*both: "_Lines") -> list[Pair]:
     """Two files, in which line N of the second translates line N of the first."""
-    names = [Path(path).name for path in paths]
-    sides = [_read_lines(path, encoding) for path in paths]
+    for file in both:
+        if file.has_columns:
+            raise DataError(
+                f"{file.path.name}: most lines have a tab, so it has several columns.\n"
+                "Keep only the sentences, without ids. Or give a single file of pairs."
+            )
+    names = [file.path.name for file in both]
+    sides = [[line for line, _ in file] for file in both]
     for lines in sides:
         while lines and not lines[-1].strip():
             lines.pop()
@@ -196,7 +207,7 @@ def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | 
             "are not aligned.\nLook for a line that was lost or broken in two."
         )
     pairs = []
-    for line, (source, target) in enumerate(zip(*sides, strict=True), 1):
+    for line, (source, target) in enumerate(zip(*sides, strict=True), 1 + both[0].first):
         if source.strip() and target.strip():
             pairs.append((source, target))
         elif source.strip() or target.strip():
@@ -204,49 +215,65 @@ def _read_aligned(paths: list[str | Path], encoding: str | None, header: bool | 
                 f"{names[bool(source.strip())]}, line {line}: it is empty, but the other file has "
                 "a sentence there.\nFill it in, or delete this line from both files."
             )
-    if len(pairs) <= bool(header):
+    if not pairs:
         raise DataError(f"{names[0]}: there are no sentences in it.\nGive one on each line.")
-    return pairs[1:] if header else pairs
+    return pairs
 
 
-def read_sources(
-    path: str | Path, *, encoding: str | None, header: bool | None, quoted: bool | None
-) -> Iterable[tuple[str, int]]:
+def read_sources(path: str | Path, **options: Any) -> Iterable[tuple[str, int]]:
     """For inference: each line of a file, or each source in a file of pairs, with its index."""
-    check_switch("header", header or False)
-    lines = _NumberedLines(path, encoding, header)
-    if not lines:
-        raise DataError(f"{path}: it has no sentences.\nGive a sentence on each line.")
-    if lines.have_tab[True] <= lines.have_tab[False]:
+    lines = _Lines(path, **options)
+    if not lines.has_columns:
         return lines
-    # Only the whole file shows whether its quotation marks belong to the sentences.
-    pairs = read_pairs(path, encoding=lines.encoding, header=header, quoted=quoted)
+    pairs = read_pairs(path, **options | {"encoding": lines.encoding})
     return [(source, index) for index, (source, _) in enumerate(pairs)]
 
 
-class _NumberedLines:
-    """A file's lines, which each ``for`` loop reads anew, one block at a time."""
+class _Lines:
+    """A sentence on each line, with its index. Each ``for`` loop reads them anew, in blocks."""
 
-    def __init__(self, path: str | Path, encoding: str | None, header: bool | None) -> None:
+    def __init__(
+        self, path: str | Path, *, encoding: str | None, header: bool | None, quoted: bool | None
+    ) -> None:
+        check_switch("header", header or False)
+        check_switch("quoted", quoted or False)
         self.path, self.first = Path(os.path.expanduser(path)).absolute(), 1 if header else 0
-        self.encoding = encoding or "utf-8"
+        self.encoding, self.quoted, name = encoding or "utf-8", False, self.path.name
         with files.open_file(path) as file:
             if not encoding and (block := files.first_block_not_utf8(file)):
-                self.encoding = files.detect_encoding(block, self.path.name)
-        self.have_tab = Counter("\t" in line if line else None for line, _ in self)
+                self.encoding = files.detect_encoding(block, name)
+
+        start = [""] * self.first + [line for line, _ in islice(self, 10_000)]
+        self.has_columns = sum(1 if "\t" in line else -1 for line in start if line) > 0
+        if self.has_columns:
+            return
+        if self.path.suffix.lower() in (".csv", ".json", ".jsonl"):
+            raise DataError(
+                f"{name}: this is a table, and not a sentence on each line.\n"
+                'Read it with pandas, and pass its column of sentences, such as frame["text"].'
+            )
+        self.quoted = (
+            is_quoted("\n".join(start), name, _SAY_IF_QUOTED) if quoted is None else quoted
+        )
+        self.count = sum(1 for _ in self)
+        if not self.count:
+            raise DataError(f"{path}: it has no sentences.\nGive a sentence on each line.")
 
     def __len__(self) -> int:
-        return self.have_tab.total()
+        return self.count
 
     def __iter__(self) -> Iterator[tuple[str, int]]:
         with files.open_file(self.path) as file:
             lines = _cut_into_lines(files.read_blocks(file, self.path.name, self.encoding))
-            yield from zip(islice(lines, self.first, None), count())
-
-
-def _read_lines(path: str | Path, encoding: str | None) -> list[str]:
-    text = files.decode(files.read_bytes(path), name=Path(path).name, encoding=encoding)
-    return list(_cut_into_lines([text]))
+            for index, line in enumerate(islice(lines, self.first, None)):
+                if self.quoted and line.startswith('"'):
+                    if line.count('"') % 2 or not line.endswith('"'):
+                        raise DataError(
+                            f"{self.path.name}, line {1 + self.first + index}: a quotation mark "
+                            "is left open.\nPut each sentence on one line, or pass quoted=False."
+                        )
+                    line = line[1:-1].replace('""', '"')
+                yield line, index
 
 
 def _cut_into_lines(blocks: Iterable[str]) -> Iterator[str]:
@@ -472,24 +499,27 @@ def _bad_lines(rows: list[Row]) -> Iterator[PairProblem]:
         yield PairProblem(line, kind, message)
 
 
-def _bad_columns(rows: list[Row]) -> Iterator[PairProblem]:
-    """With three columns, the one that holds no sentences must be the third."""
-    wide = [(line, cells) for line, cells in rows if len(cells) == 3]
+def _bad_columns(rows: list[Row], are_named: bool) -> Iterator[PairProblem]:
+    """Only a third column may hold ids or labels, unless the header calls them the sources."""
+    narrow = [cells for _, cells in rows if len(cells) == 2]
+    wide = [cells for _, cells in rows if len(cells) == 3]
+    if len(narrow) > len(wide) and not are_named and _starts_with_ids(narrow[:500]):
+        message = (
+            f"the first column holds ids or labels, such as {narrow[0][0]!r:.60}.\nDelete that "
+            'column. If they really are the sources, add a first line: "source", a tab, "target".'
+        )
+        yield PairProblem(rows[0][0], "column", message)
+
     mostly_wide = len(wide) > 0.75 * len(rows)
-
-    def variety(column: int) -> float:
-        """The fraction of different cells, digits aside. Near 0 for labels, ids and credits."""
-        return len({re.sub(r"\d", "", cells[column]) for _, cells in wide[:500]}) / len(wide[:500])
-
-    third_is_text = mostly_wide and variety(2) > 0.5 and not CREDIT.search(wide[0][1][2])
+    third_is_text = mostly_wide and _variety(wide, 2) > 0.5 and not CREDIT.search(wide[0][2])
     for column, side in enumerate(("source", "target")):
-        numbers = sum(bool(_NUMBER_OR_ID.fullmatch(cells[column].strip())) for _, cells in wide)
-        if numbers > 0.75 * len(rows) or (third_is_text and variety(column) <= 0.1):
+        numbers = sum(bool(_NUMBER_OR_ID.fullmatch(cells[column].strip())) for cells in wide)
+        if numbers > 0.75 * len(rows) or (third_is_text and _variety(wide, column) <= 0.1):
             message = (
                 f"the {side} column holds only numbers, ids or labels, and a third column follows."
                 f"\nDelete that column, or move it to the end. {_LAYOUT}"
             )
-            yield PairProblem(wide[0][0], "column", message)
+            yield PairProblem(rows[0][0], "column", message)
         lost = [line for line, cells in rows if "??" in cells[column] and cells[column].isascii()]
         if len(lost) > max(1, len(rows) / 2):
             message = (
@@ -498,3 +528,17 @@ def _bad_columns(rows: list[Row]) -> Iterator[PairProblem]:
                 'Save the original again as UTF-8 (in Excel, as "Unicode Text").'
             )
             yield PairProblem(lost[0], "column", message)
+
+
+def _starts_with_ids(rows: list[list[str]]) -> bool:
+    """Whether ids such as "s-17", or labels such as "eng", stand before sentences."""
+    words = [cells[0] for cells in rows if re.fullmatch(r"[\w#.-]+", cells[0].strip(), re.ASCII)]
+    if len(words) <= 0.75 * len(rows) or _variety(rows, 1) <= 0.1:
+        return False
+    ids = [sum(bool(_NUMBER_OR_ID.fullmatch(row[at].strip())) for row in rows) for at in (0, 1)]
+    return ids[0] - ids[1] > len(rows) / 2 or _variety(rows, 0) <= 0.1
+
+
+def _variety(rows: list[list[str]], column: int) -> float:
+    """The fraction of different cells, digits aside. Near 0 for labels, ids and credits."""
+    return len({re.sub(r"\d", "", cells[column]) for cells in rows[:500]}) / len(rows[:500])

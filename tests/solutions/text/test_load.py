@@ -95,7 +95,7 @@ def test_the_fast_path_equals_the_plain_one(load, pairs, data):
 
 
 def test_translations_of_one_source_stay_together(load):
-    pairs = PAIRS + [(f" {source.upper()}", "z") for source, _ in PAIRS[:300]]
+    pairs = PAIRS + [(f" {source.upper()} !", "z") for source, _ in PAIRS[:300]]
     loaders = load(pairs, valid=0.2, test=0.1)
     splits = [loader.dataset.pairs for loader in (loaders.train, loaders.valid, loaders.test)]
     assert [len(split) for split in splits] == [630, 180, 90]

@@ -45,6 +45,10 @@ def test_sides_that_do_not_match_are_refused(aligned):
         text.load(aligned("go\ngo on\n", "走\n"))
     with pytest.raises(DataError, match=r"a\.zh, line 1: it is empty"):
         text.load(aligned("go\ngo on\n", "\n走\n"))
+    with pytest.raises(DataError, match=r"a\.en: most lines have a tab"):
+        text.load(aligned("1\tgo\n", "1\t走\n"))
+    with pytest.raises(DataError, match="not clear which"):
+        text.load(pd.DataFrame({"key": ["s1", "s2"], "text": ["go", "go on"]}))
     with pytest.raises(DataError, match="Pair 1 is"):
         text.load(pd.DataFrame([("go", "走"), ("go on", None)]))
     with pytest.raises(DataError, match="not clear which"):
@@ -121,6 +125,33 @@ def test_the_loader_for_inference_keeps_each_line_in_its_place(tmp_path):
         assert len(preparation.loader(tmp_path / "new.txt").dataset) == 2 and len(caught) == 1
     [((ids, lengths), _)] = preparation.loader(["go"], device="meta")
     assert (ids.device.type, lengths.device.type) == ("meta", "cpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding", "cause"),
+    [
+        ("a.txt", b"7\tgo\n8\tgo on\n", None, "line 1: the first column holds ids"),
+        ("a.csv", b",text\n0,go\n", None, "this is a table"),
+        ("a.txt", b'"a ""go"""\n"go\non"\n', None, "line 2: a quotation mark is left open"),
+        ("a.txt", b"go\r\n" * 99 + b"g\xffo\n", "utf-8", "line 100: a byte"),
+        ("a.txt", b"go\ngo\0\n", "utf-8", "line 2: a byte"),
+        ("a.txt", "go\ngo\ngo".encode("utf-16")[:-1], "utf-16", "line 3: a byte"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_for_inference_is_refused(tmp_path, monkeypatch, name, content, encoding, cause):
+    monkeypatch.setattr("solutions.files.BLOCK_SIZE", 200)
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(DataError, match=cause):
+        text.load(PAIRS, **PLAIN).preparation.loader(tmp_path / name, encoding=encoding)
+
+
+def test_a_column_of_sentences_loses_the_marks_that_a_spreadsheet_added(aligned):
+    files = aligned('"go, go"\n"a ""good"" film"\n', '"走"，走\n好\n')
+    loaders = text.load(files, **PLAIN)
+    assert loaders.train.dataset.pairs == [("go, go", '"走"，走'), ('a "good" film', "好")]
+    served = loaders.preparation.loader(files[0]).dataset
+    assert list(served) == [("go, go", 0), ('a "good" film', 1)]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

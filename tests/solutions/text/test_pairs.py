@@ -145,6 +145,18 @@ def test_the_header_says_which_column_is_the_source(read, names, form):
     assert read("\n".join([names, *(form.format(*pair) for pair in PAIRS)])) == PAIRS
 
 
+def test_tatoebas_export_loses_its_ids(read):
+    assert read(lines(("77", source, "5", target) for source, target in PAIRS)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("names", "pairs"),
+    [("source\ttarget\n", [("1", "one"), ("2", "two")]), ("", [("1+2", "3"), ("2-1", "1")])],
+)
+def test_numbers_can_be_the_sources(read, names, pairs):
+    assert read(names + lines(pairs)) == pairs
+
+
 def test_joined_files_lose_every_header(read):
     assert read(f"en\tzh\n{lines(PAIRS)}" * 2) == PAIRS * 2
 
@@ -197,6 +209,11 @@ def test_the_other_malformed_lines_are_listed(read):
         ("s-01\tGo.\t走。\ns-02\tHi.\t嗨。\n", "the source column holds only numbers, ids"),
         (lines(("news", "a" * n, "b" * n) for n in range(1, 20)), "source column .* labels"),
         (lines(("a" * n, f"By me #{n}", "b" * n) for n in range(1, 20)), "target column"),
+        ("0\tGo.\n1\tHi.\n", "line 1: the first column holds ids"),
+        ("\ttext\n0\tGo.\n1\tHi.\n", "the first column holds ids"),
+        ("LJ001-01\tGo.\nLJ001-02\tHi.\n", "the first column holds ids"),
+        (lines(("eng", "a" * n) for n in range(1, 20)), "first column .* labels, such as 'eng'"),
+        ("77\teng\tGo.\n78\teng\tHi.\n", "the source column holds only numbers"),
         ("Go.\t??\nHello.\t???\n", "question marks"),
     ],
 )
