@@ -23,7 +23,7 @@ _USUAL_NAMES = {"gb18030": "GBK", "cp1252": "Windows-1252"}
 _MOST_CHAOS = 0.2  # charset-normalizer's own limit for text that makes sense.
 
 # In a stream, Python reports a bad byte without its line. As a NUL, it can be found in the text.
-codecs.register_error("loaderlab-nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
+codecs.register_error("loaderlab-nul", lambda error: ("\0", error.end))
 
 
 def read_text(path: str | Path, *, encoding: str | None = None) -> str:

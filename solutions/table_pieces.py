@@ -197,18 +197,15 @@ def _start_if_large(source: Any) -> bytes | None:
     """The first bytes of a file that makes several pieces, or ``None`` for anything else."""
     if not isinstance(source, str | os.PathLike):
         return None
-    path = Path(os.path.expanduser(source))
-    if not path.is_file() or not os.access(path, os.R_OK):
-        return None  # `open_table` will say what is wrong.
-    with _open(path) as file:
+    with _open(source) as file:
         start = file.read(2 * files.BLOCK_SIZE)
     # Parquet is packed, so even a small file may hold a large table.
     return start if len(start) == 2 * files.BLOCK_SIZE or start.startswith(PARQUET) else None
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("rb") as file, table_formats.unpacked(file, path.name) as contents:
+def _open(path: Any) -> Iterator[IO[bytes]]:
+    with files.open_file(path) as file, table_formats.unpacked(file, Path(path).name) as contents:
         yield contents
 
 

@@ -161,7 +161,7 @@ def gather_pairs(source: Any, **options: Any) -> list[Pair]:
         source = _frame_rows(source)
     rows = list(source.tolist() if hasattr(source, "tolist") else source)
     if len(rows) == 2 and all(isinstance(each, str | Path) for each in rows):
-        return _read_aligned(*(_Lines(path, **options) for path in rows))
+        rows = _read_aligned(*(_Lines(path, **options) for path in rows))
     if not rows:
         raise DataError("There are no sentence pairs.\nGive at least one (source, target).")
     for index, row in enumerate(rows):
@@ -178,9 +178,7 @@ def _frame_rows(frame: Any) -> list[Any]:
     names = [str(name) for name in frame.columns]
     are_two = len(names) == 2 and not _starts_with_ids(frame[:500].map(str).to_numpy().tolist())
     columns = _named_sides(names) or ([0, 1] if are_two else None)
-    # Beside "english" and "translation", a column "source" may say where a pair is from.
-    others = [name for column, name in enumerate(names) if column not in (columns or ())]
-    if columns is None or any(map(_USUAL_NAME.fullmatch, others)):
+    if columns is None:
         raise DataError(
             f"The DataFrame has the columns {names}, and it is not clear which hold the pairs.\n"
             "Give those two, the source first, as in frame[[source, target]]."
@@ -215,8 +213,6 @@ def _read_aligned(*both: "_Lines") -> list[Pair]:
                 f"{names[bool(source.strip())]}, line {line}: it is empty, but the other file has "
                 "a sentence there.\nFill it in, or delete this line from both files."
             )
-    if not pairs:
-        raise DataError(f"{names[0]}: there are no sentences in it.\nGive one on each line.")
     return pairs
 
 
@@ -225,7 +221,8 @@ def read_sources(path: str | Path, **options: Any) -> Iterable[tuple[str, int]]:
     lines = _Lines(path, **options)
     if not lines.has_columns:
         return lines
-    pairs = read_pairs(path, **options | {"encoding": lines.encoding})
+    options["encoding"] = lines.encoding  # So that it is not guessed, with a warning, twice.
+    pairs = read_pairs(path, **options)
     return [(source, index) for index, (source, _) in enumerate(pairs)]
 
 
@@ -443,8 +440,13 @@ def _is_numbered(names: list[str]) -> bool:
 
 def _named_sides(names: list[str]) -> list[int] | None:
     """The columns of the source and the target, if their names say which they are."""
-    sources = [column for column, name in enumerate(names) if _SOURCE.match(name.strip())]
-    targets = [column for column, name in enumerate(names) if _TARGET.match(name.strip())]
+    names = [name.strip().lower() for name in names]
+    sources = [column for column, name in enumerate(names) if _SOURCE.match(name)]
+    targets = [column for column, name in enumerate(names) if _TARGET.match(name)]
+    usual = list(filter(_USUAL_NAME.fullmatch, names))
+    # Beside "english" and "translation", a column "source" may say where a pair is from.
+    if "source" in names and "target" not in names and len(usual) > 2:
+        return None
     return sources + targets if len(sources) == len(targets) == 1 else None
 
 

@@ -3,10 +3,11 @@
 import csv
 import json
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
+from statistics import multimode
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
@@ -372,8 +373,7 @@ def _check_widths(rows: list[Row], name: str, entries: list[Any]) -> None:
     """Refuse a row that lacks a column in use, or in which a stray separator has made one more."""
     in_use = [any(field is not None for _, field in _named_fields(entry)) for entry in entries]
     least = max((place for place, used in enumerate(in_use, 1) if used), default=0)
-    widths = Counter(len(cells) for _, cells in rows)
-    usual = min(widths, key=lambda width: (-widths[width], width), default=0)
+    usual = min(multimode(len(cells) for _, cells in rows), default=0)
     most = max(len(entries), usual)
     for line, cells in rows:
         if len(cells) < least:

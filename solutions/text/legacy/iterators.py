@@ -7,8 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
 
-import torch
-
+from solutions.summaries import summarize
 from solutions.text.legacy.datasets import Example, Shuffler
 from solutions.text.legacy.fields import Device, choose_legacy_device
 
@@ -73,18 +72,8 @@ class Batch:
 
     def __repr__(self) -> str:
         held = vars(self)
-        parts = [
-            f"{name}={_summary(held[name])}" for name in held.get("fields", []) if name in held
-        ]
-        return f"<Batch of {held.get('batch_size', 0)}: {', '.join(parts)}>"
-
-
-def _summary(value: Any) -> str:
-    if isinstance(value, torch.Tensor):
-        return f"{str(value.dtype).removeprefix('torch.')} {list(value.shape)}"
-    if isinstance(value, tuple):
-        return f"({', '.join(map(_summary, value))})"
-    return type(value).__name__
+        parts = {name: held[name] for name in held.get("fields", []) if name in held}
+        return f"<Batch of {held.get('batch_size', 0)}: {summarize(parts)}>"
 
 
 SizeFunction = Callable[[Any, int, Any], Any]

@@ -138,7 +138,7 @@ def test_a_batch_unpacks_and_describes_itself():
         2,
         2,
     )
-    assert repr(batch) == "<Batch of 2: text=(int64 [3, 2], int64 [2]), number=int64 [2]>"
+    assert repr(batch).startswith("<Batch of 2: {text: (int64 [3, 2] from ")
 
 
 def test_batches_go_to_the_device():

@@ -137,6 +137,8 @@ def test_a_short_first_pair_is_kept(read, pairs):
     [
         ("target\tsource", "{1}\t{0}"),
         ("译文\t原文\t备注", "{1}\t{0}\tnone"),
+        ("english\ttranslation\tsource", "{0}\t{1}\tweb"),
+        ("text\tquestion\tanswer", "Once\t{0}\t{1}"),
         ("\ten\tzh", "7\t{0}\t{1}"),
         ("id\tsource\ttarget\tscore", "s7\t{0}\t{1}\t0.9"),
     ],
