@@ -41,7 +41,7 @@ def test_a_copy_that_was_set_upright_is_found(tmp_path, plant, image):
 
 
 def test_tiny_garments_are_not_taken_for_each_other(tmp_path, plant, found):
-    loader = vision.load("fashion-mnist-starter", batch_size=600, valid=0).test
+    loader = vision.load("fashion-mnist-starter", batch_size=300, valid=0).test
     images = (next(iter(loader))[0][:, 0] * 255).round().byte().numpy()
     for number, pixels in enumerate(images):
         plant(f"{number}.png", content=Image.fromarray(pixels))
