@@ -59,20 +59,22 @@ def _place(path: Path, root: Path) -> str:
 
 
 def audit_folder(
-    root: Path, *, on_progress: OnProgress, labels: Any = None, encoding: str | None = None
+    root: Path, *, on_progress: OnProgress, labels: Any = None, **options: Any
 ) -> Diagnosis:
     """Audit every image below ``root``. A folder that holds none raises ``DataError``.
 
-    ``labels`` is a table of file names and classes, in ``encoding``. If there are no class
-    folders, such a table is looked for.
+    ``labels`` is a table of file names and classes, and ``options`` are its ``encoding`` and
+    ``groups``. If there are no class folders, such a table is looked for.
     """
+    if unknown := options.keys() - {"encoding", "groups"}:
+        raise TypeError(f"A folder takes labels=, encoding= and groups=, not {min(unknown)}=.")
     report, scan = Report(), scan_folder(root)
     images = {path for samples in scan.samples.values() for path, _ in samples}
     images |= {path for problem in scan.problems for path in problem.images}
 
     rows = []
     if labels is not None or len(scan.classes) < 2:
-        rows = _read_label_tables(report, root, images, labels, encoding)
+        rows = _read_label_tables(report, root, images, labels, options)
     if rows:
         check_rows_and_files(report, root, rows, images)
         check_junk(report, root, set(), images)
@@ -233,16 +235,16 @@ def check_rows_and_files(report: Report, root: Path, rows: list[Row], images: se
 
 
 def check_table_classes(
-    report: Report, root: Path, tables: dict[str, tuple[Any, list[Row]]], encoding: str | None
+    report: Report, root: Path, tables: dict[str, tuple[Any, list[Row]]], options: dict[str, Any]
 ) -> None:
-    """What else ``image_folder.load`` refuses: missing, conflicting and misspelt classes."""
+    """What else ``image_folder.load`` refuses: bad classes, and a group in two splits."""
     # A table with none of the training classes, such as a competition's test.csv, has no labels.
     known = {row.label for row in tables["train"][1] if row.label}
     tables = {split: one for split, one in tables.items() if known & {row.label for row in one[1]}}
     own = {split: source for split, (source, _) in tables.items()}
     named = {image for _, rows in tables.values() for row in rows for image in row.images}
     try:
-        problems = scan_labelled(root, own.pop("train"), own, encoding).problems
+        problems = scan_labelled(root, own.pop("train"), own, **options).problems
         causes = [f"{one.path.name}: {one.message}" for one in problems if one.path in named]
     except DataError as error:
         causes = [str(error)]
@@ -253,7 +255,7 @@ def check_table_classes(
 
 
 def _read_label_tables(
-    report: Report, root: Path, images: set[Path], given: Any, encoding: str | None
+    report: Report, root: Path, images: set[Path], given: Any, options: dict[str, Any]
 ) -> list[Row]:
     """The rows of the given table, or else of each table nearby that names these images."""
     split_of = {image: split_by_folder(image, root) for image in sorted(images)}
@@ -263,7 +265,7 @@ def _read_label_tables(
         is_submission = "submission" in name.lower()  # Its labels are made up.
         split = "test" if is_submission else _split_in(name)
         try:
-            rows = match_table(source, split_of, split or "train", encoding).rows
+            rows = match_table(source, split_of, split or "train", **options).rows
         except DataError as error:
             if given is not None:
                 raise
@@ -284,7 +286,7 @@ def _read_label_tables(
             for row in rows
         ]
     if "train" in with_classes:
-        check_table_classes(report, root, with_classes, encoding)
+        check_table_classes(report, root, with_classes, options)
     return all_rows
 
 

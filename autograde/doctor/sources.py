@@ -40,7 +40,8 @@ def audit(
             tab-separated cells of varied text, and otherwise a "table".
         on_progress: Is called with the fraction done, in 0…1.
         read_options: Those of ``read_table``, ``read_pairs`` or ``read_list``. For a folder,
-            ``labels=`` is a file or DataFrame of file names and classes.
+            ``labels=`` is a file or DataFrame of file names and classes, with ``groups=`` as
+            in ``image_folder.load``.
 
     Returns:
         A ``Diagnosis``, which shows itself in a notebook and prints as text.

@@ -129,6 +129,16 @@ def test_classes_that_the_loader_would_refuse(tmp_path, plant, table, found, row
     assert severity == "error" and words in cause
 
 
+def test_a_patient_must_stay_in_one_split(tmp_path, plant, table):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    for first_valid, passes in ((4, True), (3, False)):
+        splits = ["train"] * first_valid + ["val"] * (6 - first_valid)
+        rows = [(*row, f"p{number // 2}", splits[number]) for number, row in enumerate(ROWS)]
+        table("labels.csv", rows, "{},{},{},{}", heading="id,breed,patient_id,split")
+        assert autograde.audit(tmp_path, groups="patient_id").passed == passes
+    assert 'groups="patient_id"' in repr(autograde.audit(tmp_path))
+
+
 def test_tables_for_other_tasks_have_no_errors(tmp_path, plant, table, found):
     plant(*(f"{name}.jpg" for name, _ in ROWS))
     ages = [(name, number + 0.5) for number, (name, _) in enumerate(ROWS)]
