@@ -8,7 +8,7 @@ import datetime
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
@@ -82,6 +82,11 @@ class Column:
         place = self.table.title if row is None else self.table.place(int(row))
         return DataError(f'{place}, column "{self.name}": {problem}')
 
+    def refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
+        """Raise an error if a row is ``wrong``. It quotes the cell, and then the ``problem``."""
+        if wrong.any():
+            raise self.error(f'"{self.text(row := int(wrong.argmax()))}" {problem}', row)
+
     def check_filled(self, what: str) -> None:
         """Refuse a missing value in a column that decides the splits."""
         if self.missing.any():
@@ -122,6 +127,10 @@ class Column:
     def text(self, row: int) -> str:
         """One cell as text."""
         return self.values[self.codes[row]]
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        """Which cells pass a test of their text. Each different value is tested only once."""
+        return np.array([bool(test(text)) for text in self.values], dtype=bool)[self.codes]
 
     def usual_spellings(self) -> dict[str, str]:
         """The commonest spelling of each value: ``low`` for ``Low`` and ``low.``."""
@@ -168,18 +177,17 @@ class Column:
         """Which cells are missing or blank."""
         if self.cells.dtype.kind in "biuf":
             return self.cells.isna().to_numpy(dtype=bool)
-        return np.array([not text for text in self.values], dtype=bool)[self.codes]
+        return self.where(lambda text: not text)
 
     def numbers(self) -> Numbers:
         """``parsed``, but a word is refused, unless it is a usual mark for a missing value."""
         values = self.parsed
-        for row in self._first_rows_of_words():
-            if not is_missing(self.text(row)):
-                raise self.error(
-                    f'"{self.text(row)}" is not a number, and this column needs numbers.\n'
-                    "Correct the cell, or empty it if the value is missing.",
-                    row,
-                )
+        if self.cells.dtype.kind not in "biuf" and np.isnan(values).any():
+            self.refuse(
+                np.isnan(values) & ~self.where(is_missing),
+                "is not a number, and this column needs numbers.\n"
+                "Correct the cell, or empty it if the value is missing.",
+            )
         self.check_range(values)
         return values
 
@@ -193,24 +201,17 @@ class Column:
                 row,
             )
 
-    def _first_rows_of_words(self) -> list[int]:
-        if self.cells.dtype.kind in "biuf":
-            return []
-        rows = np.flatnonzero(np.isnan(self.parsed) & ~self.missing)
-        return pd.Series(self.codes[rows], index=rows).drop_duplicates().index.tolist()
-
     # What does it hold?
 
     def holds_numbers(self) -> bool:
         """Numbers (True) or categories (False)? A column that is neither is refused."""
         if isinstance(self.cells.dtype, pd.CategoricalDtype):
             return False
-        words = self._first_rows_of_words()
-        if not words:
+        if self.cells.dtype.kind in "biuf" or np.array_equal(np.isnan(self.parsed), self.missing):
             return not self.has_leading_zeros()
         if self.holds_dates():
             raise self.error(
-                f'it holds dates or times, such as "{self.text(words[0])}".\n'
+                f'it holds dates or times, such as "{self.text(int(self.missing.argmin()))}".\n'
                 f'If the model is to predict the future, pass time="{self.name}" to test on the '
                 "latest rows. Otherwise turn them into numbers (the year, the weekday), "
                 f'or leave the column out with drop=["{self.name}"].'
@@ -233,9 +234,9 @@ class Column:
         return self.is_text() and any(re.fullmatch(r"0\d+", text) for text in self.values)
 
     def has_units(self) -> bool:
-        """Whether most values are like ``12 kg``, and too many to be categories."""
-        count = sum(bool(_WITH_UNIT.fullmatch(text)) for text in self.values)
-        return count > max(FEW_VALUES, len(self.values) / 2)
+        """Whether most values are like ``12 kg``, with more numbers than sizes like 34B have."""
+        numbers = [found[1] for text in self.values if (found := _WITH_UNIT.fullmatch(text))]
+        return len(set(numbers)) > FEW_VALUES and len(numbers) > len(self.values) / 2
 
     def holds_dates(self) -> bool:
         """Whether these are dates or times, as objects or as text."""
@@ -314,6 +315,7 @@ class Columns:
     groups: Column | None
     time: Column | None
     categorical: set[str]
+    no_features: set[str] = field(default_factory=set)  # As the caller said.
     features: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
 
@@ -378,22 +380,9 @@ def choose_columns(
                 f"Take it out of {argument}=: the target is never a feature."
             )
 
-    used = set(targets).union(*taken.values())
-    has_dates = isinstance(data.frame.index, pd.DatetimeIndex | pd.PeriodIndex)
-    if has_dates and time is None and data.frame.index.name not in used:
-        raise DataError(
-            f"{data.title}: its index holds dates, and a random split would train on the future.\n"
-            'Give frame.rename_axis("date"), with time="date" to test on the latest rows, or with '
-            'drop="date" if their order does not matter.'
-        )
-    for name in data.frame.index.names:  # An index is no feature, but its ids can leak too.
-        if isinstance(name, str) and name not in {*used, *data.names}:
-            index = Column.of(data, name)
-            if name in columns.categorical:
-                columns.features.append(index)
-            elif _ID_NAME.fullmatch(name) and why_no_feature(index) == "repeating id":
-                _check_within_groups(index, columns)
-    for column in (Column.of(data, name) for name in data.names if name not in used):
+    columns.no_features = set(targets).union(*taken.values())
+    names = sorted(columns.categorical - {*data.names}) + data.names  # Some may be in the index.
+    for column in (Column.of(data, name) for name in names if name not in columns.no_features):
         reason = None if column.name in columns.categorical else why_no_feature(column)
         if reason is None:
             columns.features.append(column)
@@ -403,6 +392,24 @@ def choose_columns(
             _check_within_groups(column, columns)
     _tell_what_is_left_out(columns, data)
     return columns
+
+
+def check_index(data: Table, columns: Columns, *, is_split: bool) -> None:
+    """An index is no feature, but its dates and ids can leak across splits as a column's can."""
+    for level, name in enumerate(data.frame.index.names):
+        if name in {*data.names, *columns.no_features, *columns.categorical}:
+            continue
+        labels = data.frame.index.get_level_values(level)
+        has_dates = isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
+        if has_dates and is_split and not (columns.time or columns.groups):
+            raise DataError(
+                f"{data.title}: its index holds dates, and a random split would train on the "
+                "future.\nName the index in time= to test on the latest rows, or in drop= if their "
+                'order does not matter. frame.rename_axis("date") gives it a name.'
+            )
+        is_id = isinstance(name, str) and _ID_NAME.fullmatch(name)
+        if is_id and why_no_feature(ids := Column.of(data, name)) == "repeating id":
+            _check_within_groups(ids, columns)
 
 
 def _find(data: Table, given: Names, purpose: str) -> list[str]:
@@ -482,18 +489,23 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
 
 _WHO = "user|patient|customer|client|participant|person|student|employee|member|account|device"
 _ID_NAME = re.compile(
-    rf"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|({_WHO})"
+    rf"(?i:(.*[\W_])?(u?id|uuid|guid)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
     r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|編號|學號)"
 )
-# These may also be features, as a seat's row is. They are ids if they are unique, or many numbers.
-_COUNTER_NAME = re.compile(
-    r"(?i)index|idx|row|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|sample"
-    r"|subject|case|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
-    rf"|(p|emp|cust)id|\w\w_id_.*|({_WHO}|policy|loan|order|roll)[\W_]?(no\.?|num|number)"
+# These may also be features, as a school subject is. They are ids if unique, or many numbers.
+_OWNER_NAME = re.compile(
+    r"(?i)subject|case|sample|(p|emp|cust)id|\w\w_id_.*"
+    rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
 )
+# So may these, as a seat's row is. They are ids if they are mostly unique, or count upwards.
+_COUNTER_NAME = re.compile(
+    r"(?i)index|idx|row|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|udi"
+    r"|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
+)
+_UNNAMED = {"X", "X1", "V1", "...1"}  # What R calls a first column that has no name.
 _NO_IDS = {"", "yes", "no", "true", "false"}  # A column "student" may say whether this is one.
-_WITH_UNIT = re.compile(r"[+-]?\d+([.,]\d+)* ?[^\d\s]{1,8}")
+_WITH_UNIT = re.compile(r"([+-]?\d+([.,]\d+)*) ?[^\d\s]{1,8}")
 _CODE = re.compile(r"[^\W\d].*\d.*")  # Such as the ticket "PC 17599".
 
 
@@ -504,25 +516,20 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
         column: Any column but the target.
 
     Returns:
-        ``"id"`` or ``"repeating id"`` for an identifier, known by its name or as a row counter in
-        a table without a header. ``"free text"`` for any other text that is mostly unique.
+        ``"id"`` or ``"repeating id"`` for an identifier, known by its name or as a row counter
+        that has none. ``"free text"`` for any other text that is mostly unique.
 
     >>> table = Table(pd.DataFrame({"user_id": [7, 7, 8], "age": [30, 31, 52]}), "example")
     >>> [why_no_feature(Column.of(table, name)) for name in table.names]
     ['repeating id', None]
     """
     is_numeric = column.cells.dtype.kind in "iuf"
-    is_named = bool(_ID_NAME.fullmatch(column.name))
-    if is_named or _COUNTER_NAME.fullmatch(column.name):
-        present = column.cells[~column.missing]
-        if len(present) > 1 and not (is_numeric and (present % 1).any()):
-            distinct = sum(text.lower() not in _NO_IDS for text in column.values)
-            if distinct == len(present) and (is_named or distinct >= 5):
-                return "id"
-            if (is_named and distinct > 1) or (is_numeric and distinct > FEW_VALUES):
-                return "repeating id"
-    if is_numeric:
-        return "id" if not column.table.has_header and counts_rows(column) else None
+    if reason := _id_by_name(column, is_numeric):
+        return reason
+    if is_numeric:  # By its values alone, a counter cannot be told from a feature such as "day".
+        names = column.table.names
+        is_unnamed = column.name == names[0] and column.name in _UNNAMED and len(names) > 3
+        return "id" if (is_unnamed or not column.table.has_header) and counts_rows(column) else None
     if column.cells.dtype.kind != "O" or not mostly_unique(len(column.values), len(column.cells)):
         return None
     words = [text for text in column.values if text and not looks_numeric(text)]
@@ -533,6 +540,31 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
     if column.non_number_rows() and are_codes < max(3, len(column.values) / 20):
         return None
     return None if column.holds_dates() or column.has_units() else "free text"
+
+
+def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id"] | None:
+    is_named, is_owner = _ID_NAME.fullmatch(column.name), _OWNER_NAME.fullmatch(column.name)
+    if not (is_named or is_owner or _COUNTER_NAME.fullmatch(column.name)):
+        return None
+    present = column.cells[~column.missing]
+    if len(present) <= 1 or (is_numeric and (present % 1).any()):
+        return None
+    distinct = (
+        present.nunique() if is_numeric else sum(it.lower() not in _NO_IDS for it in column.values)
+    )
+    if distinct == len(present) and (is_named or distinct >= 5):
+        return "id"
+    if is_named:  # "device" may say phone, tablet or desktop.
+        repeats = distinct > (3 if re.fullmatch(_WHO, column.name.lower()) else 1)
+    else:
+        repeats = (
+            is_numeric
+            and distinct > FEW_VALUES
+            and (
+                is_owner or distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
+            )
+        )
+    return "repeating id" if repeats else None
 
 
 def counts_rows(column: Column) -> bool:

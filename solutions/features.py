@@ -22,7 +22,7 @@ from solutions.errors import DataError, warn
 from solutions.loaders import stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import Integers
-from solutions.table_layout import Layout, is_missing
+from solutions.table_layout import MISSING_IN_TEXT, Layout, is_missing
 from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
@@ -199,13 +199,11 @@ class Target:
             _refuse_missing(column, np.isnan(values))  # Marks such as "NA" and "?".
             return values.astype(np.float32)
         labels = column.indices_in(self.classes)
-        if (labels < 0).any():
-            row = int(labels.argmin())
-            raise column.error(
-                f'"{column.text(row)}" was not a class in training.\n'
-                f"Correct it or leave the row out. The classes are {quote_names(self.classes)}.",
-                row,
-            )
+        column.refuse(
+            labels < 0,
+            "was not a class in training.\n"
+            f"Correct it or leave the row out. The classes are {quote_names(self.classes)}.",
+        )
         return labels
 
 
@@ -297,6 +295,16 @@ def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
         )
 
 
+def _refuse_marks(column: Column) -> None:
+    """In a file, "?" is a missing value. In a DataFrame, it must not become a class unasked."""
+    if not all(re.fullmatch("[A-Z]{2}", text) for text in column.values):  # NA may be Namibia.
+        column.refuse(
+            column.where(MISSING_IN_TEXT.__contains__),
+            "looks like a missing target, and a target is never guessed.\n"
+            f'Leave out such rows, or pass categorical=["{column.name}"] if it is a class.',
+        )
+
+
 @dataclass(frozen=True)
 class Targets:
     """One target, which becomes ``[N]``, or a list of K, which become ``[N, K]``."""
@@ -311,6 +319,9 @@ class Targets:
             fit_target(column, task, categorical=column.name in columns.categorical)
             for column in columns.targets
         ]
+        for target, column in zip(each, columns.targets, strict=True):
+            if target.classes and not (column.table.layout or column.name in columns.categorical):
+                _refuse_marks(column)
         with_classes = [target.name for target in each if target.classes is not None]
         if 0 < len(with_classes) < len(each):
             raise DataError(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns
+from solutions.columns import FEW_VALUES, Column, Columns
 from solutions.errors import DataError
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
@@ -26,17 +26,27 @@ _DATE_FORMATS = (
 
 def number_copies(features: list[Column], targets: NDArray[Any]) -> Integers | None:
     """For each row, the first row of which it is a copy, or itself. ``None`` if none is a copy."""
-    rows, count = np.arange(len(targets)), len(targets)
-    numbers, by_chance = np.zeros(count, np.int64), np.full(count, float(count))
-    for column in features:
-        codes = column.codes if column.is_text() else pd.factorize(column.cells)[0] + 1
+    # Most tables have no copies, and sorting a few columns' fingerprints shows that soonest.
+    names = [column.name for column in features if column.cells.dtype.kind in "iuf"][:4]
+    if np.count_nonzero(np.diff(np.sort(_fingerprints(features[0].table, names))) == 0) <= 1:
+        return None
+    count = len(targets)
+    rows, numbers, by_chance = np.arange(count), np.zeros(count, np.int64), np.full(count, count)
+    for column in features:  # Each column leaves fewer rows that may be copies.
+        cells = column.codes if column.is_text() else column.cells.array
+        codes = pd.factorize(cells[rows])[0] + 1
         numbers = pd.factorize(numbers * (count + 1) + codes)[0]  # For the columns so far.
-        if numbers.max() >= count - 2:  # One pair of equal rows says little: iris has one.
+        by_chance = by_chance * np.bincount(codes)[codes] / len(rows)  # Rows like it, by chance.
+        repeats = np.bincount(numbers)[numbers] > 1
+        rows, numbers, by_chance = rows[repeats], numbers[repeats], by_chance[repeats]
+        if len(rows) <= 2:  # One pair of equal rows says little: iris has one.
             return None
-        by_chance *= np.bincount(codes)[codes] / count  # How many such rows chance would give.
+    # A row that fills a tenth of the table, such as one of zeros, is a usual case and no copy.
+    are_copies = (by_chance < 0.1) & (np.bincount(numbers)[numbers] <= max(FEW_VALUES, count / 10))
+    first = np.arange(count)
+    first[rows[are_copies]] = pd.Series(rows).groupby(numbers).transform("min")[are_copies]
     # With few categories, different people have equal features. Their targets often differ.
-    first = np.where(by_chance < 0.1, np.unique(numbers, return_index=True)[1][numbers], rows)
-    are_equal = (targets == targets[first])[first != rows]
+    are_equal = (targets == targets[first])[first != np.arange(count)]
     return first if are_equal.sum() > 0.9 * are_equal.size else None
 
 
@@ -170,7 +180,11 @@ def _ranks_of_dates(columns: list[Column]) -> Integers:
 
 
 def open_own_splits(
-    sources: dict[str, Any], reading: ReadOptions, columns: Columns, train: Integers
+    sources: dict[str, Any],
+    reading: ReadOptions,
+    columns: Columns,
+    train: Integers,
+    copies: Integers | None,
 ) -> dict[str, Table]:
     """Read the tables that were given as ``valid=`` and ``test=``, and check that none leaks.
 
@@ -179,6 +193,7 @@ def open_own_splits(
         reading: How the training table was read.
         columns: The training table's.
         train: Its training rows.
+        copies: What ``number_copies`` gave for it.
 
     Returns:
         A ``Table`` for each of the ``sources``.
@@ -190,7 +205,7 @@ def open_own_splits(
         own = open_table(source, reading, f"the table in {split}=")
         _check_has_targets(own, split, columns.targets)
         for argument, other in tables.items():
-            _check_other_rows(own, other, split, argument)
+            _check_other_rows(own, other, split, argument, copies if argument == "source" else None)
             if columns.groups:
                 name = columns.groups.name
                 _check_no_shared_group(Column.of(own, name, "for groups="), Column.of(other, name))
@@ -216,22 +231,26 @@ def _check_has_targets(own: Table, split: str, targets: list[Column]) -> None:
         )
 
 
-def _check_other_rows(own: Table, other: Table, split: str, argument: str) -> None:
+def _check_other_rows(
+    own: Table, other: Table, split: str, argument: str, copies: Integers | None
+) -> None:
     """Refuse a split that was taken from ``other``. Some rows may be equal by chance."""
     names = [name for name in own.indices if other.names.count(name) == own.names.count(name) == 1]
     ours, theirs = (_fingerprints(table, names) for table in (own, other))
     shared = ours.isin(theirs)
-    by_chance = theirs.duplicated(keep=False).mean()
+    originals = theirs if copies is None else theirs[np.unique(copies)]
+    by_chance = originals.duplicated(keep=False).mean()
     if np.array_equal(np.sort(ours), np.sort(theirs)):
-        problem = f"{split}= and {argument}= are the same table"
-    elif shared.sum() >= 5 and shared.mean() > 2 * by_chance + 0.1:
-        problem = f"{shared.sum():,} of its {len(shared):,} rows are in {argument}= too"
-    else:
-        return
-    raise DataError(
-        f"{own.title}: {problem}.\nGive other rows. "
-        f"For another sheet of one workbook, pass {split}=read_table(path, sheet=…)."
-    )
+        raise DataError(
+            f"{own.title}: {split}= and {argument}= are the same table.\nGive other rows. "
+            f"For another sheet of one workbook, pass {split}=read_table(path, sheet=…)."
+        )
+    if shared.sum() >= 5 and shared.mean() > 2 * by_chance + 0.1:
+        raise DataError(
+            f"{own.title}: {shared.sum():,} of its {len(shared):,} rows are in {argument}= too, so "
+            "a model would score too well.\nUse drop_duplicates() before you split, and oversample "
+            "only afterwards. Or give load the whole table: it keeps copies in one split."
+        )
 
 
 def _fingerprints(table: Table, names: list[str]) -> pd.Series:
@@ -250,24 +269,19 @@ def _fingerprints(table: Table, names: list[str]) -> pd.Series:
 def _check_no_shared_group(column: Column, other: Column) -> None:
     """Refuse two tables that are different splits, if one group has rows in both."""
     column.check_filled("group")
-    shared = column.indices_in(sorted(set(other.usual_spellings().values()))) >= 0
-    if shared.any():
-        row = int(shared.argmax())
-        raise column.error(
-            f'"{column.text(row)}" is in {other.table.title} too, so it would be in two splits.\n'
-            "Keep each group's rows in one table, or join the tables and let load split them.",
-            row,
-        )
+    column.refuse(
+        column.indices_in(sorted(set(other.usual_spellings().values()))) >= 0,
+        f"is in {other.table.title} too, so it would be in two splits.\n"
+        "Keep each group's rows in one table, or join the tables and let load split them.",
+    )
 
 
 def _check_later(column: Column, training: Column, rows: Integers) -> None:
     """Refuse a split of the user's own, unless it is later than these ``rows`` of ``training``."""
     ranks, training_ranks = _ranks([column, training])
     last = rows[training_ranks[rows].argmax()]
-    if ranks.min() <= training_ranks[last]:
-        row = int(ranks.argmin())
-        raise column.error(
-            f'"{column.text(row)}" is not after the last time in training, "{training.text(last)}".'
-            f'\nKeep only later rows here, or pass drop=["{column.name}"] instead of time=.',
-            row,
-        )
+    column.refuse(
+        ranks <= training_ranks[last],
+        f'is not after the last time in training, "{training.text(last)}".\n'
+        f'Keep only later rows here, or pass drop=["{column.name}"] instead of time=.',
+    )

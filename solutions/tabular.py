@@ -22,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Columns, Names, choose_columns
+from solutions.columns import Columns, Names, check_index, choose_columns
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
     Preparation,
@@ -134,14 +134,16 @@ def load(
     columns = choose_columns(
         data, target=target, groups=groups, time=time, categorical=categorical, drop=drop
     )
+    check_index(data, columns, is_split=bool(plan.valid or plan.test or plan.folds))
     # The classes are listed from all rows: the split needs them, and their names leak nothing.
     is_list = isinstance(target, Iterable) and not isinstance(target, str | tuple)
     fitted_targets = Targets.fit(columns, task, is_list=is_list)
     targets = fitted_targets.encode(columns.targets)
     options.check_processes_agree("the targets", targets)  # Only for several GPUs.
 
-    # 2. Split the rows. Each class keeps its share of every split, and each group stays together.
-    rows = _split(plan, columns, targets)
+    # 2. Split the rows. Each class keeps its share of every split. Groups and copies stay together.
+    copies = None if columns.groups or columns.time else number_copies(columns.features, targets)
+    rows = _split(plan, columns, targets, copies)
 
     # 3. Fit on the training rows alone, so that nothing of the other splits leaks into training.
     fitted_features = [
@@ -166,7 +168,8 @@ def load(
     }
     if plan.own:
         like_training = preparation.read_options(read_options, fast=fast)
-        for split, own in open_own_splits(plan.own, like_training, columns, rows.train).items():
+        own_tables = open_own_splits(plan.own, like_training, columns, rows.train, copies)
+        for split, own in own_tables.items():
             datasets[split] = TableDataset(
                 preparation.features_of(own), preparation.targets_of(own)
             )
@@ -215,16 +218,16 @@ def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, N
     return open_table(source, reading), target
 
 
-def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
+def _split(
+    plan: SplitPlan, columns: Columns, targets: NDArray[Any], copies: Integers | None
+) -> Split:
     """The rows of each split: at random, or in order of time."""
     has_classes = targets.dtype == np.int64
     if columns.time:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     else:
         classes = _rarest_class(targets) if has_classes else None
-        groups = columns.group_numbers
-        if groups is None:  # A model must not be tested on a copy of a training row.
-            groups = number_copies(columns.features, targets)
+        groups = columns.group_numbers if columns.groups else copies
         rows = plan.split_rows(len(targets), labels=classes, groups=groups)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):

@@ -159,9 +159,11 @@ def test_a_date_column_is_told_of_time_and_an_own_split_must_be_later():
 
 def test_an_index_of_dates_is_not_split_at_random_unasked():
     frame = pd.DataFrame({"x": range(40), "y": 0.5}, DAYS)
-    for arguments in ([frame, "y"], [(frame[["x"]], frame["y"])]):
+    panel = frame.assign(shop=1).set_index("shop", append=True)
+    for arguments in ([frame, "y"], [panel, "y"], [(frame[["x"]], frame["y"])]):
         with pytest.raises(DataError, match="its index holds dates"):
             tabular.load(*arguments)
+    assert len(tabular.load(frame, "y", valid=0, test=0).rows.train) == 40
     named = frame.rename_axis("date")
     assert tabular.load(named, "y", time="date").rows.test.tolist() == [36, 37, 38, 39]
     assert tabular.load(named, "y", drop="date").feature_names == ["x"]

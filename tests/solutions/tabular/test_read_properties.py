@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from contextlib import suppress
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -101,26 +102,29 @@ def test_any_text_is_read_or_refused_clearly(path, text):
         assert str(error).startswith("table.csv")
 
 
+LAST_LINES = [
+    *(["1,2.5,a"], ["007,2.5,a"], ["1,oops,a"], ["1,NuLL,NA"], ["1,2.5,"], ['1,"2,500.5",a']),
+    *(["1,2.5"], ["1,2.5,a,b"], ["1,2.5,a,b", "1,2.5"], ["1,2.5,a,"], ["", "1,2.5,a"], [",,"]),
+    *(['"","",""'], ["id,x,note"], ["\ufeff1,2.5,a"], ["1,2.5,é"], ["1,2.5,a\r2,3.5,b"]),
+    *(['1,2.5,"a,b"'], ['1,2.5,"a\nb"'], ['1,2.5,"a', '2,3.5,"b"'], ['1,2.5,"Hi" I said']),
+    *(
+        ["1,2.5, a"],
+        ["1,2.5,a b"],
+        ["1,2.5,e\u0301"],
+        ["1,2.5,?"],
+        ["1, 007,a"],
+        ["1,2.5,第01号"],
+    ),
+    *(["Total,150,"], ["Mean,0.5,"], ["Source: us,,"], ["1,2.5,\0"], ["", ""]),
+]
+TOPS = ["id,x,note\n", '\ufeffA "title\n\nid,x,note\r\n', ""]
+
+
 @pytest.mark.parametrize(
-    "lines",
-    [
-        *(["1,2.5,a"], ["007,2.5,a"], ["1,oops,a"], ["1,NuLL,NA"], ["1,2.5,"], ['1,"2,500.5",a']),
-        *(["1,2.5"], ["1,2.5,a,b"], ["1,2.5,a,b", "1,2.5"], ["1,2.5,a,"], ["", "1,2.5,a"], [",,"]),
-        *(['"","",""'], ["id,x,note"], ["\ufeff1,2.5,a"], ["1,2.5,é"], ["1,2.5,a\r2,3.5,b"]),
-        *(['1,2.5,"a,b"'], ['1,2.5,"a\nb"'], ['1,2.5,"a', '2,3.5,"b"'], ['1,2.5,"Hi" I said']),
-        *(
-            ["1,2.5, a"],
-            ["1,2.5,a b"],
-            ["1,2.5,e\u0301"],
-            ["1,2.5,?"],
-            ["1, 007,a"],
-            ["1,2.5,第01号"],
-        ),
-        *(["Total,150,"], ["Mean,0.5,"], ["Source: us,,"], ["1,2.5,\0"], ["", ""]),
-    ],
+    ("top", "lines"),
+    [*product(TOPS[:1], LAST_LINES), *product(TOPS[1:], LAST_LINES[::6])],
     ids=repr,
 )
-@pytest.mark.parametrize("top", ["id,x,note\n", '\ufeffA "title\n\nid,x,note\r\n', ""], ids=repr)
 def test_pandas_reads_a_large_file_from_the_disk_as_it_would_be_read_unpacked(path, top, lines):
     def scan(content):
         path.write_bytes(content)

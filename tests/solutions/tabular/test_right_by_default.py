@@ -157,7 +157,10 @@ def test_spellings_are_one_category_unless_case_has_a_meaning(cells, categories)
 
 @pytest.mark.parametrize(
     "name",
-    ["Patient No.", *"Id PassengerId customer_id userid index 编号 CLIENTNUM SK_ID_CURR".split()],
+    [
+        "Patient No.",
+        *"Id PassengerId customer_id userid index UDI UID 编号 CLIENTNUM SK_ID_CURR".split(),
+    ],
 )
 def test_an_id_is_left_out_and_listed(name):
     frame = tabular.table("iris").assign(**{name: np.arange(150) * 7})
@@ -174,6 +177,8 @@ def test_an_id_is_left_out_and_listed(name):
         ("COVID", [0, 1] * 75),
         ("row", [1, 2, 3] * 50),
         ("index", [1.33] * 150),
+        ("SNR", np.arange(150) * 7 % 40),
+        ("member", [0, 1] * 75),
     ],
 )
 def test_other_numbers_are_features(name, cells):
@@ -182,9 +187,25 @@ def test_other_numbers_are_features(name, cells):
     )
 
 
-def test_yes_and_no_are_no_ids():
-    frame = pd.DataFrame({"student": ["Yes", "No"] * 5, "y": 0.5})
-    assert tabular.load(frame, "y").feature_names == ["student=No", "student=Yes"]
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("has_id", ["No", "Yes"]),
+        ("device", ["desktop", "phone", "tablet"]),
+        ("size", [f"{band}{cup}" for band in range(30, 46, 2) for cup in "ABCD"]),
+    ],
+)
+def test_categories_that_look_like_ids_or_units(name, values):
+    loaders = tabular.load(pd.DataFrame({name: values * 5, "y": 0.5}), "y", **WHOLE)
+    assert loaders.feature_names == [f"{name}={value}" for value in values]
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_counter_that_r_named_is_left_out_but_a_day_is_not():
+    frame = tabular.table("iris").reset_index(names="X")
+    assert tabular.load(frame, "target").left_out == {"X": "id"}
+    assert not tabular.load(frame.rename(columns={"X": "day"}), "target").left_out
+    assert not tabular.load(frame[["X", "target"]], "target").left_out
 
 
 @pytest.mark.parametrize("order", [np.arange(150), np.random.RandomState(0).permutation(150)])
@@ -223,7 +244,13 @@ def test_an_id_that_repeats_needs_a_decision(visits):
 
 
 @pytest.mark.parametrize(
-    ("name", "cells"), [("S.No", [1, *range(1, 90)]), ("subject", [*range(30)] * 3)]
+    ("name", "cells"),
+    [
+        ("S.No", [1, *range(1, 90)]),
+        ("index", [*range(30)] * 3),
+        ("subject", [*range(0, 60, 2)] * 3),
+        ("Sample code number", [*range(0, 60, 2)] * 3),
+    ],
 )
 def test_a_counter_that_repeats_is_no_feature_either(name, cells):
     with pytest.raises(DataError, match=f'groups="{name}"'):
@@ -285,7 +312,30 @@ def test_rows_that_are_equal_by_chance_are_split_like_any_others(more):
     assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
 
 
+def test_many_rows_of_zeros_do_not_swamp_one_split():
+    frame = pd.DataFrame(np.random.RandomState(0).rand(300, 20)).assign(y=[0, 1] * 150)
+    frame.iloc[:100] = 0
+    assert list(map(len, tabular.load(frame, "y").rows)) == [240, 30, 30]
+
+
+def test_a_table_that_was_oversampled_and_then_split_by_hand_is_refused():
+    frame = tabular.table("penguins").sample(1000, replace=True, random_state=0)
+    with pytest.raises(DataError, match=r"(?s)of its 200 rows are in source= too.*oversample"):
+        tabular.load(frame[:800], "species", test=frame[800:])
+    train = frame[frame.index % 2 == 0]
+    assert len(tabular.load(train, "species", test=tabular.table("penguins")[1::2]).rows.test)
+
+
 # The target.
+
+
+@pytest.mark.parametrize("mark", ["?", "NA", "nan"])
+def test_a_mark_for_a_missing_value_is_no_class_in_a_dataframe(mark):
+    frame = pd.DataFrame({"x": 0.5, "y": ["low", "high", mark]})
+    with pytest.raises(DataError, match=r"row 2.*looks like a missing target"):
+        tabular.load(frame, "y", **WHOLE)
+    assert mark in tabular.load(frame, "y", categorical="y", **WHOLE).classes
+    assert "NA" in tabular.load(frame.assign(y=["EU", "NA", "AS"]), "y", **WHOLE).classes
 
 
 def test_a_target_that_is_named_like_codes_is_not_taken_for_regression():
