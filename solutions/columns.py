@@ -549,22 +549,16 @@ def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id
     present = column.cells[~column.missing]
     if len(present) <= 1 or (is_numeric and (present % 1).any()):
         return None
-    distinct = (
-        present.nunique() if is_numeric else sum(it.lower() not in _NO_IDS for it in column.values)
-    )
+    words = [] if is_numeric else [text for text in column.values if text.lower() not in _NO_IDS]
+    distinct = present.nunique() if is_numeric else len(words)
     if distinct == len(present) and (is_named or distinct >= 5):
         return "id"
-    if is_named:  # "device" may say phone, tablet or desktop.
-        repeats = distinct > (3 if re.fullmatch(_WHO, column.name.lower()) else 1)
-    else:
-        repeats = (
-            is_numeric
-            and distinct > FEW_VALUES
-            and (
-                is_owner or distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
-            )
-        )
-    return "repeating id" if repeats else None
+    if is_named and distinct > (3 if re.fullmatch(_WHO, column.name.lower()) else 1):
+        return "repeating id"  # But "device" may say phone, tablet or desktop.
+    if not is_numeric or distinct <= FEW_VALUES:
+        return None
+    counts = distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
+    return "repeating id" if is_owner or counts else None
 
 
 def counts_rows(column: Column) -> bool:

@@ -193,11 +193,10 @@ class Target:
 
     def encode(self, column: Column) -> NDArray[Any]:
         """int64 labels 0…C−1, or float32 values in regression: ``[N]``."""
-        _refuse_missing(column, column.missing)
         if self.classes is None:
-            values = column.numbers()
-            _refuse_missing(column, np.isnan(values))  # Marks such as "NA" and "?".
+            _refuse_missing(column, np.isnan(values := column.numbers()))
             return values.astype(np.float32)
+        _refuse_missing(column, column.missing)
         labels = column.indices_in(self.classes)
         column.refuse(
             labels < 0,
