@@ -309,7 +309,7 @@ class _Trial:
         )
         if any(all(map(is_number, cells)) for cells in zip(*self.regular_rows, strict=True)):
             return is_prose  # As in "High Street, 12". No header stands above the numbers.
-        return self.numeric_share < 0.1 and (is_prose or " " not in first)
+        return self.numeric_share < 0.1
 
 
 def _find_separator(text: str, name: str, like: Layout | None) -> str:

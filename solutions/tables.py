@@ -29,7 +29,17 @@ from solutions import files, table_formats, table_layout
 from solutions.errors import DataError, is_integer
 from solutions.table_dtypes import cast, is_text, mask_missing, stated_dtypes
 from solutions.table_formats import GZIP, JSON_LINES, PARQUET, XLS, ZIP
-from solutions.table_layout import COMMA, POINT, SPACES, Cells, Header, Layout, Notation, Rows
+from solutions.table_layout import (
+    COMMA,
+    MISSING_IN_TEXT,
+    POINT,
+    SPACES,
+    Cells,
+    Header,
+    Layout,
+    Notation,
+    Rows,
+)
 
 MissingValues = str | float | Iterable[str | float] | None
 
@@ -427,17 +437,21 @@ def check_last_row(table: Table, sum_of: Callable[[Hashable], float]) -> None:
     """Ask about a total without a label that we know. ``sum_of`` a column includes that row."""
     tail = table.frame.tail(1000)
     names = [name for name, dtype in tail.dtypes.items() if dtype.kind in "if"]
-    sizes = np.nan_to_num(abs(tail[names].to_numpy(float, na_value=np.nan)), posinf=0)
-    above, last = sizes[:-1], sizes[-1]
+    numbers = np.nan_to_num(tail[names].to_numpy(float, na_value=np.nan), posinf=0, neginf=0)
+    above, last = numbers[:-1], numbers[-1]
+    # A total is the largest of its column, or its row has an empty cell where no other row has.
+    is_missing = tail.isna().to_numpy()
+    has_gap = (is_missing[-1] & ~is_missing[:-1].any(axis=0)).any()
+    stands_out = (abs(above) < abs(last)).all(axis=0) | (has_gap & (last != 0))
     terms = np.count_nonzero(above, axis=0)
-    # Two numbers often add up to a third by chance, as in 1, 2, 3, and three sometimes do.
     totals = [
         at
-        for at in np.flatnonzero((terms >= 3) & (above < last).all(axis=0))
-        if math.isclose(sum_of(names[at]), 2 * float(tail[names[at]].iloc[-1]), rel_tol=1e-4)
+        for at in np.flatnonzero(stands_out & (terms >= 3))  # 1, 2, 3 adds up by chance.
+        if math.isclose(sum_of(names[at]), 2 * last[at], rel_tol=1e-4)
     ]
-    # The row's other numbers may be averages or years.
-    if terms[totals].sum() >= 4 and len(totals) >= np.count_nonzero(last) / 4:
+    # So may a single sum of three numbers, or one column among very many.
+    is_chance = terms[totals].sum() <= 3 or len(totals) < np.count_nonzero(last) / 10
+    if not is_chance:
         raise DataError(f"{table.place(len(table.frame) - 1)}: this row {_LIKE_A_SUMMARY}")
 
 
@@ -560,35 +574,36 @@ def _read_columns(
     if proven and proven.decimal == csv.body.sep:  # pandas cannot do that.
         numeric, proven = [], None
     others = sorted(set(range(len(sample))) - set(numeric))
+    # In a column of words, pandas can find the missing values itself, unless the user has marks.
     words = [at for at in others if at not in as_written and sample[at].has_words()]
+    words = words if options.na_values is None else []
     marks = [*table_layout.MISSING_IN_NUMBERS, *(options.na_values or ())]
     frame = csv.read(
         decimal=proven.decimal if proven else ".",
-        na_values=dict.fromkeys(numeric, marks) | {at: sample[at].missing for at in words},
+        na_values=dict.fromkeys(numeric, marks) | dict.fromkeys(words, MISSING_IN_TEXT),
         # Any dtype= slows pandas by half, and it leaves a column of words as text anyway.
         dtype={at: object for at in others if sample[at].notations} or None,
     )
     if not any(frame[at].dtype.kind in "if" for at in proofs):
         proven = None  # The column that showed the decimal mark has turned out to be text.
 
-    def is_doubtful(at: int) -> bool:
-        values = frame[at]
-        if at not in numeric:
-            return at not in are_text and (values.dtype != bool or at in as_written)
-        if values.dtype.kind not in ("if" if proven else "i"):
-            return True
-        # Whole numbers may be ids, which would lose their zeros or their last digits.
-        if sample[at].first_marked():
-            return False
-        is_exact = values.dtype.kind == "i" and not options.na_values
-        return has_zeros or (not is_exact and max(values.max(), -values.min()) >= 2**53)
-
-    are_text = [at for at in others if pd.api.types.infer_dtype(frame[at]) == "string"]
-    untidy = [at for at in are_text if not (at in words and csv.is_tidy(frame[at]))]
-    texts = {at: _TextColumn(frame[at].fillna(""), options) for at in untidy}
-    has_zeros = csv.has_leading_zeros()
-    doubtful = list(filter(is_doubtful, frame))
-    return frame, texts | csv.read_text(doubtful, options), proven
+    texts, read_again, has_zeros = {}, [], csv.has_leading_zeros()
+    for at, values in frame.items():
+        if at in numeric:
+            is_right = values.dtype.kind in ("if" if proven else "i")
+            # Whole numbers may be ids, which would lose their zeros or their last digits.
+            if is_right and not sample[at].first_marked():
+                is_exact = values.dtype.kind == "i" and not options.na_values
+                is_right = not has_zeros and (is_exact or not values.abs().max() >= 2**53)
+        elif pd.api.types.infer_dtype(values) == "string":
+            is_right = True
+            if not (at in words and csv.is_tidy(values)):
+                texts[at] = _TextColumn(values.fillna(""), options)
+        else:
+            is_right = values.dtype == bool and at not in as_written
+        if not is_right:
+            read_again.append(at)
+    return frame, texts | csv.read_text(read_again, options), proven
 
 
 class _TextColumn:
@@ -599,8 +614,6 @@ class _TextColumn:
         self.as_read = column.unique().tolist()
         self.cells = list(map(str.strip, self.as_read))
         marks = set(self.marks or ())
-        #: The marks of a missing value, if this column stays text.
-        self.missing = table_layout.MISSING_IN_TEXT if self.marks is None else {"", *marks}
         self.present = [not (table_layout.is_missing(cell) or cell in marks) for cell in self.cells]
         self.values = list(compress(self.cells, self.present))
         #: The notations in which all its values are numbers.
@@ -638,10 +651,10 @@ class _TextColumn:
             return pd.Series(numbers[self.codes])
         if all(cell.lower() in ("true", "false") for cell in self.cells):
             return pd.Series(np.array([cell.lower() == "true" for cell in self.cells])[self.codes])
-        missing = self.missing
+        missing = MISSING_IN_TEXT if self.marks is None else {"", *self.marks}
         words = {cell for cell in self.cells if cell not in missing}
         if self.marks is None and len(words) > 1 and all(map(_TWO_CAPITALS.fullmatch, words)):
-            missing = missing - {"NA"}  # Namibia, or North America.
+            missing -= {"NA"}  # Namibia, or North America.
         # macOS writes "é" as two characters, which would make a second category.
         return self.as_text(missing, [unicodedata.normalize("NFC", cell) for cell in self.cells])
 

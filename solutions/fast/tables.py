@@ -95,7 +95,8 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             file.seek(end - len(block), os.SEEK_CUR)
             last = block[block.rfind(b"\n", 0, end - 1) + 1 : end]
 
-            characters, (is_edge, _, mask) = np.frombuffer(block, np.int8, end), masks[:, :end]
+            characters = np.frombuffer(block, np.int8, end)
+            is_edge, mask, spare = masks[0, :end], masks[1, :end], masks[1:, :end]
             separators = np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge))
             # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
             lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
@@ -112,7 +113,7 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             # Finding one byte is ten times quicker, and most blocks lack some letter of the header.
             if header and all(letter in block for letter in letters):
                 _require(header not in block)
-            has_zeros = has_zeros or _has_leading_zeros(characters, masks[:, :end])
+            has_zeros = has_zeros or _has_leading_zeros(characters, is_edge, spare)
     rows = replace(body, texts=[*body.texts, last.decode().rstrip("\r\n")])
     _require(not table_layout.count_notes(rows) and not table_layout.ends_in_summary(rows))
     return count, has_zeros
@@ -126,10 +127,10 @@ def _without_quoted_cells(lines: bytes, sep: str) -> bytes:
     return lines
 
 
-def _has_leading_zeros(characters: np.ndarray, masks: np.ndarray) -> bool:
-    """``Csv.has_leading_zeros``, many times sooner. ``masks[0]`` has the edges of the cells."""
-    is_edge, is_second, mask = masks  # Whether it is the second digit of such a cell.
-    is_second[:2] = False, characters[0] == ord("0")
+def _has_leading_zeros(characters: np.ndarray, is_edge: np.ndarray, spare: np.ndarray) -> bool:
+    """``Csv.has_leading_zeros``, many times sooner. ``spare`` is room for two masks."""
+    is_second, mask = spare  # Whether it is the second digit of such a cell.
+    is_second[:2] = False, characters[0] == ord("0")  # The first cell has no edge before it.
     np.equal(characters[1:-1], ord("0"), out=is_second[2:])
     is_second[2:] &= is_edge[:-2]
     is_second &= np.greater_equal(characters, ord("0"), out=mask)  # Rules out 0.5 early.

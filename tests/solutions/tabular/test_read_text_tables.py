@@ -141,7 +141,7 @@ def test_a_saved_index_is_not_a_column(write, text, index):
             {0: ["Hi.", "Go!"], 1: ["A.", "B."]},
         ),
         ("a.jpg\nb.jpg\n", "or a row of data", {"header": False}, {0: ["a.jpg", "b.jpg"]}),
-        ("tags\na|b\nc|d\n", "only column", {"sep": "\t"}, {"tags": ["a|b", "c|d"]}),
+        ("my tags\na|b\nc|d\n", "only column", {"sep": "\t"}, {"my tags": ["a|b", "c|d"]}),
         ("a b\nNo\nc; d\ne; f\n", "only column", {"sep": "\t"}, {"a b": ["No", "c; d", "e; f"]}),
         ("at\nRue, 1\nWay, 2\n", "only column", {"sep": "\t"}, {"at": ["Rue, 1", "Way, 2"]}),
         ("Title\na;b\nx;y\n", "only column", {"sep": ";"}, {"a": ["x"], "b": ["y"]}),
@@ -250,11 +250,11 @@ def test_a_total_without_a_label_is_not_taken_for_data(write, count):
     assert [len(read_table(path, skip_footer=rows)) for rows in (0, 1)] == [count + 1, count]
 
 
-@pytest.mark.parametrize("last", [",,1460,", "All,2024,1460,2.6"])
+@pytest.mark.parametrize("last", [",,1460,,", "All,2024,1460,2.6,9", ",,,,30"])
 def test_nor_is_one_beside_a_year_and_an_average(write, last):
-    rows = "a,2024,310,2.5\nb,2024,450,3.5\nc,2024,120,1.5\nd,2024,580,2.9\n"
+    rows = "a,2024,310,2.5,50\nb,2024,450,3.5,-30\nc,2024,120,1.5,20\nd,2024,580,2.9,-10\n"
     with pytest.raises(DataError, match="line 6: this row looks like a summary"):
-        read_table(write(f"shop,year,sold,price\n{rows}{last}\n"))
+        read_table(write(f"shop,year,sold,price,profit\n{rows}{last}\n"))
 
 
 @pytest.mark.parametrize(
@@ -264,7 +264,7 @@ def test_nor_is_one_beside_a_year_and_an_average(write, last):
         ["1,10", "2,20", "3,30"],
         ["1,5", "2,6", "3,7", "6,8"],
         ["1,1", "-1,1", "1,1", "-1,1", "1,1", "1,1"],
-        ["1,2,3,4,5,6"] * 4 + ["4,2,3,4,5,6"],
+        ["1" + ",2" * 20] * 4 + ["4" + ",2" * 20],
     ],
 )
 def test_a_last_row_that_adds_up_by_chance_is_no_total(write, rows):
