@@ -8,6 +8,7 @@ each text to T, the longest length in its batch. A Language is a tokenizer and a
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -21,7 +22,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import Column, mostly_unique
+from solutions.columns import Column, mostly_unique, why_no_feature
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
@@ -53,6 +54,8 @@ def load_classification(
     fast: bool = True,
     folds: int | None = None,
     fold: int | None = None,
+    groups: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
     max_length: int | None = None,
     min_freq: int = 1,
     max_size: int | None = None,
@@ -74,6 +77,9 @@ def load_classification(
         device, num_workers, distributed, drop_last: See ``solutions.loaders.LoaderOptions``.
         fast: Changes nothing here: there is only the plain path.
         folds, fold: For cross-validation: validate on part ``fold`` (from 0) of ``folds`` parts.
+        groups: A column that says whose text this is, such as ``"patient_id"``. No group is then in
+            two splits, and the fractions count groups.
+        drop: Columns of ids that repeat, but need not stay in one split.
         max_length: The most ids for a text, special ones included. The end of a longer one is cut.
         min_freq: A token gets an id if the training split has it this many times.
         max_size: The most tokens in the vocabulary, not counting the four special ones.
@@ -103,10 +109,10 @@ def load_classification(
     fitted_target = _fit_classes(table, target)
     samples = _samples_in(table, text, fitted_target)
     like_training = _read_options(read_options, text, table.layout)
-    own = {
-        name: _samples_in(open_table(given, like_training), text, fitted_target)
-        for name, given in plan.own.items()
-    }
+    own_tables = {name: open_table(given, like_training) for name, given in plan.own.items()}
+    own = {name: _samples_in(each, text, fitted_target) for name, each in own_tables.items()}
+    owners = [who for each in (table, *own_tables.values()) for who in _owners_in(each, groups)]
+    _check_ids(table, samples, owners, [text, fitted_target.name], drop)
 
     # Cut each text into tokens.
     texts, labels = zip(*samples, strict=True)
@@ -114,7 +120,7 @@ def load_classification(
     tokens = language.tokenize_all(each for each, _ in chain(samples, *own.values()))
 
     # 2. Split. Each class keeps its share, and the copies of a text stay in one split.
-    splits = corpus.split_texts(samples, own, plan, labels)
+    splits = corpus.split_texts(samples, own, plan, labels, owners)
 
     # 3. Fit the vocabulary, on the training split only.
     language = language.fitted((tokens[each] for each, _ in splits[0]), min_freq, max_size)
@@ -169,6 +175,40 @@ def _samples_in(table: Table, text: str | int, target: Target) -> list[tuple[str
     if table.frame.empty:
         raise labels.error("there are no rows.\nGive a table with a text and a class in each row.")
     return list(zip(_texts_in(table, text), target.encode(labels).tolist(), strict=True))
+
+
+def _owners_in(table: Table, groups: str | int | None) -> list[str]:
+    """The group of each row, if there are groups."""
+    if groups is None:
+        return []
+    column = Column.of(table, table.name_of(groups), "for groups=")
+    column.check_filled("group")
+    return [column.values[code] for code in column.codes]
+
+
+def _check_ids(
+    table: Table, samples: list[tuple[str, int]], owners: list[str], used: list[Any], drop: Any
+) -> None:
+    """Refuse an id that repeats, unless its rows stay together anyway, or it names the class."""
+    used = [*used, *([drop] if isinstance(drop, str) or is_integer(drop) else drop or ())]
+    others = {*table.names, *filter(None, table.frame.index.names)} - {*map(table.name_of, used)}
+    rows = pd.DataFrame(samples, columns=["owner", "label"])  # The copies of a text stay together.
+    if owners:
+        rows["owner"] = owners[: len(rows)]
+    ids = []
+    for name in sorted(map(str, others)):
+        with suppress(DataError):  # A column of lists, say, is no id.
+            if why_no_feature(column := Column.of(table, name)) == "repeating id":
+                ids.append(column)
+    for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
+        known = rows.assign(id=column.codes)[~column.missing]
+        is_split = known.groupby("id")["owner"].nunique().max() > 1
+        if is_split and known.groupby("label")["id"].nunique().max() > 1:
+            raise column.error(
+                "this looks like an id, and it repeats. A model that meets one id's texts in "
+                f'training and again in testing scores too well.\nPass groups="{column.name}" to '
+                f'keep each in one split, or drop=["{column.name}"] if that does not matter here.'
+            )
 
 
 def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:

@@ -72,6 +72,7 @@ def split_texts(
     own: dict[str, list[Sample]],
     plan: SplitPlan,
     labels: ArrayLike | None = None,
+    owners: Sequence[str] = (),
 ) -> list[list[Sample]]:
     """Split samples so that the model is never tested on a text that it has seen.
 
@@ -80,8 +81,9 @@ def split_texts(
         own: The samples of each split that the user gave.
         plan: The fractions, the seed and the folds.
         labels: The class of each of ``samples``, for a stratified split. Without them the samples
-            are pairs, and those that share a target stay together too: a model that has learnt
+            are pairs, and those that share a target stay together too: a model that has learned
             "I am home." has the answer to "I'm home.".
+        owners: Whose each sample is, those of ``own`` too. One owner's samples stay together.
 
     Returns:
         The training, validation and test samples. A split in ``own`` loses those that repeat an
@@ -93,8 +95,11 @@ def split_texts(
     """
     count, everything = len(samples), list(chain(samples, *own.values()))
     sources = _number_texts(source for source, _ in everything)
-    targets = _number_targets(everything, sources) if labels is None else sources
-    groups = join_groups(sources[:count], targets[:count])
+    if labels is None:
+        links = _number_targets(everything, sources)
+    else:
+        links = _number_texts(owners) if owners else sources
+    groups = join_groups(sources[:count], links[:count])
 
     # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
     # size always trains, so a giant one cannot take over a held-out split.
@@ -105,12 +110,12 @@ def split_texts(
 
     for name, given in own.items():
         earlier, rows = slice(count), slice(count, count + len(given))
-        seen = np.isin(sources[rows], sources[earlier]) | np.isin(targets[rows], targets[earlier])
+        seen = np.isin(sources[rows], sources[earlier]) | np.isin(links[rows], links[earlier])
         if seen.any():
             warn(
-                f"{seen.sum():,} of the {len(given):,} samples in {name}= repeat a text of an "
-                f"earlier split, such as {given[seen.argmax()]!r:.80}. They are left out, "
-                "as they would make the score too good."
+                f"{seen.sum():,} of the {len(given):,} samples in {name}= repeat a text or a "
+                f"group of an earlier split, such as {given[seen.argmax()]!r:.80}. They are left "
+                "out, as they would make the score too good."
             )
         splits[name] = list(compress(given, ~seen))
         count += len(given)

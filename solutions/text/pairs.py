@@ -270,7 +270,14 @@ class PairBatch(NamedTuple):
         return padding_mask(lengths.to(ids.device, non_blocking=True), longest)
 
     def to(self, device: torch.device | str, *, non_blocking: bool = False) -> "PairBatch":
-        """A batch with its ids, and so its masks, on ``device``."""
+        """Move the ids, and so the masks.
+
+        Args:
+            device, non_blocking: As in ``Tensor.to``.
+
+        Returns:
+            A new batch, whose lengths are still on the CPU.
+        """
         ids, lengths = self.src
         return self._replace(
             src=(ids.to(device, non_blocking=non_blocking), lengths),
@@ -427,7 +434,14 @@ class Preparation(BasePreparation):
         return Sources(*self(sentences))
 
     def encode_target(self, sentences: str | Iterable[str]) -> tuple[Tensor, Tensor]:
-        """The same as calling it, for sentences of the target language."""
+        """Prepare sentences of the target language.
+
+        Args:
+            sentences: One string, or several.
+
+        Returns:
+            int64 ids ``[T, B]`` and lengths ``[B]``, in the order given.
+        """
         return pad(self._target.encode_all(sentences), self._target.pad_id, self.batch_first)
 
     def decode_source(self, ids: Any) -> Any:
@@ -444,7 +458,14 @@ class Preparation(BasePreparation):
         return self._source.decode_batch(ids, self.batch_first)
 
     def decode_target(self, ids: Any) -> Any:
-        """The same for the target: ``batch.trg``, or what a model predicted."""
+        """Turn target ids back into text, as ``decode_source`` does.
+
+        Args:
+            ids: ``batch.trg``, or what a model predicted: whole numbers ``[T]``, or a batch.
+
+        Returns:
+            A string for ``[T]``, and otherwise a list of B strings.
+        """
         return self._target.decode_batch(ids, self.batch_first)
 
     def with_tokenizers(self, *, source: Any = None, target: Any = None) -> Self:

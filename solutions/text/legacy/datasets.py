@@ -32,7 +32,15 @@ class Example:
 
     @classmethod
     def fromlist(cls, data: Iterable[Any], fields: Iterable[Any]) -> Self:
-        """Pair values with ``(name, field)`` by position. A field of ``None`` skips its value."""
+        """Pair values with fields by position.
+
+        Args:
+            data: The values of a row.
+            fields: A ``(name, field)`` for each. A field of ``None`` skips its value.
+
+        Returns:
+            The example.
+        """
         example = cls()
         for value, entry in zip(data, fields, strict=False):
             example._store(value.rstrip("\n") if isinstance(value, str) else value, entry)
@@ -40,7 +48,15 @@ class Example:
 
     @classmethod
     def fromdict(cls, data: Mapping[str, Any], fields: Mapping[str, Any]) -> Self:
-        """Pair values with fields by key: ``{key: (name, field)}``, or a list of such pairs."""
+        """Pair values with fields by key.
+
+        Args:
+            data: The values of a row.
+            fields: ``{key: (name, field)}``, or a list of such pairs for a key.
+
+        Returns:
+            The example.
+        """
         example = cls()
         for key, entry in fields.items():
             if entry is not None:
@@ -49,14 +65,30 @@ class Example:
 
     @classmethod
     def fromJSON(cls, data: str, fields: Mapping[str, Any]) -> Self:
-        """As ``fromdict``, from a JSON object. The key ``"a.b"`` reaches into nested ones."""
+        """Read one JSON object.
+
+        Args:
+            data: Its text.
+            fields: As in ``fromdict``. The key ``"a.b"`` reaches into nested objects.
+
+        Returns:
+            The example.
+        """
         return cls.fromdict(_values_for(json.loads(data), fields), fields)
 
     @classmethod
     def fromCSV(
         cls, data: Sequence[str], fields: Any, field_to_index: Mapping[str, int] | None = None
     ) -> Self:
-        """As ``fromlist``; or as ``fromdict``, if ``field_to_index`` gives each key's column."""
+        """Read one row of cells.
+
+        Args:
+            data, fields: As in ``fromlist``.
+            field_to_index: Each key's column, if ``fields`` is as in ``fromdict``.
+
+        Returns:
+            The example.
+        """
         if field_to_index is None:
             return cls.fromlist(data, fields)
         return cls.fromdict({key: data[index] for key, index in field_to_index.items()}, fields)
@@ -158,9 +190,16 @@ class Dataset(torch.utils.data.Dataset[Example]):
         test: str | Path | None = None,
         **kwargs: Any,
     ) -> tuple[Self, ...]:
-        """Read the files named, from the folder ``path``, in the order train, validation, test.
+        """Read a file for each split.
 
-        ``root`` was where downloads went, and has no effect.
+        Args:
+            path: Their folder.
+            root: Was where downloads went, and has no effect.
+            train, validation, test: Their names.
+            **kwargs: Those of the class, such as ``format`` and ``fields``.
+
+        Returns:
+            A dataset for each file named, in the order train, validation, test.
         """
         names = [name for name in (train, validation, test) if name is not None]
         if not names:
@@ -175,11 +214,15 @@ class Dataset(torch.utils.data.Dataset[Example]):
         strata_field: str = "label",
         random_state: int | tuple[Any, ...] | None = None,
     ) -> tuple["Dataset", ...]:
-        """Split at random. **Ratios are train, test, valid; the result is train, valid, test.**
+        """Split at random.
 
-        One number is the training share. An empty part is left out of the result. ``stratified``
-        splits the examples of each value of ``strata_field`` on their own. ``random_state`` is a
-        seed or ``random.getstate()``; without one, ``random.seed`` fixes the split.
+        Args:
+            split_ratio: The training share, or the sizes of **train, test, valid**.
+            stratified, strata_field: Split the examples of each value of this field on their own.
+            random_state: A seed or ``random.getstate()``. Without one, ``random.seed`` fixes it.
+
+        Returns:
+            The datasets **train, valid, test**. An empty one is left out.
 
         >>> [len(part) for part in Dataset([Example()] * 10, []).split([0.6, 0.3, 0.1])]
         [6, 1, 3]

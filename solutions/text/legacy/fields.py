@@ -122,7 +122,14 @@ class Field(RawField):
         self.stop_words = None if stop_words is None else set(stop_words)
 
     def preprocess(self, x: Any) -> Any:
-        """Turn one text into its tokens. A list is taken to be tokens already."""
+        """Tokenize one value.
+
+        Args:
+            x: A text. A list is taken to be tokens already.
+
+        Returns:
+            What an example stores: its tokens, if the field is sequential.
+        """
         if self.sequential and isinstance(x, str):
             x = self.tokenize(x.rstrip("\n"))
         if isinstance(x, abc.Iterator):
@@ -135,10 +142,11 @@ class Field(RawField):
         return super().preprocess(x)
 
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
-        """Count the tokens in datasets, or in iterables of stored values, and set ``vocab``.
+        """Count the tokens, and set ``vocab``.
 
-        A dataset gives each of its columns that uses this field. Keywords go to ``Vocab``;
-        ``specials`` follow the field's own unknown, padding, init and end tokens.
+        Args:
+            *args: Datasets, which give each column that uses this field, or iterables of values.
+            **kwargs: Those of ``Vocab``. ``specials`` follow the field's own special tokens.
         """
         columns = [column for source in args for column in self._columns_of(source)]
         if args and not columns:
@@ -166,11 +174,26 @@ class Field(RawField):
             self.vocab.unk_index = self.vocab.stoi[self.unk_token]
 
     def process(self, batch: Any, device: Device = None) -> Any:
-        """``pad``, then ``numericalize``."""
+        """``pad``, then ``numericalize``.
+
+        Args:
+            batch: The stored values of several examples.
+            device: Where the tensors go.
+
+        Returns:
+            What ``numericalize`` gives.
+        """
         return self.numericalize(self.pad(batch), device=device)
 
     def pad(self, minibatch: Iterable[Any]) -> Any:
-        """Make token lists equally long; with ``include_lengths``, give their lengths too."""
+        """Make token lists equally long.
+
+        Args:
+            minibatch: The tokens of each example.
+
+        Returns:
+            The padded lists; with ``include_lengths``, (lists, lengths).
+        """
         if not self.sequential:
             return list(minibatch)
         start = [] if self.init_token is None else [self.init_token]
@@ -184,7 +207,15 @@ class Field(RawField):
         return (rows, lengths) if self.include_lengths else rows
 
     def numericalize(self, arr: Any, device: Device = None) -> Any:
-        """Turn the result of ``pad`` into a tensor, or into a tensor and its lengths."""
+        """Turn tokens into ids.
+
+        Args:
+            arr: What ``pad`` gave.
+            device: Where the tensors go.
+
+        Returns:
+            Ids ``[T, B]``, ``[B, T]`` or ``[B]``; with ``include_lengths``, (ids, lengths).
+        """
         lengths = None
         if isinstance(arr, tuple):
             arr, lengths = arr

@@ -48,7 +48,16 @@ class Batch:
 
     @classmethod
     def fromvars(cls, dataset: Any, batch_size: int, train: Any = None, **kwargs: Any) -> Self:
-        """Make a batch of ready tensors, given by their fields' names."""
+        """Make a batch of ready tensors.
+
+        Args:
+            dataset, batch_size: Their dataset, and their number of examples.
+            train: Has no effect.
+            **kwargs: The tensors, by their fields' names.
+
+        Returns:
+            The batch.
+        """
         batch = cls()
         batch._describe(dataset, batch_size)
         vars(batch).update(kwargs)
@@ -139,9 +148,15 @@ class Iterator:
     def splits(
         cls, datasets: Sequence[Any], batch_sizes: Sequence[int] | None = None, **kwargs: Any
     ) -> tuple[Self, ...]:
-        """Make an iterator for each dataset. Only the first is for training.
+        """Make an iterator for each dataset.
 
-        Give ``batch_size`` for all of them, or ``batch_sizes`` with one for each.
+        Args:
+            datasets: Only the first is for training.
+            batch_sizes: One for each. Or give ``batch_size`` for all of them.
+            **kwargs: Those of the class.
+
+        Returns:
+            The iterators, in the same order.
         """
         if hasattr(datasets, "fields"):
             raise TypeError(f"splits takes a tuple of datasets. For one, call {cls.__name__}(…).")
@@ -195,7 +210,11 @@ class Iterator:
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Make the next loop go on from the place that ``state_dict`` recorded."""
+        """Make the next loop go on from a recorded place.
+
+        Args:
+            state_dict: What the method ``state_dict`` gave.
+        """
         self.iterations = state_dict["iterations"]
         self._served_this_epoch = state_dict["iterations_this_epoch"]
         self._state_at_epoch_start = state_dict["random_state_this_epoch"]

@@ -55,6 +55,22 @@ def test_a_text_that_is_most_of_the_rows_never_takes_over_a_held_out_split():
         assert len(loaders.valid.dataset) == len(loaders.test.dataset) == 1
 
 
+def test_an_id_that_repeats_must_be_grouped_or_dropped():
+    rows = [(f"note {n} {k}", n % 2, n, n % 2, [n]) for n in range(40) for k in range(3)]
+    frame = pd.DataFrame(rows, columns=["text", "label", "patient_id", "label_id", "tags"])
+    for table in (frame, frame.set_index("patient_id")):
+        with pytest.raises(DataError, match='groups="patient_id"'):
+            text.load_classification(table)
+    assert len(text.load_classification(frame, drop="patient_id").test.dataset) == 12
+
+    loaders = text.load_classification(frame, groups="patient_id")
+    splits = [loaders.train, loaders.valid, loaders.test]
+    assert [len({key.split()[1] for key in keys(split)}) for split in splits] == [32, 4, 4]
+    with pytest.warns(UserWarning, match="2 of the 5 samples in test="):
+        loaders = text.load_classification(frame[:115], groups="patient_id", test=frame[115:])
+    assert keys(loaders.test) == {"note 39 0", "note 39 1", "note 39 2"}
+
+
 def test_each_text_is_validated_in_one_fold():
     folds = [text.load_classification(reviews(20), test=0, folds=4, fold=i) for i in range(4)]
     assert sum(len(keys(each.valid)) for each in folds) == 20

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from solutions.text import read_pairs, tokenize_characters, tokenize_chinese, tokenize_english
 from solutions.text.tokenizers import JOINED_WORDS, join_tokens
-from solutions.text.tokenizers import _cut_with_nltk as cut_english
 
 ENGLISH = {
     "Tom isn't here.": "Tom is n't here .",
@@ -51,12 +50,14 @@ WORDS = [
 )
 def test_the_short_cut_for_plain_english_agrees_with_nltk(words, last, ending):
     sentence = "".join(word + gap for word, gap in words) + last + ending
-    assert tokenize_english(sentence) == cut_english(sentence)
+    assert tokenize_english(sentence) == tokenize_english(sentence + "\n")  # No short cut.
 
 
 def test_the_short_cut_agrees_with_nltk_on_real_sentences(real_file):
     sentences = [source for source, _ in read_pairs(real_file("tatoeba/cmn.txt"))[::10]]
-    assert list(map(tokenize_english, sentences)) == list(map(cut_english, sentences))
+    assert list(map(tokenize_english, sentences)) == [
+        tokenize_english(it + "\n") for it in sentences
+    ]
 
 
 def test_chinese_has_no_space_tokens():
