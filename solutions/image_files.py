@@ -420,7 +420,8 @@ def opened(path: str | Path) -> Iterator[Image.Image]:
     path = Path(os.path.expanduser(path))
     with _open(path) as file, strict_pillow:
         try:
-            with Image.open(file, formats=_formats_for(file)) as image:
+            is_heic = _HEIC_START.match(file.read(12)) and _can_read_heic()
+            with Image.open(file, formats=["HEIF"] if is_heic else _FORMATS) as image:
                 if image.width * image.height > MOST_PIXELS:
                     raise Image.DecompressionBombError
                 _check_file(image, file)
@@ -455,12 +456,6 @@ def _open(path: Path) -> BinaryIO:
         raise DataError(
             f"{path}: cannot be opened ({cause}).\nGive an image file that you may read."
         ) from error
-
-
-def _formats_for(file: BinaryIO) -> tuple[str, ...]:
-    start = file.read(12)
-    file.seek(0)
-    return ("HEIF",) if _HEIC_START.match(start) and _can_read_heic() else _FORMATS
 
 
 def _can_read_heic() -> bool:

@@ -48,9 +48,8 @@ from solutions.image_files import (
     fit_bits,
     split_samples,
 )
-from solutions.image_preparation import ImagePreparation
+from solutions.image_preparation import ImagePreparation, measure
 from solutions.image_recipes import fit_recipes
-from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, make_loaders
 from solutions.samplers import BalancedSampler
 from solutions.splits import SplitPlan

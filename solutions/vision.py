@@ -34,9 +34,8 @@ from solutions.image_dataset import (
     make_pipelines,
 )
 from solutions.image_files import opened
-from solutions.image_preparation import ImagePreparation
+from solutions.image_preparation import ImagePreparation, channel_statistics, measure
 from solutions.image_recipes import fit_recipes
-from solutions.image_statistics import channel_statistics, measure
 from solutions.loaders import LoaderOptions, make_loader, make_loaders
 from solutions.samplers import OrderedSampler
 from solutions.splits import SplitPlan, check_fractions

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -33,12 +33,6 @@ if hasattr(os, "register_at_fork"):  # Or a child could wait for ever for a thre
     )
 
 
-class _Entry(NamedTuple):
-    stamp: tuple[int, ...]
-    form: str
-    image: Any
-
-
 class ImageCache:
     """Holds one image for each of the first files that fit into ``megabytes``.
 
@@ -60,7 +54,7 @@ class ImageCache:
             )
         self.megabytes = megabytes
         self.nbytes = 0
-        self._entries: dict[Path, _Entry] = {}
+        self._entries: dict[Path, tuple[Any, Any, Any]] = {}  # A stamp, a form and an image.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.megabytes,)
@@ -70,15 +64,16 @@ class ImageCache:
 
         Otherwise ``load(other)`` takes its place. ``other`` is the file in another form, or None.
         """
-        stamp, entry = file_stamp(path), self._entries.get(path)
-        if entry and entry.stamp == stamp and entry.form == form:
-            return entry.image
-        image: Any = load(entry.image if entry and entry.stamp == stamp else None)
+        stamp = file_stamp(path)
+        kept_stamp, kept_form, kept = self._entries.get(path, (None, None, None))
+        if (kept_stamp, kept_form) == (stamp, form):
+            return kept
+        image: Any = load(kept if kept_stamp == stamp else None)
         with _lock:
             if old := self._entries.pop(path, None):
-                self.nbytes -= old.image.nbytes + _BOOKKEEPING
+                self.nbytes -= old[-1].nbytes + _BOOKKEEPING
             if self.nbytes + image.nbytes + _BOOKKEEPING <= self.megabytes * 1e6:
-                self._entries[path] = _Entry(stamp, form, image)
+                self._entries[path] = stamp, form, image
                 self.nbytes += image.nbytes + _BOOKKEEPING
         return image
 

@@ -21,6 +21,7 @@ from torch.nn.functional import interpolate
 from torch.utils.data import default_collate
 
 from solutions import batch_transforms
+from solutions.batch_transforms import functional
 from solutions.batch_transforms.base import BatchTransform
 from solutions.errors import DataError
 from solutions.fast.decoding import Decoded, ImageCache, Pixels, decode, reduction_within
@@ -39,6 +40,8 @@ from solutions.image_dataset import (
     seed_for_step,
 )
 from solutions.image_files import FileReader, channels_first, to_grey
+from solutions.paddle_style import transforms as paddle_steps
+from solutions.paddle_style.loading import RANDOM_STEPS
 from solutions.samplers import seeded
 
 Batches = Generator[list[Tensor], None, None]
@@ -170,27 +173,17 @@ class FastFiles:
         with closing(done):
             return [result for results in done for result in results]
 
-    def is_resize(self, step: Step) -> bool:
-        """Whether a step is the loader's own resize, whose result can be cached."""
-        return isinstance(step.function, ResizeToSize)
-
-    def batch_version(self, step: Step, index: int) -> Callable[[Tensor, Tensor], Tensor] | None:
-        """A function that does a step to a whole batch with its seeds, if there is one."""
-        if not isinstance(step.function, BatchTransform):
-            return None
-        return lambda images, seeds: step(images, seed_for_step(seeds, index))
-
     def _source(self, pipeline: Pipeline, reader: FileReader) -> "_Source":
         first = pipeline.steps[0]
         is_crop = type(first.function) in (RandomCropAndFlip, batch_transforms.RandomResizedCrop)
-        kind = _Resized if self.is_resize(first) else _Source
+        kind = _Resized if _is_resize(first) else _Source
         if is_crop and getattr(first, "statistics", None) is None:
             kind = _RandomCrops
         return kind(pipeline, reader, self.cache)
 
     def _later_steps(self, source: "_Source") -> list[Any]:
         steps = enumerate(source.pipeline.steps[source.steps_done :], source.steps_done)
-        return [self.batch_version(step, index) for index, step in steps]
+        return [_batch_version(step, index) for index, step in steps]
 
     def _is_batched(self, source: "_Source") -> bool:
         return source.steps_done > 0 and all(self._later_steps(source))
@@ -282,6 +275,33 @@ class FastFiles:
             prepared = map(prepare, images, samples, seeds.tolist())
             while batch := list(islice(prepared, batch_size)):
                 yield default_collate(batch)
+
+
+def _is_resize(step: Step) -> bool:
+    """Whether a step is a resize of ours to one size, whose result can be cached."""
+    if type(step.function) is paddle_steps.Resize:
+        return isinstance(step.function.size, tuple) and step.input_type == "array"
+    return isinstance(step.function, ResizeToSize)
+
+
+def _batch_version(step: Step, index: int) -> Callable[[Tensor, Tensor], Tensor] | None:
+    """A function that does a step to a whole batch with its seeds, if there is one."""
+    if isinstance(step.function, BatchTransform):
+        return lambda images, seeds: step(images, seed_for_step(seeds, index))
+    return _paddles_recipe if step.function == RANDOM_STEPS else None
+
+
+def _paddles_recipe(images: Tensor, seeds: Tensor) -> Tensor:
+    """The recipe's four steps on uint8, with the parameters that the plain path would draw."""
+    steps: Any = RANDOM_STEPS.transforms
+    drawn = [[step.draw(source) for step in steps] for source in map(random.Random, seeds.tolist())]
+    contrasts, brightnesses, flips, angles = zip(*drawn, strict=True)
+    images = functional.adjust_contrast(images, contrasts, pivot=paddle_steps.CONTRAST_PIVOT)
+    images = functional.adjust_brightness(images, brightnesses)
+    images = functional.horizontal_flip(images, flips)
+    # OpenCV counts from the middle of the first pixel, so its (W / 2, H / 2) is half a pixel on.
+    height, width = images.shape[2:]
+    return functional.rotate(images, angles, center=((width + 1) / 2, (height + 1) / 2))
 
 
 # What the threads read. No result depends on the cache: an entry is just what would be decoded.

@@ -30,9 +30,8 @@ from solutions.image_dataset import (
     make_pipelines,
 )
 from solutions.image_files import FileReader, check_bits, fit_bits, split_samples
-from solutions.image_preparation import ImagePreparation
+from solutions.image_preparation import ImagePreparation, measure
 from solutions.image_recipes import fit_recipes
-from solutions.image_statistics import measure
 from solutions.loaders import LoaderOptions, make_loaders
 from solutions.paddle_style import transforms
 from solutions.paddle_style.label_maps import read_label_map
@@ -40,7 +39,7 @@ from solutions.paddle_style.list_files import Entry, lists_by_split, read_entrie
 from solutions.splits import SplitPlan
 
 SIZE = (128, 64)
-# solutions/fast/list_files.py does these four steps to a whole batch at once.
+# solutions/fast/images.py does these four steps to a whole batch at once.
 RANDOM_STEPS = transforms.Compose(
     (
         transforms.ContrastTransform(0.2),
@@ -158,8 +157,8 @@ def load(
 
     # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
     speedup = None
-    if module := options.import_fast("list_files"):
-        speedup = module.FastLists(threads, cache_megabytes, cache_dir, num_workers)
+    if module := options.import_fast("images"):
+        speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers)
     map_files = speedup.map if speedup else map
 
     # 1. Read: a (path, labels) for each line.
