@@ -52,9 +52,11 @@ def formgrader(root, serving, tmp_path_factory):
     # Installing Loaderlab puts this file among the environment's settings.
     extension = Path(workspace.__file__).with_name("jupyter_server_config.json")
     write_whole(home / "config/jupyter_server_config.d/loaderlab.json", extension.read_bytes())
+    # As on JupyterHub, it starts above the course, and before the course has its settings.
+    write_whole(home / "config/nbgrader_config.py", f"c.CourseDirectory.root = {str(root)!r}")
+    settings = (root / "nbgrader_config.py").rename(root / "later.py")
     with serving("jupyter_server", "--allow-root", cwd=root.parent, home=home) as server:
-        # As on JupyterHub, it has started above the course, and has not read the course's settings.
-        write_whole(home / "config/nbgrader_config.py", f"c.CourseDirectory.root = {str(root)!r}")
+        settings.rename(root / "nbgrader_config.py")
         yield f"{server.url}formgrader", server.token
 
 
