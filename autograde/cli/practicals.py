@@ -36,7 +36,7 @@ def practical(
     outline in source/NAME/ and run it again. Other files in that folder go with every paper.
     """
     from autograde.course import Course
-    from autograde.course.papers import first_sitting, key_path, paper_path
+    from autograde.course.papers import key_path, original_of, paper_path
     from autograde.course.practicals import set_practical
 
     course = Course.around(Path.cwd())
@@ -45,7 +45,7 @@ def practical(
     say(f"{name}: {len(new)} new, in a class of {len(course.students())}", style="bold")
     say(f"  Give each student only their own: {short(paper_path(course, name, 'STUDENT').parent)}")
     say(f"  Keep the keys private: {short(key_path(course, name, 'STUDENT'))}")
-    if (first := first_sitting(course, name)) != name:
+    if (first := original_of(course, name)) != name:
         say(f"  It is a resit of {first}: each student's better mark counts.")
     else:
         say("  It counts in everyone's total. For a resit, add --resit-of NAME.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from autograde.course.exchange import was_handed_out
 from autograde.course.folder import Course, joined
 from autograde.course.late import due_date, lateness_note, update_penalties
-from autograde.course.papers import first_sitting, read_practical
+from autograde.course.papers import original_of, read_practical
 from autograde.course.roster import canvas_ids, full_names
 from autograde.course.scores import Mark, marks
 from autograde.course.submissions import SubmissionFolder
@@ -17,7 +17,7 @@ from solutions import DataError
 
 _COLUMNS = ("student", "assignment", "status", "score", "max_score", "note")
 
-#: For each student and assignment, the marks of its first sitting and of its resits.
+#: For each student and assignment, the marks of its original and of its resits.
 _Marks = dict[str, dict[str, list[Mark]]]
 #: For each student, the score in each column.
 _Scores = dict[str, list[float | None]]
@@ -36,34 +36,34 @@ def export(course: Course, chapters: Sequence[str], *, form: str = "csv") -> Exp
     if form == "csv":
         rows = [row for chapter in chapters for row in _current_marks(course, chapter)]
         return Export(marks_as_csv(rows, details=True))
-    sittings = _sittings(course, chapters)
+    attempts = _attempts(course, chapters)
     by_student: _Marks = {
-        student: {first: [] for first in sittings} for student in course.students()
+        student: {first: [] for first in attempts} for student in course.students()
     }
     cautions = []
-    for first, names in sittings.items():
+    for first, names in attempts.items():
         for row in (row for name in names for row in _current_marks(course, name)):
             by_student[row.student][first].append(row)
             if caution := _caution(row):
                 cautions.append(f"{row.student}, {row.assignment}: {caution}")
     if form == "totals":
-        result = _totals(course, sittings, by_student)
+        result = _totals(course, attempts, by_student)
     else:
-        result = _for_lms(course, list(sittings), by_student, form)
+        result = _for_lms(course, list(attempts), by_student, form)
     result.warnings += cautions
     return result
 
 
-def _sittings(course: Course, chapters: Sequence[str]) -> dict[str, list[str]]:
+def _attempts(course: Course, chapters: Sequence[str]) -> dict[str, list[str]]:
     """Each assignment that the class has been set, with the list of itself and its resits."""
-    sittings: dict[str, list[str]] = {}
-    wanted = {first_sitting(course, chapter) for chapter in chapters}
+    attempts: dict[str, list[str]] = {}
+    wanted = {original_of(course, chapter) for chapter in chapters}
     for name in sorted({*course.chapters(), *chapters}):
-        if (first := first_sitting(course, name)) in wanted and is_released(course, name):
-            sittings.setdefault(first, [first])
+        if (first := original_of(course, name)) in wanted and is_released(course, name):
+            attempts.setdefault(first, [first])
             if name != first:
-                sittings[first].append(name)
-    return dict(sorted(sittings.items()))
+                attempts[first].append(name)
+    return dict(sorted(attempts.items()))
 
 
 def _is_unfinished(row: Mark) -> bool:
@@ -73,14 +73,14 @@ def _is_unfinished(row: Mark) -> bool:
     return None in row.exercises.values()
 
 
-def _best(sittings: list[Mark]) -> float | None:
-    """A student's best mark, out of the first sitting's points; none if one is unfinished."""
-    if any(map(_is_unfinished, sittings)):
+def _best(attempts: list[Mark]) -> float | None:
+    """A student's best mark, out of the original's points; none if one is unfinished."""
+    if any(map(_is_unfinished, attempts)):
         return None
-    points = sittings[0].max_score
+    points = attempts[0].max_score
     scores = (
         round(row.score * (points / row.max_score if row.max_score else 1), 4)
-        for row in sittings
+        for row in attempts
         if row.score is not None
     )
     return max(scores, default=None)
@@ -142,9 +142,9 @@ def _caution(row: Mark) -> str:
     return row.note if "by hand" in row.note or "LATE" in row.note else ""
 
 
-def _totals(course: Course, sittings: dict[str, list[str]], by_student: _Marks) -> Export:
-    _refuse_undeclared_resit(course, sittings)
-    names, columns = full_names(course), [name for own in sittings.values() for name in own]
+def _totals(course: Course, attempts: dict[str, list[str]], by_student: _Marks) -> Export:
+    _refuse_undeclared_resit(course, attempts)
+    names, columns = full_names(course), [name for own in attempts.values() for name in own]
     table: list[Sequence[object]] = [["student", "name", *columns, "total", "max_total", "note"]]
     for student, own in by_student.items():
         rows = [row for group in own.values() for row in group]
@@ -160,7 +160,7 @@ def _totals(course: Course, sittings: dict[str, list[str]], by_student: _Marks) 
         most = round(sum(group[0].max_score for group in own.values()), 4)
         scores = (row.score for row in rows)
         table.append([student, names.get(student), *scores, total, most, joined(*notes)])
-    return Export(_as_csv(table), [] if sittings else ["No chapter has been released."])
+    return Export(_as_csv(table), [] if attempts else ["No chapter has been released."])
 
 
 def _refuse_undeclared_resit(course: Course, names: Iterable[str]) -> None:

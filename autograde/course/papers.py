@@ -51,10 +51,10 @@ def update_practical(course: Course, name: str, **fields: object) -> None:
     write_record(practical_record(course.root, name), "practical", **record)
 
 
-def first_sitting(course: Course, name: str) -> str:
+def original_of(course: Course, name: str) -> str:
     """The practical of which ``name`` is a resit. For any other assignment, ``name`` itself."""
     earlier = read_practical(course, name).get("resit_of")
-    return first_sitting(course, earlier) if earlier else name
+    return original_of(course, earlier) if earlier else name
 
 
 def key_path(course: Course, name: str, student: str) -> Path:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection
 
 from autograde.course.folder import Course, is_student_id
 from autograde.course.papers import (
-    first_sitting,
     is_practical,
     key_path,
+    original_of,
     read_practical,
     update_practical,
 )
@@ -74,17 +74,17 @@ def set_practical(
 
 
 def _repeated(course: Course, name: str, resit_of: str) -> str:
-    """The first sitting of the practical that ``resit_of`` names; empty for "none"."""
+    """The original of the practical that ``resit_of`` names; empty for "none"."""
     if resit_of.casefold() == "none":
         return ""
     others = [item for item in course.chapters() if is_practical(course, item) and item != name]
-    others = [item for item in others if first_sitting(course, item) != name]
+    others = [item for item in others if original_of(course, item) != name]
     if resit_of not in others:
         raise DataError(
             f'{name} cannot be a resit of "{resit_of}".\n'
             f"Name an earlier practical: {', '.join([*others, 'none'])}."
         )
-    return first_sitting(course, resit_of)
+    return original_of(course, resit_of)
 
 
 def _problems(course: Course, name: str, chapters: Collection[int], earlier: str) -> list[str]:

@@ -14,7 +14,7 @@ from autograde.course.masters import Master, named_cells, read_masters
 from autograde.course.pages import content
 from autograde.course.pages.content import exercise_name, render
 from autograde.course.pages.copying import ADDED_CELLS, Leads, find_leads
-from autograde.course.papers import first_sitting
+from autograde.course.papers import original_of
 from autograde.course.roster import full_names
 from autograde.course.scores import Mark, Score, marks, read_scores
 from autograde.i18n import say, speaking
@@ -122,7 +122,7 @@ def class_report(course: Course, chapters: Iterable[str]) -> bytes:
 def _tally(course: Course, chapter: str) -> ChapterTally:
     update_penalties(course, chapter)
     tally, rows = ChapterTally(chapter), marks(course, chapter)
-    if first_sitting(course, chapter) != chapter:  # Few students need a resit.
+    if original_of(course, chapter) != chapter:  # Few students need a resit.
         rows = [mark for mark in rows if mark.status != "missing"]
     tally.leads = find_leads(course, chapter)
     masters = read_masters(course, chapter)
