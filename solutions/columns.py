@@ -1,7 +1,8 @@
 """The columns of a table: what each one holds, and which of them are features.
 
 A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``choose_columns``
-finds the target, and keeps ids and free text out of the features.
+finds the target, and keeps ids and free text out of the features. ``number_copies`` finds the rows
+whose features are the same.
 """
 
 import datetime
@@ -578,3 +579,45 @@ def counts_rows(column: Column) -> bool:
 def mostly_unique(distinct: int, rows: int) -> bool:
     """Whether there are too many different values for them to be categories."""
     return distinct > max(FEW_VALUES, rows / 2)
+
+
+# Rows that are equal.
+
+
+def number_copies(features: list[Column], targets: NDArray[Any]) -> Integers | None:
+    """For each row, the first row of which it is a copy, or itself. ``None`` if none is a copy."""
+    # Most tables have no copies, and sorting a few columns' fingerprints shows that soonest.
+    names = [column.name for column in features if column.cells.dtype.kind in "iuf"][:4]
+    if np.count_nonzero(np.diff(np.sort(fingerprints(features[0].table, names))) == 0) <= 1:
+        return None
+    count = len(targets)
+    rows, numbers, by_chance = np.arange(count), np.zeros(count, np.int64), np.full(count, count)
+    for column in features:  # Each column leaves fewer rows that may be copies.
+        cells = column.codes if column.is_text() else column.cells.array
+        codes = pd.factorize(cells[rows])[0] + 1
+        numbers = pd.factorize(numbers * (count + 1) + codes)[0]  # For the columns so far.
+        by_chance = by_chance * np.bincount(codes)[codes] / len(rows)  # Rows like it, by chance.
+        repeats = np.bincount(numbers)[numbers] > 1
+        rows, numbers, by_chance = rows[repeats], numbers[repeats], by_chance[repeats]
+        if len(rows) <= 2:  # One pair of equal rows says little: iris has one.
+            return None
+    # A row that fills a tenth of the table, such as one of zeros, is a usual case and no copy.
+    are_copies = (by_chance < 0.1) & (np.bincount(numbers)[numbers] <= max(FEW_VALUES, count / 10))
+    first = np.arange(count)
+    first[rows[are_copies]] = pd.Series(rows).groupby(numbers).transform("min")[are_copies]
+    # With few categories, different people have equal features. Their targets often differ.
+    are_equal = (targets == targets[first])[first != np.arange(count)]
+    return first if are_equal.sum() > 0.9 * are_equal.size else None
+
+
+def fingerprints(table: Table, names: list[str]) -> pd.Series:
+    """A number for each row, which does not depend on the dtypes that its cells were read as."""
+    hashes = np.zeros(len(table.frame), np.uint64)
+    for column in (Column.of(table, name) for name in names):
+        if column.cells.dtype.kind in "biuf":
+            cells = column.parsed
+        else:
+            texts = column.cells.astype(str).str.strip()
+            cells = texts.mask(column.cells.isna() | texts.isin(MISSING_IN_TEXT), "").to_numpy()
+        hashes = hashes * np.uint64(31) + pd.util.hash_array(cells)
+    return pd.Series(hashes)

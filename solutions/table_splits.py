@@ -1,6 +1,6 @@
-"""Keep a table's splits apart: copies of rows, the order of time, and the user's own splits.
+"""Splits of a table that are not random: in order of time, and the user's own.
 
-``splits.py`` makes the random splits.
+``splits.py`` makes the random ones.
 """
 
 from typing import Any
@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import FEW_VALUES, Column, Columns
+from solutions.columns import Column, Columns, fingerprints
 from solutions.errors import DataError
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
-from solutions.table_layout import MISSING_IN_TEXT
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
 # A date in two or three parts, and then perhaps a time of day.
@@ -22,32 +21,6 @@ _DATE_FORMATS = (
     "%Y-%m-%d %d-%m-%Y %m-%d-%Y %y-%m-%d %d-%m-%y %m-%d-%y %d-%b-%Y %d-%b-%y %d-%B-%Y "
     "%b-%d-%Y %B-%d-%Y %Y-%m %m-%Y %b-%Y %B-%Y"
 ).split()
-
-
-def number_copies(features: list[Column], targets: NDArray[Any]) -> Integers | None:
-    """For each row, the first row of which it is a copy, or itself. ``None`` if none is a copy."""
-    # Most tables have no copies, and sorting a few columns' fingerprints shows that soonest.
-    names = [column.name for column in features if column.cells.dtype.kind in "iuf"][:4]
-    if np.count_nonzero(np.diff(np.sort(_fingerprints(features[0].table, names))) == 0) <= 1:
-        return None
-    count = len(targets)
-    rows, numbers, by_chance = np.arange(count), np.zeros(count, np.int64), np.full(count, count)
-    for column in features:  # Each column leaves fewer rows that may be copies.
-        cells = column.codes if column.is_text() else column.cells.array
-        codes = pd.factorize(cells[rows])[0] + 1
-        numbers = pd.factorize(numbers * (count + 1) + codes)[0]  # For the columns so far.
-        by_chance = by_chance * np.bincount(codes)[codes] / len(rows)  # Rows like it, by chance.
-        repeats = np.bincount(numbers)[numbers] > 1
-        rows, numbers, by_chance = rows[repeats], numbers[repeats], by_chance[repeats]
-        if len(rows) <= 2:  # One pair of equal rows says little: iris has one.
-            return None
-    # A row that fills a tenth of the table, such as one of zeros, is a usual case and no copy.
-    are_copies = (by_chance < 0.1) & (np.bincount(numbers)[numbers] <= max(FEW_VALUES, count / 10))
-    first = np.arange(count)
-    first[rows[are_copies]] = pd.Series(rows).groupby(numbers).transform("min")[are_copies]
-    # With few categories, different people have equal features. Their targets often differ.
-    are_equal = (targets == targets[first])[first != np.arange(count)]
-    return first if are_equal.sum() > 0.9 * are_equal.size else None
 
 
 # In order of time.
@@ -236,7 +209,7 @@ def _check_other_rows(
 ) -> None:
     """Refuse a split that was taken from ``other``. Some rows may be equal by chance."""
     names = [name for name in own.indices if other.names.count(name) == own.names.count(name) == 1]
-    ours, theirs = (_fingerprints(table, names) for table in (own, other))
+    ours, theirs = (fingerprints(table, names) for table in (own, other))
     shared = ours.isin(theirs)
     originals = theirs if copies is None else theirs[np.unique(copies)]
     by_chance = originals.duplicated(keep=False).mean()
@@ -251,19 +224,6 @@ def _check_other_rows(
             "a model would score too well.\nUse drop_duplicates() before you split, and oversample "
             "only afterwards. Or give load the whole table: it keeps copies in one split."
         )
-
-
-def _fingerprints(table: Table, names: list[str]) -> pd.Series:
-    """A number for each row, which does not depend on the dtypes that its cells were read as."""
-    hashes = np.zeros(len(table.frame), np.uint64)
-    for column in (Column.of(table, name) for name in names):
-        if column.cells.dtype.kind in "biuf":
-            cells = column.parsed
-        else:
-            texts = column.cells.astype(str).str.strip()
-            cells = texts.mask(column.cells.isna() | texts.isin(MISSING_IN_TEXT), "").to_numpy()
-        hashes = hashes * np.uint64(31) + pd.util.hash_array(cells)
-    return pd.Series(hashes)
 
 
 def _check_no_shared_group(column: Column, other: Column) -> None:

@@ -22,7 +22,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Columns, Names, check_index, choose_columns
+from solutions.columns import Columns, Names, check_index, choose_columns, number_copies
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
     Preparation,
@@ -35,7 +35,7 @@ from solutions.features import (
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
 from solutions.splits import Integers, Split, SplitPlan
 from solutions.table_formats import join_arrays
-from solutions.table_splits import number_copies, open_own_splits, split_by_time
+from solutions.table_splits import open_own_splits, split_by_time
 from solutions.tables import ReadOptions, Table, open_table, quote_names, read_table
 
 __all__ = ["Preparation", "TableLoaders", "load", "read_table", "table"]
