@@ -490,18 +490,18 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
 
 _WHO = "user|patient|customer|client|participant|person|student|employee|member|account|device"
 _ID_NAME = re.compile(
-    rf"(?i:(.*[\W_])?(u?id|uuid|guid)|id[\W_].*|({_WHO})"
+    rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
-    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|編號|學號)"
+    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|編號|學號|單號)"
 )
-# These may also be features, as a school subject is. They are ids if unique, or many numbers.
+# These may also be features, as a school subject is. They are ids if unique, or many codes.
 _OWNER_NAME = re.compile(
     r"(?i)subject|case|sample|(p|emp|cust)id|\w\w_id_.*"
     rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
 )
 # So may these, as a seat's row is. They are ids if they are mostly unique, or count upwards.
 _COUNTER_NAME = re.compile(
-    r"(?i)index|idx|row|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|udi"
+    r"(?i)index|idx|row|row[\W_]?num|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|udi"
     r"|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
 )
 _UNNAMED = {"X", "X1", "V1", "...1"}  # What R calls a first column that has no name.
@@ -556,10 +556,14 @@ def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id
         return "id"
     if is_named and distinct > (3 if re.fullmatch(_WHO, column.name.lower()) else 1):
         return "repeating id"  # But "device" may say phone, tablet or desktop.
-    if not is_numeric or distinct <= FEW_VALUES:
+    if distinct <= FEW_VALUES:
         return None
-    counts = distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
-    return "repeating id" if is_owner or counts else None
+    if is_owner:
+        return "repeating id" if all(map(_CODE.fullmatch, words)) else None
+    counts = is_numeric and (
+        distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
+    )
+    return "repeating id" if counts else None
 
 
 def counts_rows(column: Column) -> bool:

@@ -22,7 +22,7 @@ from solutions.errors import DataError, warn
 from solutions.loaders import stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import Integers
-from solutions.table_layout import MISSING_IN_TEXT, Layout, is_missing
+from solutions.table_layout import MISSING_IN_TEXT, Layout, Notation, is_missing
 from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
@@ -127,32 +127,32 @@ def _fit_numbers(name: str, values: Numbers, standardize: bool) -> NumberFeature
     missing = np.isnan(values)
     median = 0.0 if missing.all() else float(np.median(values[~missing], overwrite_input=True))
     values[missing] = median
-    lowest = float(values.min())
     if standardize:
-        deviation = float(values.std())
+        lowest, deviation = float(values.min()), float(values.std())
         if deviation <= 1e-15 * abs(lowest) or lowest == values.max():
             return NumberFeature(name, median, lowest, 1.0)  # Constant: do not divide by zero.
         return NumberFeature(name, median, float(values.mean()), deviation)
-    if _float32_blurs(values):
+    if offset := _float32_offset(values):
         warn(
-            f'The values of "{name}" are too large for float32 to tell apart, so the smallest in '
-            f"training, {lowest:,.15g}, is subtracted from all. standardize=True would do as well."
+            f'The values of "{name}" are too large for float32 to tell apart, so a middle value '
+            f"from training, {offset:,.15g}, is subtracted from all."
         )
-        return NumberFeature(name, median, lowest, 1.0)
-    return NumberFeature(name, median, 0.0, 1.0)
+    return NumberFeature(name, median, offset, 1.0)
 
 
-def _float32_blurs(values: Numbers, *, slightly: bool = True) -> bool:
-    """Whether the values lie so far from 0, as timestamps do, that float32 merges some."""
-    nearest = min(abs(values.min()), abs(values.max()))
-    spread = np.ptp(values)
-    if not 0 < spread < nearest:
-        return False
-    rounded = values.astype(np.float32)
-    if np.abs(rounded - values).max() > values.std() / 1000:
-        return True
+def _float32_offset(values: Numbers, *, slightly: bool = True) -> float:
+    """What to subtract from values that lie so far from 0 that float32 merges some; or else 0."""
+    # Only those near the middle count: among timestamps, a 0 may stand for "never".
+    sample = np.unique(values[:: len(values) // 10_000 + 1])
+    middle = float(sample[len(sample) // 2])
+    if np.mean(np.abs(sample - middle) < abs(middle) / 3) < 0.9:
+        return 0.0
+    near = values[np.abs(values - middle) < abs(middle) / 3]
+    rounded = near.astype(np.float32)
+    is_blurred = np.ptp(near) > 0 and np.abs(rounded - near).max() > near.std() / 1000
     # Above 2**24, float32 lacks even some of the whole numbers.
-    return slightly and nearest > 2**24 and len(np.unique(rounded)) < len(np.unique(values))
+    merges = slightly and abs(middle) > 2**24 and len(np.unique(rounded)) < len(np.unique(near))
+    return middle if is_blurred or merges else 0.0
 
 
 def encode_rows(features: list[Feature], columns: list[Column], rows: Integers) -> Tensor:
@@ -232,10 +232,10 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
                 'classes or quantities.\nPass task="classification" or task="regression".'
             )
     if task == "regression":
-        if _float32_blurs(values := column.numbers(), slightly=False):
+        if offset := _float32_offset(column.numbers(), slightly=False):
             raise column.error(
                 "its values are too large for float32 to tell apart.\n"
-                f"Subtract a constant, such as {values.min():,.15g}, from the target."
+                f"Subtract a constant, such as {offset:,.15g}, from the target."
             )
         return Target(column.name, None)
 
@@ -457,13 +457,28 @@ class Preparation(BasePreparation):
             width = len(data.names)
             if len(self._columns) >= width and {*self._columns[width:]} <= {*self._targets.names}:
                 data = replace(data, frame=data.frame.set_axis(self._columns[:width], axis=1))
-        columns = [Column.of(data, it.name, "though training had one") for it in self._features]
+        columns = [
+            self._column(data, it.name, isinstance(it, NumberFeature)) for it in self._features
+        ]
         return encode_rows(self._features, columns, np.arange(len(data.frame)))
 
     def targets_of(self, data: Table) -> Tensor:
         """The targets of a table that has been read: ``[N]`` or ``[N, K]``."""
-        columns = [Column.of(data, name) for name in self._targets.names]
+        columns = [self._column(data, it.name, it.classes is None) for it in self._targets.each]
         return torch.from_numpy(self._targets.encode(columns))
+
+    def _column(self, data: Table, name: str, holds_numbers: bool) -> Column:
+        """In a DataFrame or a dict too, the text "1.200" means what it did in the training file."""
+        column, layout = Column.of(data, name, "though training had one"), self._layout
+        if data.layout or not (holds_numbers and layout and layout.decimal and column.is_text()):
+            return column
+        notation = Notation(layout.decimal, layout.thousands or "")
+
+        def plain(cell: Any) -> Any:
+            fits = isinstance(cell, str) and notation.fits(cell.strip())
+            return notation.plain(cell.strip()) if fits else cell
+
+        return replace(column, cells=column.cells.astype(object).map(plain))
 
     def _check_numbering(self, data: Table) -> None:
         """Without a header, leaving one column out renames all those after it."""

@@ -101,6 +101,19 @@ def test_a_new_file_is_read_as_training_was(train, write, training, options, new
         assert preparation(write(new))[:, 0].tolist() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("training", "cell"), [("w;y\n1.200;0\n2,5;1\n", "1.200"), ('w,y\n"1,200",0\n2,1\n', "1,200")]
+)
+def test_text_in_memory_is_read_as_the_training_file_was(train, training, cell):
+    preparation = train(training)
+    assert preparation({"w": cell}).tolist() == [[1200]]
+    assert preparation(pd.DataFrame({"w": [cell, 1.125, "0.5"]})).tolist() == [
+        [1200],
+        [1.125],
+        [0.5],
+    ]
+
+
 def test_a_new_file_without_a_header_loses_no_row_and_no_column(train, write):
     preparation = train("1.5,a,0\n2.5,b,1\n5.5,a,1\n", target=2)
     assert preparation(write(",b,\n")).tolist() == [[2.5, 0, 1]]
@@ -159,7 +172,8 @@ def test_spellings_are_one_category_unless_case_has_a_meaning(cells, categories)
     "name",
     [
         "Patient No.",
-        *"Id PassengerId customer_id userid index UDI UID 编号 CLIENTNUM SK_ID_CURR".split(),
+        *"Id PassengerId customer_id userid index UDI UID MRN row_num".split(),
+        *"订单号 编号 CLIENTNUM SK_ID_CURR".split(),
     ],
 )
 def test_an_id_is_left_out_and_listed(name):
@@ -249,6 +263,7 @@ def test_an_id_that_repeats_needs_a_decision(visits):
         ("S.No", [1, *range(1, 90)]),
         ("index", [*range(30)] * 3),
         ("subject", [*range(0, 60, 2)] * 3),
+        ("subject", [f"S{number}" for number in range(30)] * 3),
         ("Sample code number", [*range(0, 60, 2)] * 3),
     ],
 )
@@ -371,12 +386,13 @@ def test_letters_in_two_cases_need_a_decision():
 # float32.
 
 
+@pytest.mark.parametrize("first", [1_699_999_999, 1_400_000_000, 0, -1])
 @pytest.mark.parametrize("seconds", [np.arange(100) * 2, np.r_[0:50, 10**7 : 10**7 + 50]])
-def test_timestamps_stay_apart(seconds):
-    frame = pd.DataFrame({"when": 1_700_000_000 + seconds, "y": 0.5})
-    with pytest.warns(UserWarning, match="1,700,000,000, is subtracted"):
+def test_timestamps_stay_apart(seconds, first):
+    frame = pd.DataFrame({"when": [first, *1_700_000_000 + seconds], "y": 0.5})
+    with pytest.warns(UserWarning, match="is subtracted"):
         loaders = tabular.load(frame, "y", **WHOLE)
-    assert loaders.train.dataset.tensors[0][:, 0].tolist() == seconds.tolist()
+    assert loaders.train.dataset.tensors[0][1:, 0].diff().tolist() == np.diff(seconds).tolist()
     assert torch.equal(loaders.preparation(frame), loaders.train.dataset.tensors[0])
 
 
