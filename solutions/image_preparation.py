@@ -68,7 +68,14 @@ class ImagePreparation(BasePreparation):
         return None
 
     def __call__(self, images: Any) -> Tensor:
-        """From paths, PIL images or uint8 tensors ``[3, H, W]`` to float32 ``[N, C, H, W]``."""
+        """Prepare new images as the test split was prepared.
+
+        Args:
+            images: A path, a PIL image or a uint8 tensor ``[3, H, W]``, or a list of them.
+
+        Returns:
+            float32 ``[N, C, H, W]``.
+        """
         return torch.stack([self.pipeline(self.read(image)) for image in _as_list(images)])
 
     def read(self, image: Any) -> Tensor:

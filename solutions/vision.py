@@ -285,7 +285,14 @@ class Preparation(ImagePreparation):
         return _defaults(self.shape)
 
     def __call__(self, images: Any) -> Tensor:
-        """From paths, PIL images, or uint8 tensors or arrays, to float32 ``[N, C, H, W]``."""
+        """Prepare new images as the test split was prepared.
+
+        Args:
+            images: Paths, PIL images, or uint8 tensors or arrays: one, or several.
+
+        Returns:
+            float32 ``[N, C, H, W]``.
+        """
         pipeline, batch = self.pipeline, _stack(images, self.shape)
         if pipeline.steps:
             batch = torch.stack([pipeline.run(image, seed=0) for image in batch])

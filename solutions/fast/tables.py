@@ -97,7 +97,7 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
 
             characters = np.frombuffer(block, np.int8, end)
             is_edge, mask, spare = masks[0, :end], masks[1, :end], masks[1:, :end]
-            separators = np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge))
+            separators = int(np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge)))
             # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
             lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
             is_edge |= mask

@@ -87,7 +87,12 @@ class Vocab:
         self.stoi.unknown = index
 
     def extend(self, v: "Vocab", sort: bool = False) -> None:
-        """Append the tokens of ``v`` that are new, in its order or sorted. No id changes."""
+        """Append another vocabulary's new tokens. No id changes.
+
+        Args:
+            v: The other vocabulary.
+            sort: Append them sorted, and not in its order.
+        """
         for token in sorted(v.itos) if sort else v.itos:
             if token not in self.stoi:
                 self.stoi[token] = len(self.itos)

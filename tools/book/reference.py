@@ -11,6 +11,7 @@ import solutions.loaders
 
 # The rest of autograde is reached through the command line, which the manual describes.
 _AUTOGRADE = ("autograde", "autograde.criteria", "autograde.probes", "autograde.widgets")
+_FOR_LOAD_ALONE = "of, features_of, targets_of, read, read_options, state, from_state"
 
 
 def reference_pages() -> dict[str, str]:
@@ -59,7 +60,8 @@ def _defined_in(module: ModuleType) -> list[str]:
 def _directive(name: str, thing: Any) -> str:
     if inspect.isclass(thing):
         # The others would inherit hundreds of methods from torch.
-        inherited = "\n   :inherited-members:" * name.endswith("Preparation")
+        options = f"\n   :inherited-members:\n   :exclude-members: {_FOR_LOAD_ALONE}"
+        inherited = options * name.endswith("Preparation")
         return f".. autoclass:: {name}\n   :members:\n   :special-members: __call__{inherited}"
     if callable(thing):
         return f".. autofunction:: {name}"
