@@ -471,19 +471,32 @@ def _tell_what_is_left_out(columns: Columns, data: Table) -> None:
 
 
 def _check_within_groups(column: Column, columns: Columns) -> None:
-    """An id may repeat if its rows are kept together anyway, as a patient's visits are."""
-    name, present = column.name, ~column.missing
-    codes, groups = column.codes[present], columns.group_numbers
-    if groups is not None and pd.Series(groups[present]).groupby(codes).nunique().max() == 1:
-        return
     can_group = columns.groups is None and columns.time is None
-    advice = f'groups="{name}" to keep each in one split, ' if can_group else ""
-    raise column.error(
-        f'this looks like an id, and "{column.values[np.bincount(codes).argmax()]}" is in '
-        f"{np.bincount(codes).max():,} rows. A model that meets one id in training and again in "
-        f'testing scores too well.\nPass {advice}drop=["{name}"] if that does not matter here, or '
-        f'categorical=["{name}"] to make each value a feature. If it is a quantity, rename it.'
-    )
+    remedy = "Pass " + 'groups="{0}" to keep each in one split, ' * can_group
+    remedy += 'drop=["{0}"] if that does not matter here, or categorical=["{0}"] to make each value'
+    groups = np.arange(len(column.cells)) if columns.groups is None else columns.group_numbers
+    check_ids([column], groups, remedy + " a feature. If it is a quantity, rename it.")
+
+
+def check_ids(ids: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
+    """Refuse an id that repeats, since a random split would part its rows.
+
+    Args:
+        ids: Columns for which ``why_no_feature`` says "repeating id".
+        groups: Each row's group. An id may repeat within one, as those rows stay together anyway.
+        remedy: What to do, with ``{0}`` for the column's name.
+        labels: Each row's class. An id that only describes the class may repeat too.
+    """
+    for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
+        rows = pd.DataFrame({"id": column.codes, "group": groups, "label": labels})[~column.missing]
+        names_class = labels is not None and rows.groupby("label")["id"].nunique().max() == 1
+        if rows.groupby("id")["group"].nunique().max() > 1 and not names_class:
+            counts = np.bincount(rows["id"])
+            raise column.error(
+                f'this looks like an id, and "{column.values[counts.argmax()]}" is in '
+                f"{counts.max():,} rows. A model that meets one id in training and again in "
+                f"testing scores too well.\n{remedy.format(column.name)}"
+            )
 
 
 # Columns that are not features: they name a row, or whose row it is, and do not describe it.

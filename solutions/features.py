@@ -239,6 +239,8 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
             )
         return Target(column.name, None)
 
+    if not (categorical or column.table.layout):
+        _refuse_marks(column)
     spellings = column.values if categorical else sorted(set(column.usual_spellings().values()))
     if not categorical and (alike := differ_by_case(spellings)):
         raise column.error(
@@ -318,9 +320,6 @@ class Targets:
             fit_target(column, task, categorical=column.name in columns.categorical)
             for column in columns.targets
         ]
-        for target, column in zip(each, columns.targets, strict=True):
-            if target.classes and not (column.table.layout or column.name in columns.categorical):
-                _refuse_marks(column)
         with_classes = [target.name for target in each if target.classes is not None]
         if 0 < len(with_classes) < len(each):
             raise DataError(

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from solutions.columns import Column, why_no_feature
+from solutions.columns import Column, check_ids, why_no_feature
 from solutions.errors import DataError
 from solutions.folders import (
     SPLIT_NAMED,
@@ -181,7 +181,13 @@ def _labelled_rows(
             f'{lacking[0].place}: "{groups}" is missing, so the image could be in any split.\n'
             "Fill it in, with the image's own name if it belongs with no other."
         )
-    _check_ids(others, rows)
+    check_ids(
+        [column for column in others if why_no_feature(column) == "repeating id"],
+        groups=[row.group or row.name for row in rows],
+        remedy='Pass groups="{0}" to keep each in one split. If that does not matter here, pass a '
+        "DataFrame without this column, such as one of only the names and the classes.",
+        labels=[row.label for row in rows],
+    )
     if len(class_columns) != 1:
         maybe = f" It could be any of {class_columns}." if class_columns else ""
         raise DataError(
@@ -210,32 +216,6 @@ def _labelled_rows(
                 '"train", "valid" or "test".\nWrite those, or leave that column out.'
             )
     return rows
-
-
-def _check_ids(columns: Sequence[Column], rows: list[Row]) -> None:
-    """Refuse an id that repeats, unless its images stay together anyway, or it describes the class.
-
-    The coarsest is named first: keeping each patient in one split keeps each lesion there too.
-    """
-    ids = [column for column in columns if why_no_feature(column) == "repeating id"]
-    for column in sorted(ids, key=lambda column: len(column.values)):
-        cells = zip(column.cells, rows, strict=True)
-        known = [(cell, row) for cell, row in cells if not _MISSING.fullmatch(cell)]
-        stays_together = _has_one_each((cell, row.group or row.name) for cell, row in known)
-        if not stays_together and not _has_one_each((row.label, cell) for cell, row in known):
-            [(cell, count)] = Counter(cell for cell, _ in known).most_common(1)
-            raise column.error(
-                f'this looks like an id, and "{cell}" is in {count:,} rows. A model that meets one '
-                f'id in training and again in testing scores too well.\nPass groups="{column.name}"'
-                " to keep each in one split. If that does not matter here, pass a DataFrame "
-                "without this column, such as one of only the names and the classes."
-            )
-
-
-def _has_one_each(pairs: Iterable[tuple[Any, Any]]) -> bool:
-    """Whether no first value goes with two second values."""
-    distinct = set(pairs)
-    return len(dict(distinct)) == len(distinct)
 
 
 def _check_rows_agree(row: Row, first: Row) -> None:
@@ -365,11 +345,10 @@ def match_table(
         known = None if _MISSING.fullmatch(label) else label
         images, own_split = matches[names].get(name, []), cells[row][splits[0]] if splits else ""
         rows.append(Row(table.place(row), line, name, images, known, own_split, group_of_row[row]))
-    rest = [
-        Column(table, headings[i], pd.Series([columns[i][row] for row in kept], dtype=object))
-        for i in others
-        if i not in splits + classes[:1]
-    ]
+    rest = []
+    for i in sorted({*others} - {*splits, *classes[:1]}):
+        texts = pd.Series([columns[i][row] for row in kept], dtype=object)
+        rest.append(Column(table, headings[i], texts.mask(texts.str.fullmatch(_MISSING), "")))
     return MatchedTable(table.title, rows, [headings[i] for i in classes], rest)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from solutions.columns import Column, Columns, fingerprints
-from solutions.errors import DataError
+from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
 from solutions.tables import ReadOptions, Table, open_table, quote_names
@@ -158,7 +158,7 @@ def open_own_splits(
     columns: Columns,
     train: Integers,
     copies: Integers | None,
-) -> dict[str, Table]:
+) -> dict[str, tuple[Table, Integers]]:
     """Read the tables that were given as ``valid=`` and ``test=``, and check that none leaks.
 
     Args:
@@ -169,23 +169,24 @@ def open_own_splits(
         copies: What ``number_copies`` gave for it.
 
     Returns:
-        A ``Table`` for each of the ``sources``.
+        For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
-    tables = {"source": columns.targets[0].table}
+    tables, kept = {"source": columns.targets[0].table}, {}
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]
         own = open_table(source, reading, f"the table in {split}=")
         _check_has_targets(own, split, columns.targets)
-        for argument, other in tables.items():
-            _check_other_rows(own, other, split, argument, copies if argument == "source" else None)
+        is_copy = np.zeros(len(own.frame), bool)
+        for name, other in tables.items():
+            is_copy |= _copied_rows(own, other, split, name, copies if name == "source" else None)
             if columns.groups:
-                name = columns.groups.name
-                _check_no_shared_group(Column.of(own, name, "for groups="), Column.of(other, name))
+                by = columns.groups.name
+                _check_no_shared_group(Column.of(own, by, "for groups="), Column.of(other, by))
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
-        tables[split] = own
-    return {split: tables[split] for split in sources}
+        tables[split], kept[split] = own, np.flatnonzero(~is_copy)
+    return {split: (tables[split], kept[split]) for split in sources}
 
 
 def _check_has_targets(own: Table, split: str, targets: list[Column]) -> None:
@@ -204,10 +205,10 @@ def _check_has_targets(own: Table, split: str, targets: list[Column]) -> None:
         )
 
 
-def _check_other_rows(
+def _copied_rows(
     own: Table, other: Table, split: str, argument: str, copies: Integers | None
-) -> None:
-    """Refuse a split that was taken from ``other``. Some rows may be equal by chance."""
+) -> NDArray[np.bool_]:
+    """The rows to leave out because ``other`` has them. A split with very many is refused."""
     names = [name for name in own.indices if other.names.count(name) == own.names.count(name) == 1]
     ours, theirs = (fingerprints(table, names) for table in (own, other))
     shared = ours.isin(theirs)
@@ -218,12 +219,16 @@ def _check_other_rows(
             f"{own.title}: {split}= and {argument}= are the same table.\nGive other rows. "
             f"For another sheet of one workbook, pass {split}=read_table(path, sheet=…)."
         )
-    if shared.sum() >= 5 and shared.mean() > 2 * by_chance + 0.1:
+    if shared.sum() < 5 + 2 * by_chance * len(shared):
+        return np.zeros(len(shared), bool)  # So many rows may be equal by chance.
+    found = f"{own.title}: {shared.sum():,} of its {len(shared):,} rows are in {argument}= too"
+    if shared.mean() > 0.1:
         raise DataError(
-            f"{own.title}: {shared.sum():,} of its {len(shared):,} rows are in {argument}= too, so "
-            "a model would score too well.\nUse drop_duplicates() before you split, and oversample "
-            "only afterwards. Or give load the whole table: it keeps copies in one split."
+            f"{found}, so a model would score too well.\nUse drop_duplicates() before you split, "
+            "and oversample only afterwards. Or give load the whole table, to split for you."
         )
+    warn(f"{found}. They are left out, as they would make the score too good.")
+    return shared.to_numpy()
 
 
 def _check_no_shared_group(column: Column, other: Column) -> None:

@@ -169,11 +169,10 @@ def load(
     if plan.own:
         like_training = preparation.read_options(read_options, fast=fast)
         own_tables = open_own_splits(plan.own, like_training, columns, rows.train, copies)
-        for split, own in own_tables.items():
-            datasets[split] = TableDataset(
-                preparation.features_of(own), preparation.targets_of(own)
-            )
-            rows = rows._replace(**{split: np.arange(len(own.frame))})
+        for split, (own, kept) in own_tables.items():
+            tensors = preparation.features_of(own)[kept], preparation.targets_of(own)[kept]
+            datasets[split] = TableDataset(*tensors)
+            rows = rows._replace(**{split: kept})
 
     # 5. Make the loaders. A DataLoader stacks (collates) `batch_size` rows into one batch, and only
     # the training loader shuffles. By default, code in fast/ cuts out the same rows all at once.
@@ -261,7 +260,7 @@ class TableLoaders(Loaders["Preparation"]):
     """What :func:`load` returns."""
 
     #: ``rows.train``, ``rows.valid`` and ``rows.test``: each dataset's rows, for ``frame.iloc``.
-    #: For a file, ``frame`` is ``read_table``'s. A split of your own has all of its own table.
+    #: For a file, ``frame`` is ``read_table``'s. For a split of your own, it is that table.
     rows: Split
     #: The columns that were left out unasked, each with the reason: ``"id"`` or ``"free text"``.
     left_out: dict[str, str]

@@ -22,7 +22,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import Column, mostly_unique, why_no_feature
+from solutions.columns import Column, check_ids, mostly_unique, why_no_feature
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
@@ -189,26 +189,17 @@ def _owners_in(table: Table, groups: str | int | None) -> list[str]:
 def _check_ids(
     table: Table, samples: list[tuple[str, int]], owners: list[str], used: list[Any], drop: Any
 ) -> None:
-    """Refuse an id that repeats, unless its rows stay together anyway, or it names the class."""
+    """Look for an id that repeats among the columns that are not ``used`` or in ``drop``."""
     used = [*used, *([drop] if isinstance(drop, str) or is_integer(drop) else drop or ())]
     others = {*table.names, *filter(None, table.frame.index.names)} - {*map(table.name_of, used)}
-    rows = pd.DataFrame(samples, columns=["owner", "label"])  # The copies of a text stay together.
-    if owners:
-        rows["owner"] = owners[: len(rows)]
     ids = []
     for name in sorted(map(str, others)):
         with suppress(DataError):  # A column of lists, say, is no id.
             if why_no_feature(column := Column.of(table, name)) == "repeating id":
                 ids.append(column)
-    for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
-        known = rows.assign(id=column.codes)[~column.missing]
-        is_split = known.groupby("id")["owner"].nunique().max() > 1
-        if is_split and known.groupby("label")["id"].nunique().max() > 1:
-            raise column.error(
-                "this looks like an id, and it repeats. A model that meets one id's texts in "
-                f'training and again in testing scores too well.\nPass groups="{column.name}" to '
-                f'keep each in one split, or drop=["{column.name}"] if that does not matter here.'
-            )
+    texts, labels = zip(*samples, strict=True)  # The copies of a text stay together.
+    remedy = 'Pass groups="{0}" to keep each in one split, or drop=["{0}"] if that does not matter.'
+    check_ids(ids, owners[: len(texts)] or texts, remedy, labels)
 
 
 def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:

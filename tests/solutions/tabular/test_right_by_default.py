@@ -341,6 +341,14 @@ def test_a_table_that_was_oversampled_and_then_split_by_hand_is_refused():
     assert len(tabular.load(train, "species", test=tabular.table("penguins")[1::2]).rows.test)
 
 
+def test_a_few_copies_in_an_own_split_are_left_out():
+    frame = pd.DataFrame(np.random.RandomState(0).rand(400, 3)).assign(y=np.arange(400) / 7)
+    with pytest.warns(UserWarning, match="8 of its 208 rows are in source= too. They are left out"):
+        loaders = tabular.load(frame[:200], "y", test=frame[192:])
+    assert loaders.rows.test.tolist() == list(range(8, 208))
+    assert loaders.test.dataset.tensors[1].tolist() == pytest.approx(frame["y"][200:].tolist())
+
+
 # The target.
 
 

@@ -149,6 +149,7 @@ def test_neither_spaces_beside_chinese_nor_split_accents_hide_a_copy():
         (FEW, {"target": "labels"}, 'Did you mean "label"'),
         (FEW.assign(text=["a", None, " "]), {}, "row 1.*missing .in 2 of 3"),
         (FEW.assign(label=["a", None, "b"]), {}, "row 1.*missing"),
+        (FEW.assign(label=["a", "?", "b"]), {}, "(?s)row 1.*missing target.*dtype="),
         (reviews(), {"text": "label", "target": "text"}, "cannot be classes"),
         (FEW.head(0), {}, "no rows"),
         (FEW, {"valid": FEW.head(0), "test": 0}, "no rows"),
