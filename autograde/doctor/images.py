@@ -40,6 +40,8 @@ from solutions.paddle_style.list_files import ListScan, scan_list
 _SPLIT_NAMED = SPLIT_NAMED | {"dev": "valid", "eval": "valid"}
 _SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(_SPLIT_NAMED)})(?=list|[^a-z]|$)")
 
+_NUMBERS_OR_LIST = re.compile(r"-?\d*[.,]\d+|-?[\d.]+e-\d+|\d+([\s,;|]+\d+)+|\[.*[ ,].*\]")
+
 
 def _split_in(name: str) -> str | None:
     """The one split that the name of a file or folder mentions.
@@ -75,14 +77,18 @@ def audit_folder(
     rows = []
     if labels is not None or len(scan.classes) < 2:
         rows = _read_label_tables(report, root, images, labels, options)
+    if options.get("groups") and not rows:
+        raise DataError(f"{root}: {say('doctor', 'images-no-groups', name=options['groups'])}")
     if rows:
         check_rows_and_files(report, root, rows, images)
         check_junk(report, root, set(), images)
         samples = _samples_of_rows(root, rows, images)
     else:
         classless = {one.path for one in scan.problems if one.kind in ("no-classes", "unlabelled")}
+        class_parents = set(scan.folders.values()) - classless
         check_layout(report, root, scan)
-        check_junk(report, root, set(scan.folders.values()) - classless, images)
+        check_empty_folders(report, root, scan, class_parents, images)
+        check_junk(report, root, class_parents, images)
         samples = _samples_of_scan(root, scan)
 
     counts = count_classes(report, samples)
@@ -145,12 +151,19 @@ def check_layout(report: Report, root: Path, scan: FolderScan) -> None:
             report.add("warning", "folder-layout", [path.name], cause=cause)
         elif kind in ("no-classes", "unlabelled") and images and path != root:
             report.add("note", "folder-unlabelled", [_place(path, root)], split=_place(path, root))
-    hollow = (one for one in scan.problems if one.kind in ("empty", "no-classes", "unlabelled"))
-    empty = [_place(one.path, root) for one in hollow if not one.images]
-    report.add("warning", "folder-empty", empty)
     for kind in ("stray", "outside-splits"):
         paths = [path for one in scan.problems if one.kind == kind for path in one.images]
         report.add("warning", f"folder-{kind}", [_place(path, root) for path in paths])
+
+
+def check_empty_folders(
+    report: Report, root: Path, scan: FolderScan, class_parents: set[Path], images: set[Path]
+) -> None:
+    """The scan lets an empty class pass outside training, but ``ImageFolder`` stops at it."""
+    filled = {above for one in {path.parent for path in images} for above in (one, *one.parents)}
+    inner = [one for parent in class_parents for one in parent.iterdir() if not is_junk(one.name)]
+    empty = {*scan.folders.values(), *filter(Path.is_dir, inner)} - filled
+    report.add("warning", "folder-empty", [_place(folder, root) for folder in sorted(empty)])
 
 
 def check_junk(report: Report, root: Path, class_parents: set[Path], images: set[Path]) -> None:
@@ -248,9 +261,6 @@ def check_table_classes(
         causes = [f"{one.path.name}: {one.message}" for one in problems if one.path in named]
     except DataError as error:
         causes = [str(error)]
-        if re.search("a measurement|several classes|unclear which column", causes[0]):
-            report.skip("images-other-task", cause=one_line(error))  # The table may well be right.
-            return
     report.add("error", "folder-table-refused", [one_line(cause) for cause in causes])
 
 
@@ -265,18 +275,21 @@ def _read_label_tables(
         is_submission = "submission" in name.lower()  # Its labels are made up.
         split = "test" if is_submission else _split_in(name)
         try:
-            rows = match_table(source, split_of, split or "train", **options).rows
+            table = match_table(source, split_of, split or "train", **options)
         except DataError as error:
             if given is not None:
                 raise
             report.skip("images-file-unread", name=name, cause=one_line(error))
             continue
-        if rows:
+        if rows := table.rows:
             report.facts.setdefault("tables", []).append(name)
         elif given is not None:
             raise DataError(f"{name}: {say('doctor', 'images-no-names', folder=root)}")
-        if has_classes := not is_submission and _has_classes(rows):
+        has_classes = not is_submission and _has_classes(rows)
+        if has_classes and len(table.class_columns) == 1:
             with_classes[split or "train"] = source, rows
+        elif rows and split != "test":
+            report.skip("images-other-task", name=name)  # The table may well be right.
         all_rows += [
             row._replace(
                 place=say("doctor", "images-line", list=name, line=row.line, text=row.name),
@@ -302,19 +315,27 @@ def _tables_near(root: Path) -> list[Path]:
 
 
 def _has_classes(rows: list[Row]) -> bool:
-    """Not measurements, which are mostly unique, nor a row for each object in an image."""
+    """One class for each image: not measurements, lists of tags, or a row for each object."""
     labels, names = {row.label for row in rows if row.label}, {row.name for row in rows}
-    return 0 < len(labels) <= max(20, len(rows) / 2) and len(names) > 0.8 * len(rows)
+    tags = (re.split(r"[\s,;|]+", label) for label in labels)
+    return (
+        0 < len(labels) <= max(20, len(rows) / 2)
+        and len(names) > 0.8 * len(rows)
+        and not any(map(_NUMBERS_OR_LIST.fullmatch, labels))
+        and not any(len(words) > 1 and labels.issuperset(words) for words in tags)
+    )
 
 
 def _samples_of_rows(root: Path, rows: list[Row], images: set[Path]) -> list[Sample]:
     """An image's split is in its row, or its table's name (``val.csv``), or else its folder's."""
     labels = {path: row.label for row in rows if row.label for path in row.images}
-    splits = {(path, row.split) for row in rows if row.split for path in row.images}
-    others = images - {path for path, _ in splits}
-    splits |= {(path, split_by_folder(path, root) or "") for path in others}
+    found = {(path, row.split): row.label for row in rows if row.split for path in row.images}
+    for path in images - {path for path, _ in found}:
+        mentioned = filter(None, map(_split_in, path.parent.relative_to(root).parts))  # train_v2
+        found[path, split_by_folder(path, root) or next(mentioned, "")] = labels.get(path)
     return [
-        Sample(_place(path, root), path, split, labels.get(path)) for path, split in sorted(splits)
+        Sample(_place(path, root), path, split, found[path, split] or labels.get(path))
+        for path, split in sorted(found)
     ]
 
 

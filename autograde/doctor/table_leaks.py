@@ -224,7 +224,8 @@ _QUERIES = 400
 _FEWEST_GROUPS = 10
 _MOST_COLUMNS_TRIED = 10
 _LARGEST_CLUSTER = 30
-_LEAST_SCORE = 0.7  # The penguins, sorted by species and island, reach 0.56 for the island.
+_LEAST_SCORE = 0.5
+_HIGH_SCORE = 0.7  # Needed where little else shows that rows are related.
 _LEAST_DROP = 0.35
 
 
@@ -278,10 +279,13 @@ def _related_by_order(guesser: "_Guesser", inputs: list[Profile]) -> Problem | N
     for order in orders:
         # In a table that is sorted by its target, the neighbours are simply the row's class.
         steps = np.diff(guesser.targets[np.argsort(order)])
-        if np.count_nonzero(steps) < 2 * guesser.classes or steps.min() >= 0 or steps.max() <= 0:
+        runs_per_class = np.count_nonzero(steps) / guesser.classes
+        if runs_per_class < 2 or steps.min() >= 0 or steps.max() <= 0:
             continue
         is_close = np.abs(order[guesser.queries, None] - order) <= len(order) / 20
-        if scores := guesser.fall_without(is_close):
+        scores = guesser.fall_without(is_close)
+        # A few long runs may also come from sorting: the penguins are by species, then island.
+        if scores and (runs_per_class >= 5 or scores["with"] >= _HIGH_SCORE):
             return Problem("warning", "table-neighbours", scores)
     return None
 
@@ -293,7 +297,7 @@ def _related_by_cluster(guesser: "_Guesser") -> Problem | None:
     size = min(_LARGEST_CLUSTER, len(guesser.rows) // (10 * guesser.classes))
     edges = np.partition(guesser.distances, size, axis=1)[:, [size]]
     scores = guesser.fall_without(guesser.distances < edges)
-    if scores and scores["without"] < 0.25:
+    if scores and scores["with"] >= _HIGH_SCORE and scores["without"] < 0.25:
         return Problem("warning", "table-clusters", scores)
     return None
 

@@ -35,7 +35,8 @@ def check_label_range(split: Split) -> Iterator[Remark]:
     elif classes is not None and (field.is_integer or _are_whole_floats(field)):
         values = np.concatenate([each.ravel() for each in field.rows or field.some_values])
         found = {*np.unique(values[np.isfinite(values)]).tolist(), field.low, field.high}
-        allowed = {IGNORED} if field.is_one_number else {IGNORED, *_IGNORED_PARTS}
+        has_parts = not field.is_one_number and found != {-1, 1}  # That would be "no" and "yes".
+        allowed = {IGNORED, *_IGNORED_PARTS} if has_parts else {IGNORED}
         if wrong := sorted(int(label) for label in found - allowed if not 0 <= label < classes):
             details = {"last": classes - 1, "labels": first_few(wrong, _MOST_NAMED)}
             yield split.problem("error", "labels-outside", field=field.name, **details)

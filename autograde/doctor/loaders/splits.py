@@ -106,8 +106,9 @@ class Split:
         return [field for field in others if len(field.shape) > 1 or "*" in field.name] or others
 
     def input_fingerprints(self, of: Pass | None = None) -> list[bytes]:
-        """A hash of each sample's inputs. None at all, if they cannot be cut into samples."""
-        if any(len(field.fingerprints) != self.seen.count for field in self.inputs):
+        """A hash of each sample's inputs, unless only lengths or offsets go sample by sample."""
+        cut = [field for field in self.inputs if len(field.fingerprints) == self.seen.count]
+        if len(cut) < len(self.inputs) and all(field.is_one_number for field in cut):
             return []
         return (of or self.seen).fingerprints_of(field.name for field in self.inputs)
 
@@ -181,6 +182,8 @@ def examine(
     needs_set_epoch = next_epoch()
     first = read(loader, limits, size)
     target = _find_target(first, label, classes, train)
+    if name == "test" and label is None and target and train and train.target:
+        target = None if _is_unlabelled(first.fields[target], first.count, train.target) else target
     second = first if first.error or not first.sizes else next_pass()
     split = Split(name, loader, limits, classes, first, second, first, needs_set_epoch, target)
     if not second.sizes:
@@ -292,9 +295,7 @@ def _find_target(
     if label is None or not names:
         field = seen.fields.get(train.target_name or "") if train else None
         field = field or _guess_target(list(seen.fields.values()), classes)
-        if field is None or (train and _is_unlabelled(field, seen.count)):
-            return None
-        return field.name
+        return field.name if field else None
     if str(label) in names:
         return str(label)
     tops = list(dict.fromkeys(name.partition(".")[0] for name in names))
@@ -325,10 +326,14 @@ def _guess_target(fields: list[Field], classes: int | None) -> Field | None:
     return next(iter([*named, *single, *second]), None)
 
 
-def _is_unlabelled(field: Field, count: int) -> bool:
+def _is_unlabelled(field: Field, count: int, trained: Field) -> bool:
     """For inference, each sample has its own key or a −1 in the label's place."""
-    is_whole_number = field.is_integer and field.is_one_number
-    return is_whole_number and (field.high < 0 or field.distinct == count >= _FEWEST_KEYS)
+    if not (field.is_integer and field.is_one_number):
+        return False
+    # Labels may all differ too, if training has as many of about that size.
+    has_many = trained.is_integer and trained.is_one_number and trained.distinct >= count
+    are_keys = field.distinct == count >= _FEWEST_KEYS
+    return field.high < 0 or (are_keys and not (has_many and field.high <= 2 * trained.high))
 
 
 def _is_length(field: Field, fields: list[Field]) -> bool:

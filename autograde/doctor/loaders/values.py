@@ -53,6 +53,8 @@ def check_lists_not_transposed(split: Split) -> Iterator[Remark]:
 def check_inputs_vary(split: Split) -> Iterator[Remark]:
     """Different samples have different inputs."""
     seen = split.seen
+    if any(len(field.fingerprints) != seen.count for field in split.inputs):
+        return
     if not (inputs := split.input_fingerprints()) or seen.count < 8:
         return
     # A buffer that is filled again for each sample gives batches that differ only from each other.

@@ -237,11 +237,12 @@ def patients(count=60, visits=5, noise=0.2, seed=0):
     )
 
 
-def sensor(rows=600):
+def sensor(rows=600, noise=0.0):
     """Every column drifts slowly, and none has to do with another."""
     walks = np.random.default_rng(0).normal(size=(rows, 6)).cumsum(axis=0)
     frame = pd.DataFrame(walks, columns=[*"abcde", "y"])
-    return frame.assign(y=np.sin(frame.y / 2), day=pd.date_range("2020", periods=rows))
+    y = np.sin(frame.y / 2) + np.random.default_rng(1).normal(0, noise, rows)
+    return frame.assign(y=y, day=pd.date_range("2020", periods=rows))
 
 
 def shuffled(frame):
@@ -259,6 +260,10 @@ def shuffled(frame):
         (shuffled(patients()).drop(columns="who"), "table-clusters"),
         (sensor().drop(columns="day"), "table-neighbours"),
         (shuffled(sensor()), "table-neighbours"),
+        # Weaker leaks, where the most similar row scores about 0.6.
+        (shuffled(patients(noise=0.4)), "table-groups"),
+        (patients(noise=0.4).drop(columns="who"), "table-neighbours"),
+        (sensor(noise=0.3), "table-neighbours"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

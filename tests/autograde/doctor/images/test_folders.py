@@ -230,3 +230,9 @@ def test_the_json_has_all_that_version_1_had(tmp_path, plant, image, monkeypatch
     stored = json.loads(Path(__file__).with_name("diagnosis_v1.json").read_bytes())
     now = json.loads(json.dumps(audit(".").as_dict()))
     assert without_sentences(now) == without_sentences(stored)
+
+
+def test_an_empty_class_outside_training(tmp_path, plant, found):
+    plant("train/cat/1.jpg", "train/dog/1.jpg", "val/cat/1.jpg", "val/dog/1.jpg")
+    (tmp_path / "val/owl").mkdir()
+    assert found(audit(tmp_path)) == {"folder-empty": ("warning", [["val/owl"]])}

@@ -143,9 +143,35 @@ def test_tables_for_other_tasks_have_no_errors(tmp_path, plant, table, found):
     plant(*(f"{name}.jpg" for name, _ in ROWS))
     ages = [(name, number + 0.5) for number, (name, _) in enumerate(ROWS)]
     boxes, tags = ROWS + [(name, "owl") for name, _ in ROWS], [("img0", "cat dog"), *ROWS[1:]]
-    for rows in (ages, boxes, tags):
+    others = [[("img0", f'"{label}"'), *ROWS[1:]] for label in ("3 17", "[1, 2]", "1,5", "1e-3")]
+    for rows in (ages, boxes, tags, *others):
         table("labels.csv", rows)
-        assert autograde.audit(tmp_path).passed
+        diagnosis = autograde.audit(tmp_path)
+        assert diagnosis.passed and "no single column" in repr(diagnosis)
+    table("labels.csv", ROWS, "{0},{1},{1}s", heading="id,label,class")
+    assert autograde.audit(tmp_path).passed
+
+
+@pytest.mark.parametrize("folders", [("train_v2", "val_v2"), ("train-jpg", "test-jpg")])
+def test_a_copy_across_folders_that_mention_a_split(tmp_path, plant, table, found, folders):
+    paths = [f"{folders[number > 3]}/{name}.jpg" for number, (name, _) in enumerate(ROWS)]
+    plant(*paths)
+    (tmp_path / paths[4]).write_bytes((tmp_path / paths[0]).read_bytes())
+    table("labels.csv", ROWS)
+    assert list(found(autograde.audit(tmp_path))) == ["pictures-copies-across-splits"]
+
+
+def test_two_tables_that_give_one_image_two_classes(tmp_path, plant, table, found):
+    plant(*(f"{name}.jpg" for name, _ in ROWS))
+    table("train.csv", ROWS[:4])
+    table("val.csv", [("img0", "dog"), *ROWS[4:]])
+    assert "pictures-copies-across-classes" in found(autograde.audit(tmp_path))
+
+
+def test_groups_need_a_table(tmp_path, plant):
+    plant("cat/1.jpg", "dog/1.jpg")
+    with pytest.raises(DataError, match='the column "patient"'):
+        autograde.audit(tmp_path, groups="patient")
 
 
 def test_a_test_table_may_have_another_column_in_place_of_classes(tmp_path, plant, table):

@@ -551,3 +551,25 @@ def test_every_problem_is_planted_here_or_in_the_bug_bank():
 
 def test_a_long_shuffled_stream_is_only_a_note_in_evaluation():
     assert "note evaluation-varies" in found(train(), mixed(Stream(noise=0.01)), batches=3)
+
+
+def halves(inputs, targets, held_out_targets=None, start=200, **options):
+    held_out_targets = targets[start:] if held_out_targets is None else held_out_targets
+    train = DataLoader(TensorDataset(inputs[:200], targets[:200]), 20, shuffle=True, **options)
+    return train, DataLoader(TensorDataset(inputs[start:], held_out_targets), 20, **options)
+
+
+def test_wrong_labels_are_not_taken_for_keys_or_marks():
+    for labels in (torch.arange(40), torch.full((40,), -1)):
+        assert "error labels-outside" in found(*halves(X, Y, labels), classes=4)
+    train, test = halves(X, torch.arange(240) % 40, torch.arange(1, 41))
+    assert "error labels-outside" in found(train, None, test, classes=40)
+    assert "error labels-outside" in found(*halves(X, X.sign().long()), classes=5)
+
+
+def test_an_overlap_beside_boxes_that_are_joined_for_the_batch():
+    def collate(samples):
+        boxes = torch.rand(2 * len(samples) + 1, 4)
+        return {"img": data.default_collate(samples)[0], "cls": boxes[:, :1], "bboxes": boxes}
+
+    assert "warning splits-overlap" in found(*halves(PIXELS, Y, start=180, collate_fn=collate))
