@@ -221,7 +221,8 @@ def answer(number: int, mistake: tuple[str, str] = ("", "")) -> Path:
     notebook = read_notebook(in_workspace(source))
     for cell in notebook.cells:
         if role(cell).get("solution"):
-            cell.source = model[grade_id(cell)].replace(*mistake)
+            typed = re.sub(r".*### (BEGIN|END) SOLUTION\n?", "", model[grade_id(cell)])
+            cell.source = typed.replace(*mistake)
     nbformat.write(notebook, in_workspace(source))
     return in_workspace(source)
 
