@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -196,26 +196,32 @@ def _labelled_rows(
         )
     labels = {row.label for row in rows}
     for row in rows:
-        label = row.label or ""
-        if re.fullmatch(r"-?\d*[.,]\d+|-?[\d.]+e-\d+", label):
-            raise DataError(
-                f"{row.place}: {label} looks like a measurement, not a class.\n"
-                "Give classes as names or whole numbers."
-            )
-        words = re.split(r"[\s,;|]+", label)
-        is_several = len(words) > 1 and (labels.issuperset(words) or all(map(str.isdigit, words)))
-        if is_several or re.fullmatch(r"\[.*[ ,].*\]", label):
-            raise DataError(
-                f'{row.place}: "{label}" looks like several classes, but an image can have only '
-                'one.\nIf it is one, join its words with "_". For several, write a list file with '
-                "a 0 or a 1 for each class, and use solutions.paddle_style.load."
-            )
+        if reason := why_no_class(row.label or "", labels):
+            raise DataError(f"{row.place}: {reason}")
         if row.split and row.split.lower() not in SPLIT_NAMED:
             raise DataError(
                 f'{row.place}: a column seems to give the splits, but "{row.split}" is not '
                 '"train", "valid" or "test".\nWrite those, or leave that column out.'
             )
     return rows
+
+
+def why_no_class(label: str, labels: Set[str | None]) -> str | None:
+    """The cause and the remedy, if ``label``, one of a table's ``labels``, is no single class."""
+    if re.fullmatch(r"-?\d*[.,]\d+|-?[\d.]+e-\d+", label):
+        return (
+            f"{label} looks like a measurement, not a class.\n"
+            "Give classes as names or whole numbers."
+        )
+    words = re.split(r"[\s,;|]+", label)
+    is_several = len(words) > 1 and (labels >= {*words} or all(map(str.isdigit, words)))
+    if is_several or re.fullmatch(r"\[.*[ ,].*\]", label):
+        return (
+            f'"{label}" looks like several classes, but an image can have only one.\n'
+            'If it is one, join its words with "_". For several, write a list file with '
+            "a 0 or a 1 for each class, and use solutions.paddle_style.load."
+        )
+    return None
 
 
 def _check_rows_agree(row: Row, first: Row) -> None:

@@ -33,14 +33,12 @@ from solutions.folders import (
     normalized_name,
     scan_folder,
 )
-from solutions.label_tables import Row, match_table, scan_labelled, split_by_folder
+from solutions.label_tables import Row, match_table, scan_labelled, split_by_folder, why_no_class
 from solutions.paddle_style import read_label_map
 from solutions.paddle_style.list_files import ListScan, scan_list
 
 _SPLIT_NAMED = SPLIT_NAMED | {"dev": "valid", "eval": "valid"}
 _SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(_SPLIT_NAMED)})(?=list|[^a-z]|$)")
-
-_NUMBERS_OR_LIST = re.compile(r"-?\d*[.,]\d+|-?[\d.]+e-\d+|\d+([\s,;|]+\d+)+|\[.*[ ,].*\]")
 
 
 def _split_in(name: str) -> str | None:
@@ -317,12 +315,10 @@ def _tables_near(root: Path) -> list[Path]:
 def _has_classes(rows: list[Row]) -> bool:
     """One class for each image: not measurements, lists of tags, or a row for each object."""
     labels, names = {row.label for row in rows if row.label}, {row.name for row in rows}
-    tags = (re.split(r"[\s,;|]+", label) for label in labels)
     return (
         0 < len(labels) <= max(20, len(rows) / 2)
         and len(names) > 0.8 * len(rows)
-        and not any(map(_NUMBERS_OR_LIST.fullmatch, labels))
-        and not any(len(words) > 1 and labels.issuperset(words) for words in tags)
+        and not any(why_no_class(label, labels) for label in labels)
     )
 
 
