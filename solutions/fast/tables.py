@@ -19,7 +19,7 @@ from solutions import files, table_layout
 from solutions.table_layout import SPACES, Rows
 from solutions.tables import Csv, ReadOptions, Table, parse_csv, split_at_header
 
-_BLOCK_BYTES = 2**18  # Small enough to stay in the processor's cache.
+_BLOCK_BYTES = 2**20  # It stays in the processor's cache, and threads seldom wait for each other.
 
 
 def read_tidy_file(path: Path, options: ReadOptions) -> Table:
@@ -84,7 +84,7 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
     """How many rows there are from the byte ``start`` on, and whether any has leading zeros."""
     width, letters, count, has_zeros = len(body.cells(0)), set(header), 0, False
     size = _BLOCK_BYTES + 8 * max(map(len, body.texts))
-    masks = np.empty((3, size), bool)  # New ones for each block would take half as long again.
+    masks = np.empty((2, size), bool)  # New ones for each block would take half as long again.
     with path.open("rb") as file:
         file.seek(start)
         while block := file.read(size):
@@ -96,7 +96,7 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             last = block[block.rfind(b"\n", 0, end - 1) + 1 : end]
 
             characters = np.frombuffer(block, np.int8, end)
-            is_edge, mask, spare = masks[0, :end], masks[1, :end], masks[1:, :end]
+            is_edge, mask = masks[:, :end]
             separators = int(np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge)))
             # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
             lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
@@ -113,7 +113,7 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             # Finding one byte is ten times quicker, and most blocks lack some letter of the header.
             if header and all(letter in block for letter in letters):
                 _require(header not in block)
-            has_zeros = has_zeros or _has_leading_zeros(characters, is_edge, spare)
+            has_zeros = has_zeros or _has_leading_zeros(characters, body.sep, masks[:, :end])
     rows = replace(body, texts=[*body.texts, last.decode().rstrip("\r\n")])
     _require(not table_layout.count_notes(rows) and not table_layout.ends_in_summary(rows))
     return count, has_zeros
@@ -127,19 +127,18 @@ def _without_quoted_cells(lines: bytes, sep: str) -> bytes:
     return lines
 
 
-def _has_leading_zeros(characters: np.ndarray, is_edge: np.ndarray, spare: np.ndarray) -> bool:
-    """``Csv.has_leading_zeros``, many times sooner. ``spare`` is room for two masks."""
-    is_second, mask = spare  # Whether it is the second digit of such a cell.
-    is_second[:2] = False, characters[0] == ord("0")  # The first cell has no edge before it.
-    np.equal(characters[1:-1], ord("0"), out=is_second[2:])
-    is_second[2:] &= is_edge[:-2]
-    is_second &= np.greater_equal(characters, ord("0"), out=mask)  # Rules out 0.5 early.
-    if not is_second.any():
-        return False
-    at = np.flatnonzero(is_second)
-    at = at[characters[at - 2] >= 0]  # Not the 01 of 2024年01月.
-    while len(at := at[characters[at].view(np.uint8) - ord("0") < 10] + 1):  # Along the digits.
-        if is_edge[at].any():
+def _has_leading_zeros(characters: np.ndarray, sep: str, masks: np.ndarray) -> bool:
+    """``Csv.has_leading_zeros``, many times sooner. The first of two ``masks`` has the edges."""
+    is_before, mask = masks[:, :-2]  # Whether it is the character before such a cell.
+    is_before &= np.equal(characters[1:-1], ord("0"), out=mask)
+    is_before &= np.greater_equal(characters[2:], ord("0"), out=mask)  # Rules out 0.5 early.
+    at = np.flatnonzero(is_before)
+    at = at[characters[at] >= 0] + 2  # Not the 01 of 2024年01月.
+    if characters[0] == ord("0"):
+        at = np.append(1, at)
+    codes = characters.view(np.uint8)
+    while len(at := at[codes[at] - ord("0") < 10] + 1):  # Step along each run of digits.
+        if ((codes[at] <= ord('"')) | (codes[at] == ord(sep))).any():
             return True
     return False
 

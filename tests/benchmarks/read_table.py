@@ -38,16 +38,17 @@ def main(rows=1_000_000):
         for form, options in FORMS.items():
             table.to_csv(path, index=False, **options)
             pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path, **options))
-            # Taking turns spreads any change in the machine's speed over both.
-            rounds = [
-                (timed(pd.read_csv, path, **options), timed(read_table, path)) for _ in range(5)
-            ]
-            (theirs, their_cpu), (ours, our_cpu) = np.median(rounds, axis=0)
-            print(
-                f"{form}: {ours:.2f} s against {theirs:.2f} s, ratio {ours / theirs:.2f} "
-                f"(goal {MOST_RATIO}); in processor time {our_cpu / their_cpu:.2f}"
+            # The machine's speed changes, so they take turns, and each round has its own ratio.
+            rounds = np.array(
+                [(timed(pd.read_csv, path, **options), timed(read_table, path)) for _ in range(41)]
             )
-            if ours > MOST_RATIO * theirs:
+            theirs, ours = np.median(rounds[:, :, 0], axis=0)
+            ratio, cpu_ratio = np.median(rounds[:, 1] / rounds[:, 0], axis=0)
+            print(
+                f"{form}: {ours:.2f} s against {theirs:.2f} s, median ratio {ratio:.2f} "
+                f"(goal {MOST_RATIO}); in processor time {cpu_ratio:.2f}"
+            )
+            if ratio > MOST_RATIO:
                 missed.append(form)
     if missed:
         sys.exit(f"Missed: {'; '.join(missed)}")
