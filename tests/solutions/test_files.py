@@ -20,7 +20,6 @@ def read(tmp_path):
     return read
 
 
-@pytest.mark.filterwarnings("ignore:notes.txt is not UTF-8")
 @pytest.mark.parametrize("encoding", UNICODE)
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -140,7 +139,6 @@ def test_size_limit(read, monkeypatch):
         read(b"a" * 11)
 
 
-@pytest.mark.filterwarnings("ignore:notes.txt is not UTF-8")
 def test_real_sentences_in_gbk(read, real_file):
     text = read_text(real_file("tatoeba/cmn.txt"))
     assert read(text.encode("gb18030")) == text

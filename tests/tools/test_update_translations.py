@@ -3,12 +3,12 @@
 import pytest
 
 from autograde.i18n import LANGUAGES, translating
-from tools.update_translations import FOLDER, differences, english_units, faults, refresh
+from tools.update_translations import FOLDER, differences, english_units, problems, refresh
 
 
 @pytest.mark.parametrize("language", LANGUAGES[1:])
 def test_every_english_text_has_a_current_translation(language):
-    found = list(faults(FOLDER / language, english_units()))
+    found = list(problems(FOLDER / language, english_units()))
     remedy = "Run `python tools/update_translations.py`, then mend what it lists."
     assert not found, "\n".join([f"{remedy} See docs/development.md.", *found])
 
@@ -46,7 +46,7 @@ def test_changed_english_is_reported_shown_in_english_and_marked_fuzzy(tmp_path,
         translating._read.cache_clear()
         shown = [translating.translate("zh", "some", *item) for item in texts.items()]
         assert shown == ["一。", "Two!", "Four."]
-        return [fault.split(":")[0] for fault in faults(path.parent, {"some": texts})]
+        return [problem.split(":")[0] for problem in problems(path.parent, {"some": texts})]
 
     assert told() == ["some.po, gone", "some.po, changed", "some.po, new"]
     for _ in range(2):
@@ -54,4 +54,4 @@ def test_changed_english_is_reported_shown_in_english_and_marked_fuzzy(tmp_path,
         assert told() == ["some.po, changed", "some.po, new"]
     entry = '#, fuzzy\nmsgctxt "changed"\nmsgid "Two!"\nmsgstr "二。"'
     assert entry in path.read_text(encoding="utf-8")
-    assert "no English file" in next(faults(path.parent, {}))
+    assert "no English file" in next(problems(path.parent, {}))

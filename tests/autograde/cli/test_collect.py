@@ -490,6 +490,7 @@ def test_a_worksheet_serves_as_roster_in_any_language(language):
     assert roster["jia@example.org"] == {"last_name": "学生甲", "email": "jia@example.org"}
 
 
+@pytest.mark.filterwarnings("default")
 def test_a_roster_that_is_not_unicode_shows_how_it_was_read(loaderlab):
     written("roster.csv", "学号,姓名\n007,学生甲\n008,学生乙\n".encode("gbk"))
     printed = loaderlab("class", "init", ".", "--roster", "roster.csv")

@@ -211,7 +211,8 @@ def test_a_notebook_without_metadata_is_known_by_its_cells(ids):
     for item in stripped.cells:
         item.metadata = {"id": item.id} if ids == "in metadata" else {}
         item.id = item.id if ids == "kept" else "same"
-    assert likeness(stripped, MASTER) == (1, True)
+    # Without an id, nothing names the essay.
+    assert likeness(stripped, MASTER) == (0.8 if ids == "lost" else 1, True)
     repaired, _ = repair(stripped, MASTER)
     assert repaired.cells == notebook().cells
 

@@ -48,7 +48,6 @@ def path(tmp_path, monkeypatch):
     return tmp_path / "new.csv"
 
 
-@pytest.mark.filterwarnings("ignore:new.csv is not UTF-8")
 @pytest.mark.parametrize("form", [*FILES, "DataFrame"])
 def test_pieces_give_the_same_as_the_whole(preparation, path, form):
     path.write_bytes(FILES.get(form, b""))

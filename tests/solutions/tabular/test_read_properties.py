@@ -35,7 +35,6 @@ def tables(draw):
     return pd.DataFrame({f"col {number}": cells for number, cells in enumerate(columns)})
 
 
-@pytest.mark.filterwarnings("ignore:table.csv is not UTF-8")
 @settings(max_examples=150)
 @given(
     table=tables(),

@@ -156,7 +156,6 @@ def test_a_column_of_sentences_loses_the_marks_that_a_spreadsheet_added(aligned)
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
-@pytest.mark.filterwarnings("ignore:new.txt is not UTF-8")
 def test_a_file_of_sentences_is_served_block_by_block(tmp_path, monkeypatch, end, encoding):
     lines = ["Heading", *["go on", ""] * 99, *["我们今天一起去学校上课。"] * 99, "go"]
     lines[51] = "go on" if end == "\r" else "go" + " " * 300 + "\ron"  # A stray one.
