@@ -486,9 +486,8 @@ def _heads_text(row: Cells, below: list[Cells]) -> bool | None:
         if cell and not is_free_text:
             comes_again.append(cell in under)
         for kind in _KINDS_OF_TEXT:
-            like_data += bool(kind.search(cell)) and 2 * len([*filter(kind.search, under)]) > len(
-                under
-            )
+            if kind.search(cell) and len([*filter(kind.search, under)]) > len(under) / 2:
+                like_data += 1
     if not any(comes_again):
         return None if like_data >= len(row) / 2 else True
     return False if sum(comes_again) > len(comes_again) / 2 else None

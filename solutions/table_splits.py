@@ -171,7 +171,7 @@ def open_own_splits(
     Returns:
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
-    tables, kept = {"source": columns.targets[0].table}, {}
+    tables, opened = {"source": columns.targets[0].table}, {}
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]
@@ -185,8 +185,9 @@ def open_own_splits(
                 _check_no_shared_group(Column.of(own, by, "for groups="), Column.of(other, by))
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
-        tables[split], kept[split] = own, np.flatnonzero(~is_copy)
-    return {split: (tables[split], kept[split]) for split in sources}
+        tables[split] = own
+        opened[split] = own, np.flatnonzero(~is_copy)
+    return opened
 
 
 def _check_has_targets(own: Table, split: str, targets: list[Column]) -> None:

@@ -575,8 +575,9 @@ def _read_columns(
         numeric, proven = [], None
     others = sorted(set(range(len(sample))) - set(numeric))
     # In a column of words, pandas can find the missing values itself, unless the user has marks.
-    words = [at for at in others if at not in as_written and sample[at].has_words()]
-    words = words if options.na_values is None else []
+    words = []
+    if options.na_values is None:
+        words = [at for at in others if at not in as_written and sample[at].has_words()]
     marks = [*table_layout.MISSING_IN_NUMBERS, *(options.na_values or ())]
     frame = csv.read(
         decimal=proven.decimal if proven else ".",
