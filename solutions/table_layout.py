@@ -79,6 +79,10 @@ class Notation:
         """Whether the cell is a number in this notation."""
         return self._pattern.fullmatch(to_ascii(cell)) is not None
 
+    def fits_all(self, cells: Iterable[str]) -> bool:
+        """Whether every cell is."""
+        return all(map(self._pattern.fullmatch, map(to_ascii, cells)))
+
     def plain(self, number: str) -> str:
         """The number as Python spells it."""
         number = to_ascii(number)

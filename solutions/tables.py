@@ -458,7 +458,7 @@ def check_last_row(table: Table, sum_of: Callable[[Hashable], float]) -> None:
 def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions) -> Table:
     """Tidy and parse the ``body``. ``top`` is the header and the rows above it."""
     body = table_layout.even_out(table_layout.not_empty(body), header)
-    return parse_csv(Csv("\n".join([*body.texts, ""]).encode(), body), top, header, options)
+    return parse_csv(Csv(body), top, header, options)
 
 
 # From rows to columns.
@@ -466,23 +466,28 @@ def parse_rows(top: Rows, header: Cells | None, body: Rows, options: ReadOptions
 
 @dataclass(frozen=True)
 class Csv:
-    """Well-formed CSV. ``body`` has its rows, or at least the first of them."""
+    """Well-formed CSV, ready for pandas. ``fast/tables.py`` has a version that stays on disk."""
 
-    data: bytes
     body: Rows
+
+    @cached_property
+    def data(self) -> bytes:
+        """The rows as the contents of a file."""
+        return "\n".join([*self.body.texts, ""]).encode()
 
     def source(self) -> dict[str, Any]:
         """Where pandas finds the rows."""
         return {"filepath_or_buffer": io.BytesIO(self.data), "skip_blank_lines": False}
 
-    def has_leading_zeros(self) -> bool:
-        """Whether it may have a cell like ``007``, which pandas would read as 7."""
+    def read_and_find_zeros(self, whole: list[int], **how: Any) -> tuple[pd.DataFrame, bool]:
+        """``read``; and whether a ``whole`` column may have had a cell like ``007``, now 7."""
         edge = rf'\s"{re.escape(self.body.sep)}'
-        return re.search(rf"0(?<![^{edge}]0)[0-9]+[{edge}]".encode(), self.data) is not None
+        zeros = whole and re.search(rf"0(?<![^{edge}]0)[0-9]+[{edge}]".encode(), self.data)
+        return self.read(**how), bool(zeros)
 
-    def is_tidy(self, words: pd.Series) -> bool:
-        """Whether these cells are sure to need no second look. Only the fast path ever knows."""
-        return False
+    def untidy(self, frame: pd.DataFrame, words: list[int]) -> list[int]:
+        """The columns of ``words`` that may have spaces to strip or accents to join: all."""
+        return words
 
     def read(self, **how: Any) -> pd.DataFrame:
         """Parse it with pandas. The columns are numbered from 0."""
@@ -512,7 +517,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
     """Name the columns, and give each its type. ``top`` is the header and the rows above it."""
     body = csv.body
     first_cells = zip(*body.sample(), strict=True)
-    sample = [_TextColumn(pd.Series(cells, dtype=object), options) for cells in first_cells]
+    sample = [_TextColumn(np.array(cells, dtype=object), options) for cells in first_cells]
     blank = [at for at, it in enumerate(sample) if it.is_empty() and not (header and header[at])]
     empty = [at for at, column in csv.read_text(blank, options).items() if column.is_empty()]
     place = top.place(-1) if header else body.place(0)
@@ -579,7 +584,9 @@ def _read_columns(
     if options.na_values is None:
         words = [at for at in others if at not in as_written and sample[at].has_words()]
     marks = [*table_layout.MISSING_IN_NUMBERS, *(options.na_values or ())]
-    frame = csv.read(
+    whole = [at for at in numeric if not sample[at].first_marked()]
+    frame, has_zeros = csv.read_and_find_zeros(
+        whole,
         decimal=proven.decimal if proven else ".",
         na_values=dict.fromkeys(numeric, marks) | dict.fromkeys(words, MISSING_IN_TEXT),
         # Any dtype= slows pandas by half, and it leaves a column of words as text anyway.
@@ -588,17 +595,17 @@ def _read_columns(
     if not any(frame[at].dtype.kind in "if" for at in proofs):
         proven = None  # The column that showed the decimal mark has turned out to be text.
 
-    texts, read_again, has_zeros = {}, [], csv.has_leading_zeros()
+    texts, read_again, untidy = {}, [], csv.untidy(frame, words)
     for at, values in frame.items():
         if at in numeric:
             is_right = values.dtype.kind in ("if" if proven else "i")
             # Whole numbers may be ids, which would lose their zeros or their last digits.
-            if is_right and not sample[at].first_marked():
+            if is_right and at in whole:
                 is_exact = values.dtype.kind == "i" and not options.na_values
                 is_right = not has_zeros and (is_exact or not values.abs().max() >= 2**53)
         elif pd.api.types.infer_dtype(values) == "string":
             is_right = True
-            if not (at in words and csv.is_tidy(values)):
+            if at in untidy or at not in words:
                 texts[at] = _TextColumn(values.fillna(""), options)
         else:
             is_right = values.dtype == bool and at not in as_written
@@ -610,15 +617,15 @@ def _read_columns(
 class _TextColumn:
     """A column of text, held as its distinct cells so that each is looked at only once."""
 
-    def __init__(self, column: pd.Series, options: ReadOptions) -> None:
+    def __init__(self, column: pd.Series | np.ndarray, options: ReadOptions) -> None:
         self.column, self.marks = column, options.na_values
-        self.as_read = column.unique().tolist()
+        self.as_read = pd.unique(column).tolist()
         self.cells = list(map(str.strip, self.as_read))
         marks = set(self.marks or ())
         self.present = [not (table_layout.is_missing(cell) or cell in marks) for cell in self.cells]
         self.values = list(compress(self.cells, self.present))
         #: The notations in which all its values are numbers.
-        self.notations = [each for each in options.notations() if all(map(each.fits, self.values))]
+        self.notations = [each for each in options.notations() if each.fits_all(self.values)]
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -643,7 +650,7 @@ class _TextColumn:
     def as_text(self, missing: Collection[str], cells: Cells | None = None) -> pd.Series:
         values = [np.nan if cell in missing else cell for cell in cells or self.cells]
         if values == self.as_read:
-            return self.column.infer_objects()
+            return pd.Series(self.column).infer_objects()
         return pd.Series(pd.Series(np.array(values, dtype=object)).array.take(self.codes))
 
     def converted(self, notation: Notation) -> pd.Series:

@@ -6,7 +6,7 @@ a second thread checks that the file goes on as it began.
 
 import os
 import re
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -40,18 +40,13 @@ def read_tidy_file(path: Path, options: ReadOptions) -> Table:
     _require(rows.sep != SPACES and not re.search(r"\r[^\n]|--:? *\|", text))
 
     first = body.lines[0]
-    start = sum(map(len, head[: first - 1]))
     lines = range(first, first + size)  # More than enough, until they have been counted.
-    with ThreadPoolExecutor(1) as pool:
-        check = pool.submit(
-            _check_rest, path, start, body, top.texts[-1].encode() if header else b""
-        )
-        csv = _CsvFile(b"", replace(body, lines=lines), path, check)
-        table = parse_csv(csv, top, header, options)
-    count = check.result()[0]
-    _require(len(table.frame) == count and not _has_empty_rows(table.frame))
+    start = sum(map(len, head[: first - 1]))
+    csv = _CsvFile(replace(body, lines=lines), path, start, top.texts[-1] if header else "")
+    table = parse_csv(csv, top, header, options)
+    _require(not _has_empty_rows(table.frame))
     titles = [line for line in top.lines if line != table.header_line]
-    return replace(table, lines=lines[:count], skipped_lines=titles)
+    return replace(table, lines=lines[: len(table.frame)], skipped_lines=titles)
 
 
 def _require(is_tidy: bool) -> None:
@@ -64,29 +59,40 @@ class _CsvFile(Csv):
     """The rows stay on the disk, where pandas can read them with several threads."""
 
     path: Path
-    check: Future[tuple[int, bool]]
+    start: int  # The byte at which they begin.
+    header: str
 
     def source(self) -> dict[str, Any]:
         return {"filepath_or_buffer": self.path, "skiprows": self.body.lines[0] - 1}
 
-    def has_leading_zeros(self) -> bool:
-        return self.check.result()[1]
+    def read_and_find_zeros(self, whole: list[int], **how: Any) -> tuple[pd.DataFrame, bool]:
+        with ThreadPoolExecutor(1) as pool:
+            check = pool.submit(_check_rest, self, whole)
+            frame = self.read(**how)
+        count, has_zeros = check.result()
+        _require(len(frame) == count)
+        return frame, has_zeros
 
-    def is_tidy(self, words: pd.Series) -> bool:
-        """ASCII with no space around a cell is tidy. Arrow holds the letters end to end."""
-        chunks = pa.table({"words": words}).column(0).chunks if words.dtype == "str" else []
-        letters = [np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in chunks]
-        lowest = min((each.min(initial=127) for each in letters), default=0)  # Below 0: not ASCII.
-        return bool(lowest > ord(" ") or (lowest > 0 and words.str.strip().equals(words)))
+    def untidy(self, frame: pd.DataFrame, words: list[int]) -> list[int]:
+        return [at for at in words if not _is_tidy(frame[at])]
 
 
-def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int, bool]:
-    """How many rows there are from the byte ``start`` on, and whether any has leading zeros."""
+def _is_tidy(words: pd.Series) -> bool:
+    """ASCII with no space around a cell is tidy. Arrow holds the letters end to end."""
+    chunks = pa.table({"words": words}).column(0).chunks if words.dtype == "str" else []
+    letters = [np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in chunks]
+    lowest = min((each.min(initial=127) for each in letters), default=0)  # Below 0: not ASCII.
+    return bool(lowest > ord(" ") or (lowest > 0 and words.str.strip().equals(words)))
+
+
+def _check_rest(csv: _CsvFile, whole: list[int]) -> tuple[int, bool]:
+    """How many rows there are, and whether a ``whole`` column may have leading zeros."""
+    body, header = csv.body, csv.header.encode()
     width, letters, count, has_zeros = len(body.cells(0)), set(header), 0, False
     size = _BLOCK_BYTES + 8 * max(map(len, body.texts))
     masks = np.empty((2, size), bool)  # New ones for each block would take half as long again.
-    with path.open("rb") as file:
-        file.seek(start)
+    with csv.path.open("rb") as file:
+        file.seek(csv.start)
         while block := file.read(size):
             if len(block) < size:
                 block = block.rstrip(b"\r\n") + b"\n"
@@ -100,8 +106,10 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             separators = int(np.count_nonzero(np.equal(characters, ord(body.sep), out=is_edge)))
             # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
             lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
-            is_edge |= mask
-            if separators != lines * (width - 1):  # The block has some of those, so look closer.
+            has_others = separators != lines * (width - 1)
+            if has_others or 0 in whole:  # Otherwise, whole numbers start only after a separator.
+                is_edge |= mask
+            if has_others:  # The block has some of those, so look closer.
                 _require(b"\0" not in block)
                 _require(characters.min() > 0 or "\ufeff" not in block[:end].decode())
                 lines = np.count_nonzero(np.equal(characters, ord("\n"), out=mask))
@@ -113,7 +121,8 @@ def _check_rest(path: Path, start: int, body: Rows, header: bytes) -> tuple[int,
             # Finding one byte is ten times quicker, and most blocks lack some letter of the header.
             if header and all(letter in block for letter in letters):
                 _require(header not in block)
-            has_zeros = has_zeros or _has_leading_zeros(characters, body.sep, masks[:, :end])
+            if whole and not has_zeros:
+                has_zeros = _has_leading_zeros(characters, body.sep, masks[:, :end])
     rows = replace(body, texts=[*body.texts, last.decode().rstrip("\r\n")])
     _require(not table_layout.count_notes(rows) and not table_layout.ends_in_summary(rows))
     return count, has_zeros
@@ -128,10 +137,11 @@ def _without_quoted_cells(lines: bytes, sep: str) -> bytes:
 
 
 def _has_leading_zeros(characters: np.ndarray, sep: str, masks: np.ndarray) -> bool:
-    """``Csv.has_leading_zeros``, many times sooner. The first of two ``masks`` has the edges."""
+    """Whether a cell is like ``007``. The first of two ``masks`` marks what stands before cells."""
     is_before, mask = masks[:, :-2]  # Whether it is the character before such a cell.
     is_before &= np.equal(characters[1:-1], ord("0"), out=mask)
-    is_before &= np.greater_equal(characters[2:], ord("0"), out=mask)  # Rules out 0.5 early.
+    if is_before[:4096].mean() > 0.002:  # Cells such as 0.5 are common, so rule them out at once.
+        is_before &= np.greater_equal(characters[2:], ord("0"), out=mask)
     at = np.flatnonzero(is_before)
     at = at[characters[at] >= 0] + 2  # Not the 01 of 2024年01月.
     if characters[0] == ord("0"):
