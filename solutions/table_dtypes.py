@@ -25,10 +25,13 @@ def mask_missing(cells: pd.Series, na_values: Collection[str]) -> pd.Series:
 
 
 def stated_dtypes(names: dict[int, Hashable], file: str, stated: Any) -> dict[int, Any]:
-    """``dtype=``, which is one type or a dict by name, as a dict by the columns' indices."""
+    """``dtype=``, which is one type or a dict by name, as a dict by the columns' indices.
+
+    Every name for text becomes ``str``.
+    """
     if not isinstance(stated, Mapping):
         stated = {name: stated for name in names.values() if stated is not None and name != ""}
-    by_text = {str(name): dtype for name, dtype in stated.items()}
+    by_text = {str(name): str if _is_text(dtype) else dtype for name, dtype in stated.items()}
     if unknown := [name for name in stated if str(name) not in map(str, names.values())]:
         raise DataError(
             f"{file}: dtype= names the column {unknown[0]!r}, which is not there.\n"
@@ -37,8 +40,7 @@ def stated_dtypes(names: dict[int, Hashable], file: str, stated: Any) -> dict[in
     return {at: by_text[str(name)] for at, name in names.items() if str(name) in by_text}
 
 
-def is_text(dtype: Any) -> bool:
-    """Whether this dtype asks for the cells as they are written."""
+def _is_text(dtype: Any) -> bool:
     return dtype in (str, object, "str", "object", "string") or isinstance(dtype, pd.StringDtype)
 
 

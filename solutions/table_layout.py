@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
-from itertools import filterfalse, islice, pairwise
+from itertools import chain, filterfalse, islice, pairwise
 from typing import Literal
 
 from solutions.errors import DataError
@@ -131,6 +131,7 @@ class Rows:
         """One row, split."""
         return split_cells(self.texts[row], self.sep)
 
+    @cached_property
     def sample(self) -> list[Cells]:
         """The first rows, split."""
         return [split_cells(text, self.sep) for text in self.texts[:SAMPLE_ROWS]]
@@ -200,7 +201,7 @@ def split_cells(row: str, sep: str) -> Cells:
             return row.split()
         cells = re.findall(rf'"({_inside_quotes()})"(?!\S)|([^ \t\u3000]+)', row)
     elif '"' not in row:
-        return [cell.strip() for cell in row.split(sep)]
+        return list(map(str.strip, row.split(sep)))
     else:
         cells = _patterns(sep)[1].findall(sep + row)
     return [(quoted.replace('""', '"') or bare).strip() for quoted, bare in cells]
@@ -372,16 +373,16 @@ def find_header(
 
     ``marks`` are the user's own for a missing value. ``titles`` says whether to look for any.
     """
-    sample = rows.sample()
+    sample = rows.sample
     if like and like.header and header == "auto":
         for index, row in enumerate(sample):
             is_same = set(row) <= set(like.header) and len(set(like.header) - set(row)) <= 1
             if is_same and len(row) > 1 and not _lacks_row_name(rows[index : index + SAMPLE_ROWS]):
                 return row, index + 1
-    missing = {cell for row in sample for cell in row if is_missing(cell)} | set(marks)
+    missing = {*filter(is_missing, chain(*sample)), *marks}
     start = _count_titles(sample, header, missing) if titles and not _lacks_row_name(rows) else 0
-    rows = rows[start : start + SAMPLE_ROWS]
-    first, *below = rows.sample()
+    rows = rows[start : start + SAMPLE_ROWS] if start else rows
+    first, *below = rows.sample
     if header is not False and _lacks_row_name(rows):
         return ["", *first], start + 1
     found = _is_header(first, below, missing) if header == "auto" else header
@@ -511,7 +512,7 @@ def _are_numbered_names(cells: Cells) -> bool:
 
 def _lacks_row_name(rows: Rows) -> bool:
     """R's ``write.table`` starts each row with its name, and leaves that out of the header."""
-    first, *below = rows.sample()
+    first, *below = rows.sample
     if not below or any(len(row) != len(first) + 1 for row in below) or any(map(is_number, first)):
         return False
     labels = [row[0] for row in below]
@@ -550,7 +551,7 @@ def ends_in_summary(rows: Rows) -> bool:
     column, label = next(((column, cell) for column, cell in enumerate(last) if cell), (0, ""))
     if not _SUMMARY.fullmatch(label) or not any(map(looks_numeric, last)):
         return False
-    return all(row[column : column + 1] != [label] for row in rows[-SAMPLE_ROWS:-1].sample())
+    return all(row[column : column + 1] != [label] for row in rows[-SAMPLE_ROWS:-1].sample)
 
 
 # The rows in between.
@@ -580,7 +581,7 @@ def even_out(body: Rows, header: Cells | None) -> Rows:
     first = header or body.cells(0)
     sep = OWN_SEPARATOR if body.sep == SPACES else body.sep
     width, filled = len(first), extent(first)
-    needed = max(filled, *(extent(row[:width]) for row in body.sample()))
+    needed = max(filled, *(extent(row[:width]) for row in body.sample))
     texts = list(body.texts)
     for row, text in enumerate(texts):
         if '"' in text or text.count(sep) != width - 1 or body.sep == SPACES:
@@ -599,7 +600,7 @@ def _ragged_error(body: Rows, row: int, width: int, first: str) -> DataError:
         remedy = "Put quotes round any cell that holds the separator, or pass the right sep=."
         if "\t\t" in body.texts[row]:
             remedy += ' If several tabs count as one, pass sep=" ".'
-    elif len(rest) <= 5 and max(map(len, rest.sample())) < width:
+    elif len(rest) <= 5 and max(map(len, rest.sample)) < width:
         remedy = (
             "The file may be cut short: get it again, "
             f"or pass skip_footer={len(rest)} to end the table above this line."

@@ -27,7 +27,7 @@ import pandas as pd
 
 from solutions import files, table_formats, table_layout
 from solutions.errors import DataError, is_integer
-from solutions.table_dtypes import cast, is_text, mask_missing, stated_dtypes
+from solutions.table_dtypes import cast, mask_missing, stated_dtypes
 from solutions.table_formats import GZIP, JSON_LINES, PARQUET, XLS, ZIP
 from solutions.table_layout import (
     COMMA,
@@ -382,7 +382,7 @@ def apply_options(table: Table, options: ReadOptions) -> Table:
     dtypes = stated_dtypes(dict(enumerate(frame.columns)), table.title, options.dtype)
     for at, name in enumerate(frame.columns):
         column = mask_missing(frame.iloc[:, at], options.na_values or ())
-        if at in dtypes and is_text(dtypes[at]):
+        if dtypes.get(at) is str:
             column = column.astype(str).where(column.notna())
         elif at in dtypes:
             column = cast(column, dtypes[at], name, table.place)
@@ -516,7 +516,7 @@ class Csv:
 def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -> Table:
     """Name the columns, and give each its type. ``top`` is the header and the rows above it."""
     body = csv.body
-    first_cells = zip(*body.sample(), strict=True)
+    first_cells = zip(*body.sample, strict=True)
     sample = [_TextColumn(np.array(cells, dtype=object), options) for cells in first_cells]
     blank = [at for at, it in enumerate(sample) if it.is_empty() and not (header and header[at])]
     empty = [at for at, column in csv.read_text(blank, options).items() if column.is_empty()]
@@ -525,7 +525,7 @@ def parse_csv(csv: Csv, top: Rows, header: Cells | None, options: ReadOptions) -
     dtypes = {at: str for at, name in names.items() if str(name) in options.text_columns}
     if options.dtype is not None:
         dtypes |= stated_dtypes(names, body.name, options.dtype)
-    as_written = [at for at, dtype in dtypes.items() if is_text(dtype)]
+    as_written = [at for at, dtype in dtypes.items() if dtype is str]
 
     parsed, texts, proven = _read_columns(csv, sample, as_written, options)
     undecided = [column for at, column in texts.items() if at not in as_written]

@@ -34,15 +34,15 @@ def read_tidy_file(path: Path, options: ReadOptions) -> Table:
         text, path.name, options.sep, options.skip_rows or 0, options.like
     )
     top, header, body = split_at_header(replace(rows, encoding="utf-8"), options)
-    width = len(header or table_layout.not_empty(body).cells(0))
-    _require(width > 1 and {*map(len, body.sample())} == {width} and not body.dropped_lines)
+    first = table_layout.not_empty(body).lines[0]
+    lines = range(first, first + size)  # More than enough, until they have been counted.
+    body, width = replace(body, lines=lines), len(header or body.cells(0))
+    _require(width > 1 and {*map(len, body.sample)} == {width} and not body.dropped_lines)
     # Runs of spaces, Markdown's rule and an old Mac's line ends all need tidying.
     _require(rows.sep != SPACES and not re.search(r"\r[^\n]|--:? *\|", text))
 
-    first = body.lines[0]
-    lines = range(first, first + size)  # More than enough, until they have been counted.
     start = sum(map(len, head[: first - 1]))
-    csv = _CsvFile(replace(body, lines=lines), path, start, top.texts[-1] if header else "")
+    csv = _CsvFile(body, path, start, top.texts[-1] if header else "")
     table = parse_csv(csv, top, header, options)
     _require(not _has_empty_rows(table.frame))
     titles = [line for line in top.lines if line != table.header_line]
@@ -140,8 +140,9 @@ def _has_leading_zeros(characters: np.ndarray, sep: str, masks: np.ndarray) -> b
     """Whether a cell is like ``007``. The first of two ``masks`` marks what stands before cells."""
     is_before, mask = masks[:, :-2]  # Whether it is the character before such a cell.
     is_before &= np.equal(characters[1:-1], ord("0"), out=mask)
-    if is_before[:4096].mean() > 0.002:  # Cells such as 0.5 are common, so rule them out at once.
-        is_before &= np.greater_equal(characters[2:], ord("0"), out=mask)
+    is_before &= np.greater_equal(characters[2:], ord("0"), out=mask)  # Rules out 0.5 early.
+    if not is_before.any() and characters[0] != ord("0"):
+        return False
     at = np.flatnonzero(is_before)
     at = at[characters[at] >= 0] + 2  # Not the 01 of 2024年01月.
     if characters[0] == ord("0"):
@@ -154,6 +155,8 @@ def _has_leading_zeros(characters: np.ndarray, sep: str, masks: np.ndarray) -> b
 
 
 def _has_empty_rows(frame: pd.DataFrame) -> bool:
+    if any(dtype in (np.int64, bool) for dtype in frame.dtypes):  # These have no missing value.
+        return False
     for at in np.argsort([dtype.kind == "O" for dtype in frame.dtypes]):  # Numbers are quicker.
         cells = frame.iloc[:, at]
         is_empty = cells.isna() | (cells == "") if cells.dtype.kind == "O" else cells.isna()
