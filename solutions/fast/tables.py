@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from solutions import files, table_layout
-from solutions.table_layout import SPACES, Rows
+from solutions.table_layout import SPACES
 from solutions.tables import Csv, ReadOptions, Table, parse_csv, split_at_header
 
 _BLOCK_BYTES = 2**20  # It stays in the processor's cache, and threads seldom wait for each other.
