@@ -107,7 +107,7 @@ def _check_rest(csv: _CsvFile, whole: list[int]) -> tuple[int, bool]:
             # This counts spaces, quotation marks, NUL and all that is not ASCII as line ends.
             lines = np.count_nonzero(np.less_equal(characters, ord('"'), out=mask))
             has_others = separators != lines * (width - 1)
-            if has_others or 0 in whole:  # Otherwise, whole numbers start only after a separator.
+            if has_others or 0 in whole:  # Otherwise, a whole number follows a separator.
                 is_edge |= mask
             if has_others:  # The block has some of those, so look closer.
                 _require(b"\0" not in block)

@@ -151,6 +151,18 @@ def test_a_tidy_file_is_read_by_the_fast_path(path, monkeypatch, sep, end, city)
     assert frame.iloc[-1].tolist() == [1, "Rome", "02134"]
 
 
+@pytest.mark.parametrize("cell", ["007", " 007", '"007"'])
+@pytest.mark.parametrize("column", [0, 1, 2])
+def test_the_fast_path_keeps_leading_zeros_wherever_they_stand(path, monkeypatch, column, cell):
+    monkeypatch.setattr(fast_tables, "_BLOCK_BYTES", 0)
+    for row in range(120, 130):  # In one of these, the cell opens a block.
+        rows = [["12" if at == column else "0.5" for at in range(3)] for _ in range(140)]
+        rows[row][column] = cell
+        path.write_text("\n".join(map(",".join, ["abc", *rows])))
+        cells = fast_tables.read_tidy_file(path, ReadOptions()).frame.iloc[:, column]
+        assert (cells[0], cells[row]) == ("12", "007")
+
+
 def test_mistakes_far_down_a_long_table(path):
     start = "id,x\n" + "12,0.5\n" * 3000
     path.write_bytes(f"{start}007,oops\n".encode())
