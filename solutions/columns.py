@@ -10,6 +10,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
@@ -140,6 +141,11 @@ class Column:
         has_case = _case_matters(self.values)
         usual: dict[str, str] = {}
         return {text: usual.setdefault(_tidied(text, has_case), text) for text in by_count}
+
+    def group_names(self) -> NDArray[np.object_]:
+        """Each row's group, spelt one way: ``ann`` for ``Ann`` and ``ANN.``. All must have one."""
+        self.check_filled("group")
+        return np.array([_tidied(text, has_case=False) for text in self.values], object)[self.codes]
 
     def indices_in(self, known: Sequence[Any]) -> Integers:
         """Where each cell stands among the ``known`` values, or −1.
@@ -323,12 +329,7 @@ class Columns:
     @cached_property
     def group_numbers(self) -> Integers | None:
         """Each row's group, numbered by sorted name: the order of the rows changes no split."""
-        if self.groups is None:
-            return None
-        self.groups.check_filled("group")
-        usual = self.groups.usual_spellings()
-        names = np.array([usual[text] for text in self.groups.values], dtype=object)
-        return np.unique(names, return_inverse=True)[1][self.groups.codes]
+        return pd.factorize(self.groups.group_names(), sort=True)[0] if self.groups else None
 
 
 def choose_columns(
@@ -367,10 +368,10 @@ def choose_columns(
         [Column.of(data, name) for name in targets],
         _find_one(data, groups, "groups"),
         _find_one(data, time, "time"),
-        set(_find(data, categorical, "for categorical=")),
+        set(find_names(data, categorical, "for categorical=")),
     )
     taken = {
-        "drop": _find(data, drop, "to drop"),
+        "drop": find_names(data, drop, "to drop"),
         "groups": [columns.groups.name] if columns.groups else [],
         "time": [columns.time.name] if columns.time else [],
     }
@@ -413,8 +414,8 @@ def check_index(data: Table, columns: Columns, *, is_split: bool) -> None:
             _check_within_groups(ids, columns)
 
 
-def _find(data: Table, given: Names, purpose: str) -> list[str]:
-    """One name or several, as a list of names that the table has."""
+def find_names(data: Table, given: Names, purpose: str) -> list[str]:
+    """One name or several, as a list. An error says for what ``purpose`` they were wanted."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     names = list(dict.fromkeys(data.name_of(name) for name in several if name is not None))
     for name in names:
@@ -432,7 +433,7 @@ def _find_targets(data: Table, target: Any) -> list[str]:
             "target takes the names of columns, not a value for each row. "
             "Give features and targets as one pair: load((X, y))."
         )
-    if names := _find(data, target, "to use as the target"):
+    if names := find_names(data, target, "to use as the target"):
         return names
     raise DataError(
         f"{data.title}: which column should be predicted?\n"
@@ -478,15 +479,20 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
     check_ids([column], groups, remedy + " a feature. If it is a quantity, rename it.")
 
 
-def check_ids(ids: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
+def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
     """Refuse an id that repeats, since a random split would part its rows.
 
     Args:
-        ids: Columns for which ``why_no_feature`` says "repeating id".
+        columns: Those to look through.
         groups: Each row's group. An id may repeat within one, as those rows stay together anyway.
         remedy: What to do, with ``{0}`` for the column's name.
         labels: Each row's class. An id that only describes the class may repeat too.
     """
+    ids = []
+    for column in columns:
+        with suppress(DataError):  # A column of lists, say, is no id.
+            if why_no_feature(column) == "repeating id":
+                ids.append(column)
     for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
         rows = pd.DataFrame({"id": column.codes, "group": groups, "label": labels})[~column.missing]
         names_class = labels is not None and rows.groupby("label")["id"].nunique().max() == 1
