@@ -5,6 +5,7 @@ and why it draws from ``RandomState``, whose numbers NumPy promises never to cha
 """
 
 import hashlib
+from itertools import compress
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -137,6 +138,56 @@ def split_rows(
 
     masks = (~in_valid & ~in_test, in_valid, in_test)
     return Split(*(np.flatnonzero(mask[group_of_row]).astype(np.int64) for mask in masks))
+
+
+def split_texts(
+    samples: list[Any],
+    own: dict[str, list[Any]],
+    plan: SplitPlan,
+    texts: Integers,
+    links: Integers,
+    labels: ArrayLike = 0,
+) -> list[list[Any]]:
+    """Split the samples of a text loader, so that no text is in two splits.
+
+    Args:
+        samples: The samples to split.
+        own: The samples of each split that the user gave.
+        plan: The fractions, the seed and the folds.
+        texts: A number for each sample's text, followed by those of ``own``. Samples that have the
+            same number stay together.
+        links: Likewise, for a second reason to stay together, such as the same translation.
+        labels: The class of each of ``samples``, for a stratified split.
+
+    Returns:
+        The training, validation and test samples. A split in ``own`` loses those that repeat an
+        earlier one, with a warning.
+
+    >>> samples, plan = ["I'm home.", "Go.", "I am home."], SplitPlan(valid=0.5, test=0, seed=0)
+    >>> split_texts(samples, {}, plan, texts=np.array([2, 0, 1]), links=np.array([7, 8, 7]))
+    [['Go.'], ["I'm home.", 'I am home.'], []]
+    """
+    count = len(samples)
+    groups = join_groups(texts[:count], links[:count])
+
+    # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
+    # size always trains, so a giant one cannot take over a held-out split.
+    sizes = np.digitize(np.bincount(groups)[groups], 10 ** np.arange(1, 10))
+    split = plan.split_rows(count, labels=10 * np.asarray(labels) + sizes, groups=groups)
+    splits = {name: [samples[row] for row in rows] for name, rows in split._asdict().items()}
+
+    for name, given in own.items():
+        earlier, rows = slice(count), slice(count, count + len(given))
+        seen = np.isin(texts[rows], texts[earlier]) | np.isin(links[rows], links[earlier])
+        if seen.any():
+            warn(
+                f"{seen.sum():,} of the {len(given):,} samples in {name}= repeat a text or a "
+                f"group of an earlier split, such as {given[seen.argmax()]!r:.80}. They are left "
+                "out, as they would make the score too good."
+            )
+        splits[name] = list(compress(given, ~seen))
+        count += len(given)
+    return list(splits.values())
 
 
 def join_groups(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:

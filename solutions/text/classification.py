@@ -5,10 +5,11 @@
 A text is cut into tokens, such as words, and the vocabulary gives each a number, its id. With the
 built-in tokenizers, 2 and 3 mark the start and the end, so "Good" has three ids. Padding fills
 each text to T, the longest length in its batch. A Language is a tokenizer and a vocabulary.
+
+On a first reading, skip ``own`` (the user's own ``valid=`` or ``test=``), ``groups`` and ``drop``.
 """
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain
@@ -16,23 +17,32 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import Column, check_ids, mostly_unique, why_no_feature
+from solutions.columns import Column, check_ids, find_names, mostly_unique
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation, decode_labels
-from solutions.splits import SplitPlan
+from solutions.splits import Integers, SplitPlan, split_texts
 from solutions.table_layout import Layout
 from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table
-from solutions.text import corpus
-from solutions.text.vocab import Language, Vocab, as_sentences, pad, padding_mask
+from solutions.text.hugging_face import PretrainedLanguage, language_from_state
+from solutions.text.tokenizers import choose_tokenizer, is_hugging_face, number_texts
+from solutions.text.vocab import (
+    Language,
+    Vocab,
+    as_sentences,
+    check_language_options,
+    pad,
+    padding_mask,
+)
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
@@ -66,20 +76,21 @@ def load_classification(
 
     Args:
         source: A DataFrame, or a file that ``tabular.read_table`` reads.
-        text: The column of texts. Without a header, columns are numbered from 0.
-        target: The column of classes, or -1 for the last.
+        text: The column of texts. Without a header, columns are numbered from 0. -1 is the last.
+        target: Likewise, the column of classes.
         tokenizer: ``"english"``, ``"chinese"``, ``"characters"``, your function from a text to a
             list of strings, or a Hugging Face tokenizer. By default, the one that suits the texts.
         batch_size: Texts in a batch.
         valid: The fraction of the distinct texts for validation, or a table of your own.
         test: Likewise, for testing.
         seed: Fixes the splits, and the order of each epoch.
-        device, num_workers, distributed, drop_last: See ``solutions.loaders.LoaderOptions``.
-        fast: Changes nothing here: there is only the plain path.
+        device, num_workers, distributed, drop_last, fast: See ``solutions.loaders.LoaderOptions``.
+            Here ``fast`` only reads a large file faster.
         folds, fold: For cross-validation: validate on part ``fold`` (from 0) of ``folds`` parts.
         groups: A column that says whose text this is, such as ``"patient_id"``. No group is then in
             two splits, and the fractions count groups.
-        drop: Columns of ids that repeat, but need not stay in one split.
+        drop: Columns such as ``"user_id"`` whose values may be in several splits. Without this or
+            ``groups``, such a column is an error.
         max_length: The most ids for a text, special ones included. The end of a longer one is cut.
         min_freq: A token gets an id if the training split has it this many times.
         max_size: The most tokens in the vocabulary, not counting the four special ones.
@@ -99,59 +110,66 @@ def load_classification(
     """
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     plan = SplitPlan(valid, test, seed, folds, fold)
-    corpus.check_language_options(min_freq, max_size, lower, max_length, tokenizer=tokenizer)
+    check_language_options(min_freq, max_size, lower, max_length, tokenizer=tokenizer)
     for argument, column in (("text", text), ("target", target)):
         if not (isinstance(column, str) or is_integer(column)):
             raise ValueError(f"{argument}={column!r}: give the name or the number of one column.")
 
-    # 1. Read the texts and their labels, and those of the user's own splits.
-    table = open_table(source, _read_options(read_options, text))
+    # 1. Read the texts and their labels. In the column of texts, "None" and "007" stay as written.
+    reading = ReadOptions.of(read_options, text_columns=[str(text)], fast=fast)
+    table = open_table(source, reading)
+    if table.name_of(text) != str(text):  # For -1: only now do we know which column that is.
+        text = table.name_of(text)
+        table = open_table(source, reading := replace(reading, text_columns=[text]))
     fitted_target = _fit_classes(table, target)
     samples = _samples_in(table, text, fitted_target)
-    like_training = _read_options(read_options, text, table.layout)
+    texts, labels = zip(*samples, strict=True)
+
+    like_training = replace(reading, like=table.layout)
     own_tables = {name: open_table(given, like_training) for name, given in plan.own.items()}
     own = {name: _samples_in(each, text, fitted_target) for name, each in own_tables.items()}
-    owners = [who for each in (table, *own_tables.values()) for who in _owners_in(each, groups)]
-    _check_ids(table, samples, owners, [text, fitted_target.name], drop)
+    all_texts = [sentence for sentence, _ in chain(samples, *own.values())]
 
     # Cut each text into tokens.
-    texts, labels = zip(*samples, strict=True)
-    language = corpus.make_language("tokenizer", tokenizer, texts, lower, max_length)
-    tokens = language.tokenize_all(each for each, _ in chain(samples, *own.values()))
+    if is_hugging_face(tokenizer):
+        language: Language = PretrainedLanguage.of(tokenizer, max_length)
+    else:
+        tokenizer = choose_tokenizer(tokenizer, texts, "tokenizer", default="english")
+        language = Language(tokenizer, bool(lower), max_length=max_length, nfc=True)
+    tokens_of = language.tokenize_all(all_texts)  # A dict, by text.
 
-    # 2. Split. Each class keeps its share, and the copies of a text stay in one split.
-    splits = corpus.split_texts(samples, own, plan, labels, owners)
+    # 2. Split. Each class keeps its share. Equal texts stay in one split, and so does each group.
+    text_numbers = group_numbers = number_texts(all_texts)
+    if groups is not None:
+        group_numbers = _number_groups([table, *own_tables.values()], groups)
+    allowed = [str(text), fitted_target.name, *find_names(table, drop, "to drop")]
+    _refuse_repeating_ids(table, allowed, group_numbers[: len(samples)], labels)
+    splits = split_texts(samples, own, plan, text_numbers, group_numbers, labels)
 
     # 3. Fit the vocabulary, on the training split only.
-    language = language.fitted((tokens[each] for each, _ in splits[0]), min_freq, max_size)
+    train, _, _ = splits
+    language = language.fitted((tokens_of[sentence] for sentence, _ in train), min_freq, max_size)
     # Only for several GPUs.
-    options.check_processes_agree("the texts", list(map(len, tokens.values())))
+    options.check_processes_agree("the texts", list(map(len, tokens_of.values())))
     options.check_processes_agree("the labels", labels)
 
     # 4. Make a Dataset of ids for each split.
     datasets = [
         TextDataset(
-            [each for each, _ in split],
-            [language.encode(tokens[each]) for each, _ in split],
+            [sentence for sentence, _ in split],
+            [language.encode(tokens_of[sentence]) for sentence, _ in split],
             [label for _, label in split],
         )
         for split in splits
     ]
 
-    # 5. Make the loaders. Training is not sorted by length, as sentence pairs are: length often
-    # goes with the class (spam is long), and each batch would then hold mostly one class.
+    # 5. Make the loaders. Unlike sentence pairs, these texts are not bucketed: length often goes
+    # with the class (spam is long), and each batch would then hold mostly one class.
     padding = partial(collate, pad_id=language.pad_id, side=language.padding_side)
     preparation = ClassificationPreparation(
         language, fitted_target.classes or [], text, table.layout
     )
     return ClassificationLoaders(*make_loaders(datasets, options, collate=padding), preparation)
-
-
-def _read_options(
-    given: dict[str, Any], text: str | int, like: Layout | None = None
-) -> ReadOptions:
-    # In a text column, "None" and "007" stay as they were written.
-    return ReadOptions.of(given, like=like, text_columns=[str(text)])
 
 
 def _fit_classes(table: Table, target: str | int) -> Target:
@@ -161,12 +179,12 @@ def _fit_classes(table: Table, target: str | int) -> Target:
             f"{len(column.values):,} different values in {len(column.cells):,} rows cannot be "
             "classes.\nName the column of classes with target=."
         )
-    is_stated = isinstance(column.cells.dtype, pd.CategoricalDtype)
+    is_category = isinstance(column.cells.dtype, pd.CategoricalDtype)
     try:
-        return fit_target(column, "classification", categorical=is_stated)
-    except DataError as error:  # Only tabular.load has categorical=.
-        theirs, ours = f'categorical=["{column.name}"]', f'dtype={{"{column.name}": "category"}}'
-        raise DataError(str(error).replace(theirs, ours)) from None
+        return fit_target(column, "classification", categorical=is_category)
+    except DataError as error:  # Its remedy is categorical=, which only tabular.load has.
+        remedy = f'dtype={{"{column.name}": "category"}}'
+        raise DataError(str(error).replace(f'categorical=["{column.name}"]', remedy)) from None
 
 
 def _samples_in(table: Table, text: str | int, target: Target) -> list[tuple[str, int]]:
@@ -177,29 +195,19 @@ def _samples_in(table: Table, text: str | int, target: Target) -> list[tuple[str
     return list(zip(_texts_in(table, text), target.encode(labels).tolist(), strict=True))
 
 
-def _owners_in(table: Table, groups: str | int | None) -> list[str]:
-    """The group of each row, if there are groups."""
-    if groups is None:
-        return []
-    column = Column.of(table, table.name_of(groups), "for groups=")
-    column.check_filled("group")
-    return [column.values[code] for code in column.codes]
+def _number_groups(tables: list[Table], groups: str | int) -> Integers:
+    """A number for the group of each row, through all the tables."""
+    columns = [Column.of(table, table.name_of(groups), "for groups=") for table in tables]
+    return pd.factorize(np.concatenate([column.group_names() for column in columns]))[0]
 
 
-def _check_ids(
-    table: Table, samples: list[tuple[str, int]], owners: list[str], used: list[Any], drop: Any
-) -> None:
-    """Look for an id that repeats among the columns that are not ``used`` or in ``drop``."""
-    used = [*used, *([drop] if isinstance(drop, str) or is_integer(drop) else drop or ())]
-    others = {*table.names, *filter(None, table.frame.index.names)} - {*map(table.name_of, used)}
-    ids = []
-    for name in sorted(map(str, others)):
-        with suppress(DataError):  # A column of lists, say, is no id.
-            if why_no_feature(column := Column.of(table, name)) == "repeating id":
-                ids.append(column)
-    texts, labels = zip(*samples, strict=True)  # The copies of a text stay together.
+def _refuse_repeating_ids(table: Table, allowed: list[str], groups: Integers, labels: Any) -> None:
+    """Refuse a column such as ``patient_id``, if one of its values could be in two splits."""
+    names = [*table.names, *(str(name) for name in table.frame.index.names if name)]
+    # Two columns with one name cannot be looked up, and need not stop the load.
+    others = [name for name in names if name not in allowed and table.names.count(name) < 2]
     remedy = 'Pass groups="{0}" to keep each in one split, or drop=["{0}"] if that does not matter.'
-    check_ids(ids, owners[: len(texts)] or texts, remedy, labels)
+    check_ids([Column.of(table, name) for name in others], groups, remedy, labels)
 
 
 def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:
@@ -247,7 +255,8 @@ def collate(samples: Sequence[dict[str, Any]], pad_id: int, side: str) -> dict[s
     >>> batch["input_ids"].tolist(), batch["attention_mask"].tolist()
     ([[2, 7, 3], [2, 3, 1]], [[1, 1, 1], [1, 1, 0]])
     """
-    ids, lengths = pad([sample["input_ids"] for sample in samples], pad_id, True, side)
+    rows = [sample["input_ids"] for sample in samples]
+    ids, lengths = pad(rows, pad_id, batch_first=True, side=side)
     # From the lengths, because some tokenizers pad with an id that also ends each text.
     mask = (~padding_mask(lengths, ids.shape[1])).long()
     batch = {"input_ids": ids, "attention_mask": mask.flip(1) if side == "left" else mask}
@@ -329,7 +338,8 @@ class ClassificationPreparation(BasePreparation):
         """
         texts: Iterable[tuple[str, int]]
         if isinstance(source, str | Path | pd.DataFrame):
-            pieces = TablePieces(source, _read_options(read_options, self.text, self.layout))
+            reading = ReadOptions.of(read_options, like=self.layout, text_columns=[str(self.text)])
+            pieces = TablePieces(source, reading)
             texts = RowDataset(pieces, partial(_texts_in, text=self.text, may_be_empty=True))
         else:
             texts = [(each, index) for index, each in enumerate(as_sentences(source))]
@@ -367,6 +377,6 @@ class ClassificationPreparation(BasePreparation):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
-        language = corpus.language_from_state(state["language"])
+        language = language_from_state(state["language"])
         layout = Layout(**state["layout"]) if state["layout"] else None
         return cls(language, state["classes"], state["text"], layout)

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from solutions.errors import DataError, warn
-from solutions.text.tokenizers import is_hugging_face
-from solutions.text.vocab import Language, UnsavedTokenizer, Vocab
+from solutions.text.tokenizers import UnsavedTokenizer, is_hugging_face
+from solutions.text.vocab import Language, Vocab
 
 # A tokenizer without a limit reports a model_max_length of about 10**30.
 _NO_LIMIT = 10**9
@@ -29,7 +29,7 @@ class PretrainedLanguage(Language):
     checksum: int = 0  # To recognise the tokenizer when it is handed back.
 
     @classmethod
-    def of(cls, tokenizer: Any, max_length: int | None, is_target: bool) -> Self:
+    def of(cls, tokenizer: Any, max_length: int | None, is_target: bool = False) -> Self:
         """From a tokenizer of ``transformers``, or a ``tokenizers.Tokenizer``."""
         tokens = {id_: token for token, id_ in tokenizer.get_vocab().items()}
         itos = [tokens.get(id_, f"<unused {id_}>") for id_ in range(max(tokens) + 1)]
@@ -122,6 +122,11 @@ class PretrainedLanguage(Language):
             f"training, so it would give other ids.\nPass the tokenizer of "
             f"{self.state()['hugging_face']}, loaded as it was then."
         )
+
+
+def language_from_state(state: dict[str, Any]) -> Language:
+    """Rebuild either kind of ``Language`` from what its ``state`` returned."""
+    return (PretrainedLanguage if "hugging_face" in state else Language).from_state(state)
 
 
 def _pad_id(tokenizer: Any) -> int:

@@ -26,12 +26,25 @@ from solutions.errors import check_switch
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
-from solutions.splits import SplitPlan
-from solutions.text import corpus
+from solutions.splits import Integers, SplitPlan, split_texts
+from solutions.text.hugging_face import PretrainedLanguage, language_from_state
 from solutions.text.pair_files import Pair, PairSource, gather_pairs, read_sources
-from solutions.text.vocab import PAD, Language, Vocab, as_sentences, pad, padding_mask
+from solutions.text.tokenizers import choose_tokenizer, is_hugging_face, number_texts
+from solutions.text.vocab import (
+    PAD,
+    Language,
+    Vocab,
+    as_sentences,
+    check_language_options,
+    pad,
+    padding_mask,
+)
 
 IdPair = tuple[list[int], list[int]]
+
+# More sources than this with one target are not paraphrases: the target is a stock reply, such as
+# "Yes.", which is like a class. In Tatoeba's English–Chinese file, no target has more than 8.
+_MOST_PARAPHRASES = 20
 
 
 def load(
@@ -102,7 +115,7 @@ def load(
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     plan = SplitPlan(valid, test, seed, folds, fold)
     tokenizers = {"source_tokenizer": source_tokenizer, "target_tokenizer": target_tokenizer}
-    corpus.check_language_options(min_freq, max_size, lower, max_length, **tokenizers)
+    check_language_options(min_freq, max_size, lower, max_length, **tokenizers)
     check_switch("batch_first", batch_first)
 
     # 1. Read the pairs, and those of the user's own splits.
@@ -111,36 +124,39 @@ def load(
     own = {name: read(given) for name, given in plan.own.items()}
 
     # Cut each sentence into tokens. A Language is a tokenizer and, after step 3, a vocabulary.
+    source_language = _choose_language("source", source_tokenizer, pairs, lower, max_length)
+    target_language = _choose_language("target", target_tokenizer, pairs, lower, max_length)
     sources, targets = zip(*chain(pairs, *own.values()), strict=True)
-    make_language = partial(corpus.make_language, lower=lower, max_length=max_length)
-    source_language = make_language("source_tokenizer", source_tokenizer, sources[: len(pairs)])
-    target_language = make_language("target_tokenizer", target_tokenizer, targets[: len(pairs)])
-    source_tokens = source_language.tokenize_all(sources)
-    target_tokens = target_language.tokenize_all(targets)
+    tokens_of_source = source_language.tokenize_all(sources)  # A dict, by sentence.
+    tokens_of_target = target_language.tokenize_all(targets)
 
-    # 2. Split by source, so that the model is never tested on a sentence that it trained on.
-    # Sources that have the same translation stay together too.
-    train_pairs, valid_pairs, test_pairs = corpus.split_texts(pairs, own, plan)
+    # 2. Split. Pairs with the same source stay together, so that no test sentence was trained on.
+    # So do those with the same target: to learn "I am home." is to learn "I'm home." too.
+    source_numbers = number_texts(sources)
+    target_numbers = _number_targets(targets, source_numbers)
+    train_pairs, valid_pairs, test_pairs = split_texts(
+        pairs, own, plan, source_numbers, target_numbers
+    )
 
     # 3. Fit the vocabularies, on the training split only. A vocabulary gives each token its id.
     source_language = source_language.fitted(
-        (source_tokens[source] for source, _ in train_pairs), min_freq, max_size
+        (tokens_of_source[source] for source, _ in train_pairs), min_freq, max_size
     )
     target_language = target_language.fitted(
-        (target_tokens[target] for _, target in train_pairs), min_freq, max_size
+        (tokens_of_target[target] for _, target in train_pairs), min_freq, max_size
     )
 
     # 4. Make a Dataset of ids for each split.
     def dataset(pairs: list[Pair]) -> PairDataset:
         return PairDataset(
             pairs,
-            [source_language.encode(source_tokens[source]) for source, _ in pairs],
-            [target_language.encode(target_tokens[target]) for _, target in pairs],
+            [source_language.encode(tokens_of_source[source]) for source, _ in pairs],
+            [target_language.encode(tokens_of_target[target]) for _, target in pairs],
         )
 
     def longest_first(pair: Pair) -> tuple[int, int]:
         """Evaluation is not shuffled, so sorting it once keeps the padding small."""
-        return -len(source_tokens[pair[0]]), -len(target_tokens[pair[1]])
+        return -len(tokens_of_source[pair[0]]), -len(tokens_of_target[pair[1]])
 
     train_set = dataset(train_pairs)
     valid_set = dataset(sorted(valid_pairs, key=longest_first))
@@ -169,6 +185,25 @@ def load(
         fast=partial(fast_text.padded_batches, **layout) if fast_text else None,
     )
     return PairLoaders(*loaders, Preparation(source_language, target_language, bool(batch_first)))
+
+
+def _choose_language(
+    side: str, choice: Any, pairs: list[Pair], lower: bool, max_length: int | None
+) -> Language:
+    """The Language of the ``"source"`` or the ``"target"``, with the tokenizer that suits it."""
+    if is_hugging_face(choice):
+        return PretrainedLanguage.of(choice, max_length, is_target=side == "target")
+    column, default = (0, "english") if side == "source" else (1, "chinese")
+    sentences = [pair[column] for pair in pairs]
+    tokenizer = choose_tokenizer(choice, sentences, f"{side}_tokenizer", default)
+    return Language(tokenizer, bool(lower), max_length=max_length, nfc=True)
+
+
+def _number_targets(targets: Sequence[str], source_numbers: Integers) -> Integers:
+    """A number for each target, above those of the sources. A stock reply takes its source's."""
+    numbers = len(targets) + number_texts(targets)
+    source_counts = np.bincount(np.unique([source_numbers, numbers], axis=1)[1])
+    return np.where(source_counts[numbers] > _MOST_PARAPHRASES, source_numbers, numbers)
 
 
 class PairLoaders(Loaders["Preparation"]):
@@ -490,5 +525,5 @@ class Preparation(BasePreparation):
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
-        source, target = (corpus.language_from_state(state[side]) for side in ("source", "target"))
+        source, target = (language_from_state(state[side]) for side in ("source", "target"))
         return cls(source, target, bool(state.get("batch_first")))

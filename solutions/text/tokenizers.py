@@ -1,12 +1,17 @@
-"""Cut a sentence into tokens, and join tokens into a sentence. Nothing is downloaded."""
+"""Cut a sentence into tokens, compare sentences, and join tokens again. Nothing is downloaded."""
 
 import functools
 import re
+import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
 from typing import Any
 
-from solutions.errors import warn
+import numpy as np
+from numpy.typing import NDArray
+
+from solutions.errors import DataError, warn
 
 Tokenizer = Callable[[str], Iterable[str]]
 
@@ -206,6 +211,55 @@ def _suited(name: str, sentences: Sequence[str]) -> str:
     if name == "chinese" and share(_CHINESE) < 0.1 and not all(map(str.isascii, sample)):
         return "english"
     return name
+
+
+# A tokenizer of the user's own.
+
+
+@dataclass(frozen=True)
+class UnsavedTokenizer:
+    """Holds the place of a tokenizer that JSON could only name, so that no other is used."""
+
+    description: str
+
+    def __call__(self, sentence: str) -> list[str]:
+        raise self.error()
+
+    def error(self) -> DataError:
+        return DataError(
+            f"This preparation was saved with the tokenizer {self.description}, and JSON cannot "
+            "hold code.\nPass it again: load_preparation(path).with_tokenizers(source=f), "
+            "or target=f, or both. For text classification: .with_tokenizer(f)."
+        )
+
+
+def checked_tokens(result: Any, sentence: str) -> list[str]:
+    """What a user's tokenizer made of ``sentence``, as a list. Only strings are accepted."""
+    # Looping over a dict would give its keys, a string its letters, and a set any order.
+    is_list_like = isinstance(result, Iterable) and not isinstance(result, str | Mapping | Set)
+    tokens = list(result) if is_list_like else []
+    if not is_list_like or not all(isinstance(token, str) for token in tokens):
+        raise TypeError(
+            f"The tokenizer turned {sentence!r:.60} into {result!r:.80}, but it must return a list "
+            "of strings.\nFor a Hugging Face tokenizer, pass the tokenizer itself."
+        )
+    return [str(token) for token in tokens]  # NumPy's strings, say, become Python's.
+
+
+# Texts that count as the same.
+
+
+def number_texts(texts: Iterable[str]) -> NDArray[np.int64]:
+    """A number for each text, in sorted order. Case, spacing and final punctuation do not count.
+
+    >>> number_texts(["Run.", "Go.", "run !"]).tolist()
+    [1, 0, 1]
+    """
+    # NFC, because "é" can be written as one character or as two.
+    plain = [tidy_spaces(unicodedata.normalize("NFC", text.casefold())) for text in texts]
+    stems = {text: text.rstrip(" .!?…。．！？") or text for text in sorted(set(plain))}
+    numbers = {stem: number for number, stem in enumerate(dict.fromkeys(stems.values()))}
+    return np.array([numbers[stems[text]] for text in plain])
 
 
 # Joining tokens again. Cutting loses the spaces, so this is a good guess at them.

@@ -3,7 +3,7 @@
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -13,8 +13,16 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from solutions.errors import DataError
-from solutions.text.tokenizers import BUILT_IN, Tokenizer, check_tokenizer, join_tokens
+from solutions.errors import DataError, check_count, check_switch
+from solutions.text.tokenizers import (
+    BUILT_IN,
+    Tokenizer,
+    UnsavedTokenizer,
+    check_tokenizer,
+    checked_tokens,
+    is_hugging_face,
+    join_tokens,
+)
 
 # An unknown token, padding, the start of a sentence and its end.
 SPECIALS = ["<unk>", "<pad>", "<SOS>", "<EOS>"]
@@ -172,7 +180,7 @@ class Language:
         """Cut first and lower the case afterwards, because capitals show where sentences begin."""
         sentence = unicodedata.normalize("NFC", sentence) if self.nfc else sentence
         result: Any = self.tokenizer(sentence)
-        tokens = result if self.built_in else _checked_tokens(result, sentence)
+        tokens = result if self.built_in else checked_tokens(result, sentence)
         if self.max_length:
             tokens = tokens[: self.max_length - 2]
         return [token.lower() for token in tokens] if self.lower else tokens
@@ -286,33 +294,23 @@ class Language:
         return replace(self, tokenizer=chosen)
 
 
-@dataclass(frozen=True)
-class UnsavedTokenizer:
-    """Holds the place of a tokenizer that JSON could only name, so that no other is used."""
-
-    description: str
-
-    def __call__(self, sentence: str) -> list[str]:
-        raise self.error()
-
-    def error(self) -> DataError:
-        return DataError(
-            f"This preparation was saved with the tokenizer {self.description}, and JSON cannot "
-            "hold code.\nPass it again: load_preparation(path).with_tokenizers(source=f), "
-            "or target=f, or both. For text classification: .with_tokenizer(f)."
+def check_language_options(
+    min_freq: int, max_size: int | None, lower: bool, max_length: int | None, **tokenizers: Any
+) -> None:
+    """Refuse bad values, and options that would have no effect on these tokenizers."""
+    for argument, choice in tokenizers.items():
+        check_tokenizer(argument, choice)
+    check_count("min_freq", min_freq)
+    check_switch("lower", lower)
+    if max_size is not None:
+        check_count("max_size", max_size)
+    if max_length is not None:
+        check_count("max_length", max_length, least=3)  # <SOS>, a token and <EOS>.
+    if all(map(is_hugging_face, tokenizers.values())) and (min_freq > 1 or max_size or lower):
+        raise ValueError(
+            "A Hugging Face tokenizer brings its own vocabulary: leave out min_freq=, max_size= "
+            "and lower=."
         )
-
-
-def _checked_tokens(result: Any, sentence: str) -> list[str]:
-    # Looping over a dict would give its keys, a string its letters, and a set any order.
-    is_list_like = isinstance(result, Iterable) and not isinstance(result, str | Mapping | Set)
-    tokens = list(result) if is_list_like else []
-    if not is_list_like or not all(isinstance(token, str) for token in tokens):
-        raise TypeError(
-            f"The tokenizer turned {sentence!r:.60} into {result!r:.80}, but it must return a list "
-            "of strings.\nFor a Hugging Face tokenizer, pass the tokenizer itself."
-        )
-    return [str(token) for token in tokens]  # NumPy's strings, say, become Python's.
 
 
 def as_sentences(sentences: str | Iterable[str]) -> list[str]:

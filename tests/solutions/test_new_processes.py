@@ -128,6 +128,7 @@ def test_a_library_is_not_imported_until_it_is_needed(run, list_file, code, libr
 
 WATCH_A_PLAIN_LOAD = """
 from solutions import data, image_folder, paddle_style, tabular, text, vision
+sys.modules["solutions.tables"]._LARGE_BYTES *= 0  # Even a small file is one for the fast reader.
 files = set()
 sys.setprofile(lambda frame, *_: files.add(frame.f_globals.get("__name__", "")))
 next(iter(eval(load).train))
@@ -138,18 +139,20 @@ print(*(name for name in files if name.startswith("solutions.") and ".data" not 
 
 
 @pytest.mark.parametrize(
-    "load",
+    ("most", "load"),
     [
-        "image_folder.load(list_file.with_name('images'), 8, fast=False)",
-        "paddle_style.load(list_file, fast=False)",
-        "vision.load('fashion-mnist-starter', fast=False)",
-        "tabular.load(data.locate('penguins'), 'species', fast=False)",
-        "text.load(data.locate('tatoeba-starter'), target_tokenizer='characters', fast=False)",
+        (10, "image_folder.load(list_file.with_name('images'), 8, fast=False)"),
+        (10, "paddle_style.load(list_file, fast=False)"),
+        (10, "vision.load('fashion-mnist-starter', fast=False)"),
+        (10, "tabular.load(data.locate('penguins'), 'species', fast=False)"),
+        (9, "text.load(data.locate('tatoeba-starter'), target_tokenizer='characters', fast=False)"),
+        # It needs all that a table does, and the two files from text to ids.
+        (12, "text.load_classification(list_file, 0, 1, sep=' ', fast=False)"),
     ],
 )
-def test_a_plain_load_runs_through_ten_files_at_most_and_imports_no_fast_path(run, list_file, load):
+def test_a_plain_load_runs_through_few_files_and_imports_no_fast_path(run, list_file, most, load):
     files = run(WATCH_A_PLAIN_LOAD, load=load, list_file=list_file).split()
-    assert "solutions.loaders" in files and len(files) <= 10, files
+    assert "solutions.loaders" in files and len(files) <= most, files
 
 
 WITHOUT_FAST = """

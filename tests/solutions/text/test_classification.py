@@ -101,7 +101,7 @@ def test_texts_that_look_like_numbers_or_missing_values_stay_as_written(tmp_path
     path = tmp_path / "sms.tsv"
     path.write_text("".join(f"{'ab'[i % 2]}\t{each}\n" for i, each in enumerate(texts)), "utf-8")
     assert text.load_classification(path, 1, 0, header=False, **WHOLE).train.dataset.texts == texts
-    loaders = text.load_classification(path, 1, 0, header=False, dtype={0: str}, **WHOLE)
+    loaders = text.load_classification(path, -1, 0, header=False, dtype={0: str}, **WHOLE)
     assert loaders.train.dataset.texts == texts
 
 
