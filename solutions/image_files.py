@@ -130,12 +130,13 @@ def split_samples(
 
     pool = splits["train"]
     labels = np.array([label for _, label in pool]).reshape(len(pool), -1)
+    are_classes = labels.shape[1] == 1 and labels.dtype != object  # Not several, and not masks.
     together: Any = [keys[path] for path, _ in pool]
     if groups:
         together = join_groups([groups[path] for path, _ in pool], together)
     rows = SplitPlan(valid, test, plan.seed, plan.folds, plan.fold).split_rows(
         len(pool),
-        labels=labels[:, 0] if labels.shape[1] == 1 else None,  # A list file may have several.
+        labels=labels[:, 0] if are_classes else None,
         groups=together,
         by_hash=True,
     )
@@ -266,16 +267,19 @@ def to_upright_rgb(image: Image.Image, bits: int | None = 16) -> Image.Image:
             "Scale them yourself, and save the image with 8 or 16 bits."
         )
     values = _sixteen_bit_values(image) if image.mode.startswith("I;16") or bits != 16 else None
-    image.load()  # Pillow turns a TIFF as it loads, so the orientation is read afterwards.
-    turn = _turn(image)
-    if values is not None:
-        image = _to_eight_bits(image, values, bits)
-    if image.has_transparency_data:
-        page = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(page, image.convert("RGBA"))
-    if image.mode != "RGB":
-        image = image.convert("RGB")
-    return image if turn is None else image.transpose(turn)
+    image.load()
+    pixels = image if values is None else _to_eight_bits(image, values, bits)
+    if pixels.has_transparency_data:
+        page = Image.new("RGBA", pixels.size, "white")
+        pixels = Image.alpha_composite(page, pixels.convert("RGBA"))
+    return set_upright(image, pixels if pixels.mode == "RGB" else pixels.convert("RGB"))
+
+
+def set_upright(file: Image.Image, pixels: Image.Image | None = None) -> Image.Image:
+    """Turn the file's image, or ``pixels`` that were converted from it, as its EXIF tag says."""
+    file.load()  # Pillow turns a TIFF as it loads, so the orientation is read afterwards.
+    pixels, turn = pixels or file, _turn(file)
+    return pixels if turn is None else pixels.transpose(turn)
 
 
 def is_upright(image: Image.Image) -> bool:
@@ -319,9 +323,7 @@ def fit_bits(splits: SplitSamples, map: Map = map) -> int | None:
     """
     paths = [path for part in splits.values() for path, _ in part]
     paths = [path for path in paths if not path.name.lower().endswith((".jpg", ".jpeg"))]
-    peaks = {
-        path: peak for path, peak in zip(paths, map(highest_value, paths), strict=True) if peak
-    }
+    peaks = dict(zip(paths, map(_highest_value, paths), strict=True))
     highest = max((peaks.get(path, 0) for path, _ in splits["train"]), default=0)
     bits = min(depth for depth in _DEPTHS if highest < 2**depth) if highest else None
     for path, peak in peaks.items():
@@ -338,7 +340,7 @@ def check_bits(bits: int | None) -> None:
         raise ValueError(f"bits={bits!r}: give the bits that a 16-bit file uses, such as 12.")
 
 
-def highest_value(path: Path) -> int:
+def _highest_value(path: Path) -> int:
     """The highest value of a 16-bit file, and 0 for any other."""
     with suppress(DataError), opened(path) as image:  # Reading it will say what is wrong.
         if (values := _sixteen_bit_values(image)) is not None and _stated_bits(image) == 16:

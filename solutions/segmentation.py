@@ -6,28 +6,31 @@ A line of a segmentation list file has two paths, as in ``images/1.jpg masks/1.p
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from random import Random
 from typing import Any, Literal
 
 import numpy as np
 import torch
-from PIL import ImageOps
 from torch import Tensor
 from torchvision import tv_tensors
 from torchvision.ops import masks_to_boxes
 from torchvision.transforms import v2
 
 from solutions import vision
-from solutions.errors import DataError, check_count, check_seed
+from solutions.errors import DataError, check_count, check_seed, check_switch
 from solutions.image_dataset import ImageLoaders, check_normalize, errors_name_file
 from solutions.image_files import (
+    SplitSamples,
     check_bits,
     fit_bits,
     height_and_width,
     opened,
     read_image,
+    set_upright,
     split_samples,
 )
 from solutions.image_folder import Preparation
@@ -47,9 +50,6 @@ from solutions.splits import SplitPlan
 
 __all__ = ["SCENE_CLASSES", "load", "read_list", "read_mask", "scenes"]
 
-_PAIRS_TO_CHECK = 8  # For swapped columns.
-_MANY_VALUES = 32  # Few masks have more classes than this, and few images have fewer greys.
-
 
 def load(
     list_file: str | Path,
@@ -65,6 +65,7 @@ def load(
     num_workers: int = 0,
     augment: Callable[..., Any] | bool | None = True,
     normalize: Any = None,
+    binary: bool | None = None,
     bits: int | None = None,
     root: str | Path | None = None,
     encoding: str | None = None,
@@ -78,8 +79,8 @@ def load(
         size: ``(height, width)``, or the side of a square. The whole image is resized to it, and
             its mask with nearest interpolation.
         batch_size: Images in a batch.
-        valid: The fraction held out for validation, or a list file of its own.
-        test: Likewise, for testing.
+        valid: The fraction used for validation, or a list file of its own.
+        test: The fraction used for testing, or a list file of its own.
         folds: For cross-validation: cut what ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
@@ -89,16 +90,18 @@ def load(
             v2 transform, which is called once as ``augment(image, mask)`` and must leave the image
             uint8. New borders get class 0, unless it has ``fill={Mask: 255, "others": 0}``.
         normalize: ``(mean, std)`` or ``"imagenet"``. By default, images stay in 0…1.
+        binary: ``True`` makes the dark pixels of a mask class 0, and the bright ones class 1.
+            ``False`` keeps the files' own numbers, so 255 can mean "ignore this pixel". By
+            default it is ``True`` if the training masks are black (0) and white (255).
         bits: How many bits the 16-bit images use. By default it is fitted on the training split.
         root: The folder that the paths count from. By default, the list file's.
-        encoding: Of the list files.
+        encoding: The encoding of the list files, such as "gbk".
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
 
     Returns:
         ``.train``, ``.valid`` and ``.test``: DataLoaders of RGB float32 ``[B, 3, H, W]``, with
-        int64 masks ``[B, H, W]`` of the files' own numbers. But if all masks hold only 0 and 255,
-        those are two classes, 0 and 1. Also ``.skipped`` and ``.preparation``.
+        int64 masks ``[B, H, W]`` of class numbers. Also ``.skipped`` and ``.preparation``.
 
     >>> import tempfile
     >>> from PIL import Image
@@ -115,37 +118,35 @@ def load(
     plan = SplitPlan(valid, test, seed, folds, fold)
     size = height_and_width(size)
     check_bits(bits)
+    check_switch("binary", binary or False)
     if normalize is True:
         raise ValueError('normalize=True is not offered here. Give (mean, std) or "imagenet".')
     statistics = check_normalize(normalize)
     random_steps = _random_steps(augment)
 
     # 1. Read: an (image, mask) pair of paths for each line.
-    files = lists_by_split(list_file, plan.own)
-    lists = {split: read_list(file, root=root, encoding=encoding) for split, file in files.items()}
-    for split, listed in lists.items():
-        _check_column_order(files[split], listed)
-    white_is_one = _are_black_and_white(mask for listed in lists.values() for _, mask in listed)
+    pairs = {}
+    for split, file in lists_by_split(list_file, plan.own).items():
+        pairs[split] = read_list(file, root=root, encoding=encoding)
+        _check_column_order(file, pairs[split])
 
-    # 2. Split, by the image of each pair. Copies of an image stay in one split.
-    samples = {split: [(pair[0], pair) for pair in listed] for split, listed in lists.items()}
-    splits, copies = split_samples(samples, plan)
-    pairs = {split: [pair for _, pair in part] for split, part in splits.items()}
+    # 2. Split. Copies of an image stay in one split.
+    splits, copies = split_samples(pairs, plan)
 
-    # 3. Fit. These steps resize a Mask too, but never scale or normalize it.
+    # 3. Fit, on the training split. The other splits are only checked.
     bits = bits or fit_bits(splits)
+    binary = _fit_binary(splits) if binary is None else binary
     steps = [v2.Resize(size), v2.ToDtype(torch.float32, scale=True)]
     steps += [v2.Normalize(*statistics)] if statistics else []
     mean, std = statistics or (None, None)
-    preparation = Preparation(classes=[], size=size, mean=mean, std=std, bits=bits, crop=False)
+    # For new images, later. The batches do not need it.
+    preparation = Preparation(classes=None, size=size, mean=mean, std=std, bits=bits, crop=False)
 
     # 4. Datasets. Only the first one augments.
     datasets = [
-        SegmentationDataset(
-            pairs["train"], v2.Compose([*random_steps, *steps]), white_is_one, bits
-        ),
-        SegmentationDataset(pairs["valid"], v2.Compose(steps), white_is_one, bits),
-        SegmentationDataset(pairs["test"], v2.Compose(steps), white_is_one, bits),
+        SegmentationDataset(splits["train"], v2.Compose(random_steps + steps), binary, bits),
+        SegmentationDataset(splits["valid"], v2.Compose(steps), binary, bits),
+        SegmentationDataset(splits["test"], v2.Compose(steps), binary, bits),
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
@@ -154,11 +155,11 @@ def load(
 
 @dataclass(eq=False, repr=False)
 class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
-    """Reads an image and its mask, and gives both to ``transform`` in one call."""
+    """A Dataset that reads an image and its mask, and gives both to ``transform`` in one call."""
 
     pairs: Sequence[tuple[Path, Path]]
     transform: Callable[..., Any]
-    white_is_one: bool = False
+    binary: bool = False
     bits: int | None = None
 
     def __len__(self) -> int:
@@ -167,8 +168,8 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         image_path, mask_path = self.pairs[index]
         image, mask = read_image(image_path, bits=self.bits), read_mask(mask_path)
-        if self.white_is_one:  # Before the transform, which may fill new borders with 255.
-            mask[mask == 255] = 1
+        if self.binary:  # Before the transform, which may fill new borders with 255.
+            mask = (mask > mask.max() / 2).long()
         if image.shape[1:] != mask.shape:
             raise DataError(
                 f"{mask_path}: the mask's height and width are {list(mask.shape)}, but those of "
@@ -177,6 +178,7 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
             )
         # The sampler sends a seed with each index, so that a run can be repeated exactly.
         with seeded_by(index), errors_name_file(image_path, image):
+            # The type Mask tells v2 to move it with the image, but never to change its numbers.
             image, mask = self.transform(tv_tensors.Image(image), tv_tensors.Mask(mask))
         return image.as_subclass(Tensor), mask.as_subclass(Tensor).long()
 
@@ -271,48 +273,59 @@ def _mask_values(path: str | Path) -> np.ndarray:
         if file.format in ("JPEG", "MPO"):
             raise DataError(f"a JPEG cannot be a mask, because it changes the numbers.\n{remedy}")
         # No `convert`: it would replace a palette's indices, the classes, with their colours.
-        numbers = np.atleast_3d(np.asarray(ImageOps.exif_transpose(file)))
+        numbers = np.atleast_3d(np.asarray(set_upright(file)))
         channels = numbers[..., :-1] if file.mode.endswith("A") else numbers
         if file.mode == "F" or (channels != numbers[..., :1]).any():
             raise DataError(f"this mask holds colours or floats, not class numbers.\n{remedy}")
     return numbers[..., 0]
 
 
-def _are_black_and_white(masks: Iterable[Path]) -> bool:
-    """Then 255 is the second class. With only one class, it could not be the mark for "ignore"."""
-    for path in masks:
-        values = _mask_values(path)
-        others = values[(values != 0) & (values != 255)]
-        if values.dtype == bool or not others.size:
-            continue
-        if 200 <= others.max() < 255 and (values == 255).sum() > others.size:
-            raise DataError(
-                f"{path}: this mask is black and white, but has greys such as {others.max()}, as "
-                "after resizing or saving as JPEG. Each grey would be a class.\n"
-                "Save the masks with only two values, such as (mask > 127) * 255."
-            )
+def _fit_binary(splits: SplitSamples) -> bool:
+    """Whether 255 is the object, as in black and white masks, and not the mark for "ignore"."""
+    # Up to 25 training masks vote, so that one unusual file cannot decide. Empty ones do not vote.
+    paths = sorted(mask for _, mask in splits["train"])
+    Random(0).shuffle(paths)
+    masks = islice(filter(np.any, map(_mask_values, paths)), 25)
+    votes = [_looks_black_and_white(mask) for mask in masks]
+    if sum(votes) < len(votes) / 2:
         return False
+    for path in (mask for part in splits.values() for _, mask in part):
+        if (greys := _greys(_mask_values(path))).size:
+            raise DataError(
+                f"{path}: the training masks look black and white, but this one has greys such as "
+                f"{greys.max()}.\nIf 255 is the object, and the greys come from resizing or "
+                'editing, pass binary=True. If they are classes, and 255 means "ignore", pass '
+                "binary=False."
+            )
     return True
 
 
+def _looks_black_and_white(mask: np.ndarray) -> bool:
+    """It may have a few stray pixels, or light greys from resizing. Few class numbers reach 200."""
+    greys = _greys(mask)
+    return bool(greys.size <= (mask == 255).sum() / 100 or 200 <= greys.max() < 255)
+
+
+def _greys(mask: np.ndarray) -> np.ndarray:
+    """The values that are neither black nor white. In a 1-bit file, white is True."""
+    white = True if mask.dtype == bool else 255
+    return mask[(mask != 0) & (mask != white)]
+
+
 def _check_column_order(list_file: Path, pairs: list[tuple[Path, Path]]) -> None:
-    """A grey PNG passes as a mask. But a mask has few values and large flat areas."""
+    """A grey image would pass as a mask. But an image has many values, and a mask has few."""
 
-    def is_swapped(pair: tuple[Path, Path]) -> bool:
-        second = _mask_values(pair[1])
-        if (count := len(np.unique(second))) <= _MANY_VALUES:
-            return False
-        with opened(pair[0]) as file:
-            first = np.asarray(file)
-        is_flatter = 2 * np.mean(np.diff(first, axis=1) != 0) < np.mean(np.diff(second) != 0)
-        return bool(is_flatter) and 2 * len(np.unique(first)) < count
+    def has_many_values(path: Path) -> bool:
+        with opened(path) as file:
+            return len(np.unique(np.asarray(file))) > 32
 
-    sample = pairs[:: math.ceil(len(pairs) / _PAIRS_TO_CHECK)]
-    if 2 * len(swapped := list(filter(is_swapped, sample))) > len(sample):
-        first, second = (path.name for path in swapped[0])
+    sample = pairs[:: math.ceil(len(pairs) / 8)]  # Up to eight, from all over the list.
+    swapped = [(a, b) for a, b in sample if has_many_values(b) and not has_many_values(a)]
+    if len(swapped) > len(sample) / 2:
+        first, second = swapped[0]
         raise DataError(
-            f'{list_file.name}: the columns seem swapped: "{first}" looks like a mask, and '
-            f'"{second}" like an image.\nWrite the image first on each line, and then its mask.'
+            f'{list_file.name}: the columns seem swapped: "{first.name}" looks like a mask, and '
+            f'"{second.name}" like an image.\nWrite the image first on each line, then its mask.'
         )
 
 

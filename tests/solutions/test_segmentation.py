@@ -11,6 +11,7 @@ from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 from solutions import DataError, load_preparation, paddle_style, segmentation
+from solutions.images import read_image
 
 CLASSES = np.array([0, 3, 9, 255], np.uint8)
 
@@ -204,10 +205,28 @@ def test_scenes_have_exact_boxes_and_follow_their_seed():
     assert not torch.equal(segmentation.scenes(1, seed=1)[0][0], scenes[0][0])
 
 
-def test_one_grey_pixel_does_not_turn_white_into_ignore(listed):
-    numbers = np.kron(np.array([[0, 255, 0, 0]] * 3, np.uint8), np.ones((4, 4), np.uint8))
+@pytest.mark.parametrize(("grey", "masks"), [(1, [0]), (1, [19]), (254, [7]), (230, range(20))])
+def test_greys_do_not_turn_white_into_ignore(listed, grey, masks):
     for i in range(20):
-        numbers[0, 4] = 254 if i == 7 else 255
+        numbers = np.kron(np.array([[0, 255, 0, 0]] * 3, np.uint8), np.ones((4, 4), np.uint8))
+        numbers[0, 4] = grey if i in masks else 255
         Image.fromarray(numbers).save(listed.parent / f"m{i}.png")
-    with pytest.raises(DataError, match=r"m7\.png: .* greys such as 254"):
-        segmentation.load(listed)
+    with pytest.raises(DataError, match=rf"(?s)greys such as {grey}\..*binary=True.*binary=False"):
+        segmentation.load(listed, valid=0.3, test=0.3)
+    for binary, classes in ((True, {0, 1}), (False, {0, grey, 255})):
+        loaders = segmentation.load(listed, (12, 16), valid=0, test=0, binary=binary)
+        assert set(whole(loaders.train)[1].unique().tolist()) == classes
+
+
+def test_a_rare_class_among_empty_masks_keeps_its_number(listed):
+    for i in range(20):
+        Image.new("L", (16, 12), 2 * (i % 7 == 0)).save(listed.parent / f"m{i}.png")
+    loaders = segmentation.load(listed, 4, valid=0, test=0)
+    assert (whole(loaders.train)[1].unique().tolist(), loaders.classes) == ([0, 2], None)
+
+
+def test_a_mask_is_set_upright_as_its_image_is(tmp_path):
+    # The orientation is 6, and the resolution is a text where a number should be.
+    tags = "49492a00 08000000 0200 12010300 01000000 06000000 1a010200 03000000 37320000 00000000"
+    Image.frombytes("L", (2, 1), b"\1\2").save(path := tmp_path / "m.png", exif=bytes.fromhex(tags))
+    assert segmentation.read_mask(path).tolist() == read_image(path)[0].tolist() == [[1], [2]]
