@@ -8,7 +8,7 @@ import difflib
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -71,7 +71,7 @@ class FolderScan(NamedTuple):
     groups: dict[Path, str] | None = None
 
     def without(self, split: str) -> "FolderScan":
-        """The same, less one split's samples and problems."""
+        """A copy without one split's samples and problems."""
         samples = {name: part for name, part in self.samples.items() if name != split}
         problems = [problem for problem in self.problems if not problem.is_in(split)]
         return self._replace(samples=samples, problems=problems)
@@ -104,6 +104,11 @@ def scan_folder(root: str | Path, *, own: Mapping[str, Any] | None = None) -> Fo
     problems: list[Problem] = []
     splits = _find_splits(top, problems)
     has_splits = {split: folder.path for split, folder in splits.items()} != {"train": top.path}
+    if has_splits:
+        inside = {path for folder in splits.values() for path in folder.all_images()}
+        inside |= {path for problem in problems for path in problem.images}
+        outside = (path for path in top.all_images() if path not in inside)
+        problems += [Problem("outside-splits", path, _OUTSIDE, [path]) for path in outside]
     splits |= given
 
     training = splits.get("train") or next(iter(splits.values()))
@@ -258,7 +263,7 @@ class _Folder(NamedTuple):
         return [folder for folder in self.subfolders if folder.images or folder.filled()]
 
     def without(self, path: Path) -> "_Folder":
-        """The same, less that folder, if it lies below this one."""
+        """A copy without that folder, if it lies below this one."""
         kept = [each.without(path) for each in self.subfolders if not each.path.samefile(path)]
         return self._replace(subfolders=kept)
 
@@ -356,7 +361,7 @@ def class_order(name: str) -> tuple[str, str]:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(255), normalized_name(name)), name
 
 
-# Step 2: tell split folders from class folders.
+# Step 2: decide which folders are splits, and which are classes.
 
 _OUTSIDE = "this is in no split.\nMove it into one, or away. Splits are train, valid and test."
 
@@ -375,7 +380,6 @@ def _find_splits(top: _Folder, problems: list[Problem]) -> dict[str, _Folder]:
             f"The class folders seem to lie deeper: give {filled[0].path}."
         )
         problems.append(Problem("layout", top.path, message))
-        problems += _outside_splits(top.images)
         return _find_splits(filled[0], problems)
     if training := _nearly_named_train(filled):
         message = (
@@ -383,7 +387,6 @@ def _find_splits(top: _Folder, problems: list[Problem]) -> dict[str, _Folder]:
             'Rename them "train", "valid" and "test".'
         )
         problems.append(Problem("layout", top.path, message))
-        problems += _outside_splits(top.images)
         return {"train" if folder is training else folder.name: folder for folder in filled}
     if named and named[0].images:
         top = _class_named_like_a_split(top, named[0], problems)
@@ -421,7 +424,6 @@ def _split_folders(
             'Put the class folders of the training images into one called "train".'
         )
         problems.append(Problem("layout", top.path, message))
-    problems += _outside_splits(top.images)
     problems += [Problem("outside-splits", one.path, _OUTSIDE, one.all_images()) for one in others]
     return splits
 
@@ -466,8 +468,6 @@ def _splits_inside_classes(top: _Folder, problems: list[Problem]) -> dict[str, _
         )
         problems.append(Problem("layout", top.path, message))
         return {}
-    inside = {path for split in splits.values() for path in split.all_images()}
-    problems += _outside_splits(path for path in top.all_images() if path not in inside)
     return splits
 
 
@@ -477,10 +477,6 @@ def _split_folders_below(folder: _Folder) -> Iterator[tuple[str, _Folder]]:
             yield split, part
         else:
             yield from _split_folders_below(part)
-
-
-def _outside_splits(images: Iterable[Path]) -> list[Problem]:
-    return [Problem("outside-splits", path, _OUTSIDE, [path]) for path in images]
 
 
 # Step 3: label the images of one split.

@@ -1,7 +1,8 @@
 """Label images from a table of file names and classes, as Kaggle gives it.
 
-``match_table`` finds each row's image, for the loader and for the doctor. ``scan_labelled`` turns
-that into the samples and problems that ``folders.scan_folder`` gives for class folders.
+``scan_labelled`` gives the samples and problems that ``folders.scan_folder`` gives for class
+folders. It has two steps, which the doctor uses too: ``match_table`` finds each row's image, and
+``label_images`` gives each image its class and its split.
 """
 
 import os
@@ -16,7 +17,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from solutions.columns import Column, check_ids, why_no_feature
+from solutions.columns import Column, check_ids
 from solutions.errors import DataError
 from solutions.folders import (
     SPLIT_NAMED,
@@ -39,6 +40,7 @@ _SPLIT_FOLDER = re.compile(rf"({'|'.join(SPLIT_NAMED)})[-_ ]?(images?|imgs?|data
 _MISSING = re.compile(r"|NA|(?i:nan|#?n/a)")
 
 Parts = tuple[str, ...]  # Of a path.
+SplitOf = dict[Path, str | None]  # Every image, with the split that its folder is named for.
 
 
 class Row(NamedTuple):
@@ -59,7 +61,8 @@ class MatchedTable(NamedTuple):
     title: str
     rows: list[Row]
     class_columns: list[str]
-    others: Sequence[Column] = ()  # With a cell for each row.
+    groups: Column | None = None  # With a cell for each row, as the other columns have.
+    others: Sequence[Column] = ()
 
 
 def scan_labelled(
@@ -76,7 +79,7 @@ def scan_labelled(
         labels: A file or DataFrame with file names, with or without extension, and classes.
             It may have a column of splits.
         own: For ``"valid"`` or ``"test"``: a table of its own, or a folder that ``labels`` covers.
-        encoding: Of the tables.
+        encoding: The encoding of the tables.
         groups: The heading of the column that says whose image each is.
 
     Returns:
@@ -89,20 +92,36 @@ def scan_labelled(
     (['awake', 'sleepy'], [1, 0], 34)
     """
     split_of = {image: split_by_folder(image, root) for image in list_images(root)}
-    tables = {"train": labels}
+    sources = {"train": labels}
     for split, source in own.items():
         if isinstance(source, str | os.PathLike) and Path(os.path.expanduser(source)).is_dir():
             folder = _as_spelt_in(split_of, Path(os.path.expanduser(source)).absolute())
             split_of |= dict.fromkeys(list_images(folder), split)
         else:
-            tables[split] = source
+            sources[split] = source
+    tables = {
+        split: match_table(source, split_of, split, encoding, groups)
+        for split, source in sources.items()
+    }
+    return label_images(root, split_of, tables, own)
 
+
+def label_images(
+    root: Path, split_of: SplitOf, tables: Mapping[str, MatchedTable], own: Collection[str] = ()
+) -> FolderScan:
+    """Label the images from each split's table. ``own`` has the splits that the user gave."""
     named: set[Path] = set()
     found: dict[str, dict[Path, Row]] = {split: {} for split in ["train", *own]}
     first_of_group: dict[str, tuple[str, Row]] = {}
     problems = []
-    for table_split, source in tables.items():
-        for row in _labelled_rows(source, split_of, table_split, encoding, groups, root):
+    for table_split, table in tables.items():
+        if not table.rows:
+            raise DataError(
+                f"{table.title}: no column names the images in {root}, such as "
+                f'"{min(split_of).name}".\nGive the folder that the table belongs to. In a '
+                "DataFrame, names such as 007 must be text: read it with dtype=str."
+            )
+        for row in _checked_rows(table):
             named.update(row.images)
             if problem := _problem_of_row(row, root):
                 problems.append(problem)
@@ -113,13 +132,13 @@ def scan_labelled(
                 split = SPLIT_NAMED.get(row.split.lower()) or split_of[image] or "train"
             _check_rows_agree(row, found.setdefault(split, {}).setdefault(image, row))
             other_split, other = first_of_group.setdefault(row.group, (split, row))
-            if groups and other_split != split:
+            if row.group and other_split != split:
                 raise DataError(
                     f'{row.place}: "{row.group}" is in the {other_split} split too ({other.place}),'
                     f" so the {split} score would be too good.\nKeep each group's images in one "
                     "split, or give them all as training images and let load split them."
                 )
-    problems += _images_without_rows(split_of, named)
+    problems += images_without_rows(split_of, named)
 
     classes = sorted({str(row.label) for row in found["train"].values()}, key=class_order)
     if not classes:
@@ -138,7 +157,7 @@ def scan_labelled(
                 )
                 problems.append(Problem("unknown-class", image, message, [image], split))
     has_splits = bool(found.keys() - {"train", *own})
-    group_of = {image: row.group for image, row in found["train"].items()} if groups else None
+    group_of = {image: row.group for image, row in found["train"].items() if row.group}
     return FolderScan(classes, samples, problems, {"train": root}, has_splits, group_of)
 
 
@@ -160,29 +179,13 @@ def _as_spelt_in(images: Iterable[Path], folder: Path) -> Path:
     return next(filter(folder.samefile, sorted(known)), folder)
 
 
-def _labelled_rows(
-    source: Any,
-    split_of: dict[Path, str | None],
-    split: str,
-    encoding: str | None,
-    groups: str | None,
-    root: Path,
-) -> list[Row]:
-    """The rows of a table that has one column of names and one of classes."""
-    title, rows, class_columns, others = match_table(source, split_of, split, encoding, groups)
-    if not rows:
-        raise DataError(
-            f'{title}: no column names the images in {root}, such as "{min(split_of).name}".\n'
-            "Give the folder that the table belongs to. In a DataFrame, names such as 007 must "
-            "be text: read it with dtype=str."
-        )
-    if groups and (lacking := [row for row in rows if _MISSING.fullmatch(row.group.upper())]):
-        raise DataError(
-            f'{lacking[0].place}: "{groups}" is missing, so the image could be in any split.\n'
-            "Fill it in, with the image's own name if it belongs with no other."
-        )
+def _checked_rows(table: MatchedTable) -> list[Row]:
+    """The rows with their groups, if the table has one class for each and no id that could leak."""
+    title, rows, class_columns, groups, others = table
+    if groups:
+        rows = [row._replace(group=g) for row, g in zip(rows, groups.group_names(), strict=True)]
     check_ids(
-        [column for column in others if why_no_feature(column) == "repeating id"],
+        others,
         groups=[row.group or row.name for row in rows],
         remedy='Pass groups="{0}" to keep each in one split. If that does not matter here, pass a '
         "DataFrame without this column, such as one of only the names and the classes.",
@@ -249,7 +252,7 @@ def _problem_of_row(row: Row, root: Path) -> Problem | None:
     return Problem("stray", row.images[0], message, row.images)
 
 
-def _images_without_rows(split_of: dict[Path, str | None], named: set[Path]) -> Iterator[Problem]:
+def images_without_rows(split_of: SplitOf, named: set[Path]) -> Iterator[Problem]:
     """One problem for each image, or one for a whole folder that no row leads to."""
     labelled_folders = {image.parent for image in named}
     unlabelled = defaultdict(list)
@@ -282,7 +285,7 @@ def _check_spellings(rows: Iterable[Row]) -> None:
 
 def match_table(
     source: Any,
-    split_of: Mapping[Path, str | None],
+    split_of: SplitOf,
     split: str,
     encoding: str | None = None,
     groups: str | None = None,
@@ -293,33 +296,31 @@ def match_table(
         source: A file or a DataFrame.
         split_of: Every image, with the split that its folder is named for, if any.
         split: The one that the table is for. It tells ``train/1.jpg`` from ``test/1.jpg``.
-        encoding: Of the file.
-        groups: The heading of a column that gives each row its ``group``.
+        encoding: The encoding of the file.
+        groups: The heading of the column of groups, if there is one.
 
     Returns:
-        ``.title``, ``.class_columns``, ``.rows``, which is empty if no column names images, and
-        ``.others``: the columns that are not the rows' names, classes, splits or groups.
+        ``.title``, ``.class_columns``, ``.rows``, which is empty if no column names images,
+        ``.groups``, and ``.others``: the columns that hold no names, classes, splits or groups.
     """
     table = _read(source, encoding)
     columns = [list(map(_text, table.frame.iloc[:, i])) for i in range(table.frame.shape[1])]
     cells = list(zip(*columns, strict=True))
     if not cells:
         return MatchedTable(table.title, [], [])
+
+    # Find the headings, and leave out the columns that are empty, count rows or hold the groups.
     used = [i for i, column in enumerate(columns) if any(column)]
     top, headings = 0, table.names
     if table.layout:  # Below any title, a file has headings or data. The file name will tell which.
         top = next((i for i, row in enumerate(cells) if 2 * sum(map(bool, row)) > len(used)), 0)
         headings = list(cells[top])
-    group_of_row = [""] * len(cells)
-    if groups:
-        named = replace(table, frame=table.frame.set_axis(headings, axis=1))
-        column = Column.of(named, groups, "for groups=")
-        group_of_row = [_text(cell).casefold() for cell in column.cells]
-        used = [i for i in used if headings[i] != groups]
+    used = [i for i in used if headings[i] != groups]
     values = {i: set(columns[i][top + bool(table.layout) :]) - {"", headings[i]} for i in used}
     indices = [i for i in used if _INDEX_HEADING.fullmatch(headings[i]) and len(used) > 2]
     used = [i for i in used if i not in indices or not all(map(str.isdigit, values[i]))]
 
+    # The names are in the column that fits the most images.
     by_ending = cache(partial(_by_ending, split_of))
     matches = {i: _find_images(set(columns[i]), by_ending, split_of, split) for i in used}
     # A row counter also fits images called 1.jpg, 2.jpg…, so longer names win a tie.
@@ -327,6 +328,7 @@ def match_table(
     if names is None or not _is_column_of_names(columns[names], matches[names], split_of):
         return MatchedTable(table.title, [], [])
 
+    # The other columns may hold splits and classes.
     others = [i for i in used if i != names and i not in indices]
     for other in others:
         fits_too = matches[other].keys() == matches[names].keys()
@@ -341,6 +343,8 @@ def match_table(
         if _holds_splits(headings[i], values[i] | ({""} & {*columns[i][top:]}), len(others) == 1)
     ]
     classes = _class_columns({i: headings[i] for i in others if i not in splits})
+
+    # The rows, without any title and headings.
     kept = [row for row in range(len(cells)) if row >= top or cells[row][names] in matches[names]]
     if table.layout and _starts_with_headings(cells[top:], names, matches[names]):
         kept = [row for row in kept if cells[row] != cells[top]]  # Joined files repeat them.
@@ -350,12 +354,16 @@ def match_table(
         line = table.lines[row] if table.layout else row
         known = None if _MISSING.fullmatch(label) else label
         images, own_split = matches[names].get(name, []), cells[row][splits[0]] if splits else ""
-        rows.append(Row(table.place(row), line, name, images, known, own_split, group_of_row[row]))
-    rest = []
-    for i in sorted({*others} - {*splits, *classes[:1]}):
-        texts = pd.Series([columns[i][row] for row in kept], dtype=object)
-        rest.append(Column(table, headings[i], texts.mask(texts.str.fullmatch(_MISSING), "")))
-    return MatchedTable(table.title, rows, [headings[i] for i in classes], rest)
+        rows.append(Row(table.place(row), line, name, images, known, own_split))
+
+    # The same rows as a table, in which to look for groups and ids.
+    texts = [["" if _MISSING.fullmatch(cell) else cell for cell in cells[row]] for row in kept]
+    frame = pd.DataFrame(texts, table.frame.index[kept], headings, dtype=object)
+    table = replace(table, frame=frame, lines=[row.line for row in rows if table.layout])
+    group_column = Column.of(table, groups, "for groups=") if groups else None
+    unused = [i for i in others if i not in (*splits, *classes[:1])]
+    rest = [Column(table, headings[i], frame.iloc[:, i]) for i in unused]
+    return MatchedTable(table.title, rows, [headings[i] for i in classes], group_column, rest)
 
 
 def _holds_splits(heading: str, values: set[str], is_only_column: bool) -> bool:
@@ -424,7 +432,7 @@ def _longest_ending(parts: Parts, by_ending: Callable[[int], dict[Parts, list[Pa
 def _find_images(
     cells: Collection[str],
     by_ending: Callable[[int], dict[Parts, list[Path]]],
-    split_of: Mapping[Path, str | None],
+    split_of: SplitOf,
     split: str,
 ) -> dict[str, list[Path]]:
     """The images that each cell can mean. Those of the table's own split come first."""

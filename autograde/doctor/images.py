@@ -24,7 +24,7 @@ from autograde.doctor.image_contents import (
 )
 from autograde.doctor.report import Diagnosis, OnProgress, Severity, one_line
 from autograde.i18n import say
-from solutions import DataError
+from solutions import DataError, label_tables
 from solutions.folders import (
     SPLIT_NAMED,
     FolderScan,
@@ -33,7 +33,7 @@ from solutions.folders import (
     normalized_name,
     scan_folder,
 )
-from solutions.label_tables import Row, match_table, scan_labelled, split_by_folder, why_no_class
+from solutions.label_tables import MatchedTable, Row, SplitOf
 from solutions.paddle_style import read_label_map
 from solutions.paddle_style.list_files import ListScan, scan_list
 
@@ -74,13 +74,14 @@ def audit_folder(
 
     rows = []
     if labels is not None or len(scan.classes) < 2:
-        rows = _read_label_tables(report, root, images, labels, options)
+        split_of = {image: label_tables.split_by_folder(image, root) for image in sorted(images)}
+        rows = _read_label_tables(report, root, split_of, labels, options)
     if options.get("groups") and not rows:
         raise DataError(f"{root}: {say('doctor', 'images-no-groups', name=options['groups'])}")
     if rows:
-        check_rows_and_files(report, root, rows, images)
+        check_rows_and_files(report, root, rows, split_of)
         check_junk(report, root, set(), images)
-        samples = _samples_of_rows(root, rows, images)
+        samples = _samples_of_rows(root, rows, split_of)
     else:
         classless = {one.path for one in scan.problems if one.kind in ("no-classes", "unlabelled")}
         class_parents = set(scan.folders.values()) - classless
@@ -229,33 +230,34 @@ def check_class_order(report: Report, classes: list[str]) -> None:
     report.add("note", "folder-class-order", moved, order=listed(as_text))
 
 
-# Folders whose labels stand in a table, as Kaggle gives them.
+# Folders whose labels are in a table, as Kaggle gives them.
 
 
-def check_rows_and_files(report: Report, root: Path, rows: list[Row], images: set[Path]) -> None:
+def check_rows_and_files(report: Report, root: Path, rows: list[Row], split_of: SplitOf) -> None:
     """Rows without a file, and files without a row."""
     report.add("error", "folder-row-without-file", [row.place for row in rows if not row.images])
     named = {image for row in rows for image in row.images}
-    labelled_folders = {path.parent for path in named}
-    others = sorted(images - named)
-    lacking = [_place(path, root) for path in others if path.parent in labelled_folders]
+    problems = list(label_tables.images_without_rows(split_of, named))
+    lacking = [_place(one.path, root) for one in problems if one.kind == "stray"]
     report.add("warning", "folder-file-without-row", lacking)
     # A folder that no row leads to, such as Kaggle's `test`, is unlabelled on purpose.
-    if folders := sorted({path.parent for path in others} - labelled_folders):
+    if folders := sorted(one.path for one in problems if one.kind == "unlabelled"):
         report.skip("images-no-table", names=listed([_place(one, root) for one in folders]))
 
 
 def check_table_classes(
-    report: Report, root: Path, tables: dict[str, tuple[Any, list[Row]]], options: dict[str, Any]
+    report: Report, root: Path, split_of: SplitOf, tables: dict[str, MatchedTable]
 ) -> None:
     """What else ``image_folder.load`` refuses: bad classes, and a group in two splits."""
     # A table with none of the training classes, such as a competition's test.csv, has no labels.
-    known = {row.label for row in tables["train"][1] if row.label}
-    tables = {split: one for split, one in tables.items() if known & {row.label for row in one[1]}}
-    own = {split: source for split, (source, _) in tables.items()}
-    named = {image for _, rows in tables.values() for row in rows for image in row.images}
+    known = {row.label for row in tables["train"].rows if row.label}
+    tables = {
+        split: one for split, one in tables.items() if known & {row.label for row in one.rows}
+    }
+    tables = {"train": tables["train"]} | tables  # It goes first, as in the loader.
+    named = {image for one in tables.values() for row in one.rows for image in row.images}
     try:
-        problems = scan_labelled(root, own.pop("train"), own, **options).problems
+        problems = label_tables.label_images(root, split_of, tables).problems
         causes = [f"{one.path.name}: {one.message}" for one in problems if one.path in named]
     except DataError as error:
         causes = [str(error)]
@@ -263,17 +265,16 @@ def check_table_classes(
 
 
 def _read_label_tables(
-    report: Report, root: Path, images: set[Path], given: Any, options: dict[str, Any]
+    report: Report, root: Path, split_of: SplitOf, given: Any, options: dict[str, Any]
 ) -> list[Row]:
     """The rows of the given table, or else of each table nearby that names these images."""
-    split_of = {image: split_by_folder(image, root) for image in sorted(images)}
     all_rows, with_classes = [], {}
     for source in _tables_near(root) if given is None else [given]:
         name = Path(source).name if isinstance(source, str | os.PathLike) else "labels"
         is_submission = "submission" in name.lower()  # Its labels are made up.
         split = "test" if is_submission else _split_in(name)
         try:
-            table = match_table(source, split_of, split or "train", **options)
+            table = label_tables.match_table(source, split_of, split or "train", **options)
         except DataError as error:
             if given is not None:
                 raise
@@ -285,7 +286,7 @@ def _read_label_tables(
             raise DataError(f"{name}: {say('doctor', 'images-no-names', folder=root)}")
         has_classes = not is_submission and _has_classes(rows)
         if has_classes and len(table.class_columns) == 1:
-            with_classes[split or "train"] = source, rows
+            with_classes[split or "train"] = table
         elif rows and split != "test":
             report.skip("images-other-task", name=name)  # The table may well be right.
         all_rows += [
@@ -297,7 +298,7 @@ def _read_label_tables(
             for row in rows
         ]
     if "train" in with_classes:
-        check_table_classes(report, root, with_classes, options)
+        check_table_classes(report, root, split_of, with_classes)
     return all_rows
 
 
@@ -318,17 +319,17 @@ def _has_classes(rows: list[Row]) -> bool:
     return (
         0 < len(labels) <= max(20, len(rows) / 2)
         and len(names) > 0.8 * len(rows)
-        and not any(why_no_class(label, labels) for label in labels)
+        and not any(label_tables.why_no_class(label, labels) for label in labels)
     )
 
 
-def _samples_of_rows(root: Path, rows: list[Row], images: set[Path]) -> list[Sample]:
+def _samples_of_rows(root: Path, rows: list[Row], split_of: SplitOf) -> list[Sample]:
     """An image's split is in its row, or its table's name (``val.csv``), or else its folder's."""
     labels = {path: row.label for row in rows if row.label for path in row.images}
     found = {(path, row.split): row.label for row in rows if row.split for path in row.images}
-    for path in images - {path for path, _ in found}:
+    for path in split_of.keys() - {path for path, _ in found}:
         mentioned = filter(None, map(_split_in, path.parent.relative_to(root).parts))  # train_v2
-        found[path, split_by_folder(path, root) or next(mentioned, "")] = labels.get(path)
+        found[path, split_of[path] or next(mentioned, "")] = labels.get(path)
     return [
         Sample(_place(path, root), path, split, found[path, split] or labels.get(path))
         for path, split in sorted(found)

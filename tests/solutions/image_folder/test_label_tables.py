@@ -247,7 +247,7 @@ def test_your_own_splits_may_share_no_group(clinic):
     ("labels", "groups", "cause"),
     [
         (VISITS, "patient_id", 'Did you mean "Patient ID"'),
-        (VISITS.replace("p3", None), "Patient ID", 'row 12: "Patient ID" is missing'),
+        (VISITS.replace("p3", None), "Patient ID", 'row 12, column "Patient ID": .* missing'),
         (None, "Patient ID", "labels="),
     ],
 )
