@@ -18,10 +18,7 @@ class Bug:
     """One kind of bug. The broken loaders and the healthy ones differ in nothing else."""
 
     id: str
-    name: str
     description: str
-    #: The chapter that teaches it.
-    chapter: int
     #: The id of the finding that names it, or ``None`` if ``diagnose`` cannot see it.
     finding: str | None
     #: What to pass to ``diagnose`` as ``classes``.
@@ -40,19 +37,14 @@ class Bug:
 
 
 def bug(
-    name: str,
-    *,
-    chapter: int,
-    finding: str | None,
-    classes: int | None = None,
-    report: str | None = None,
+    *, finding: str | None, classes: int | None = None, report: str | None = None
 ) -> Callable[[Callable[[bool], Pair]], Bug]:
     """Make a ``Bug`` of a function of ``broken``, whose name and docstring it takes."""
 
     def entry(make: Callable[[bool], Pair]) -> Bug:
         description = " ".join((make.__doc__ or "").split())
         identifier = make.__name__.replace("_", "-")
-        return Bug(identifier, name, description, chapter, finding, classes, report, make)
+        return Bug(identifier, description, finding, classes, report, make)
 
     return entry
 

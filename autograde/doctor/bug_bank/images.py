@@ -92,13 +92,13 @@ def _in_bytes(pixels: np.ndarray) -> Tensor:
     return torch.tensor(pixels).permute(2, 0, 1).float()
 
 
-@bug("Not divided by 255", chapter=2, finding="loader-pixels-unscaled", classes=CLASSES)
+@bug(finding="loader-pixels-unscaled", classes=CLASSES)
 def pixels_not_scaled(broken: bool) -> Pair:
     """The pixels become floats, but still run from 0 to 255."""
     return flower_loaders(_in_bytes if broken else to_tensor)
 
 
-@bug("Divided by 255 twice", chapter=2, finding="loader-pixels-scaled-twice", classes=CLASSES)
+@bug(finding="loader-pixels-scaled-twice", classes=CLASSES)
 def pixels_scaled_twice(broken: bool) -> Pair:
     """The pixels are divided by 255 by hand, after a transform has done so."""
     return flower_loaders(compose(to_tensor, partial(torch.div, other=255 if broken else 1)))
@@ -109,8 +109,6 @@ def _reshaped(pixels: np.ndarray) -> Tensor:
 
 
 @bug(
-    "reshape in place of permute",
-    chapter=2,
     finding="loader-pixels-scrambled",
     classes=CLASSES,
     report="https://github.com/Selen-Suyue/DensePolicy2D/issues/3",
@@ -120,13 +118,13 @@ def reshape_for_permute(broken: bool) -> Pair:
     return flower_loaders(_reshaped if broken else to_tensor)
 
 
-@bug("Normalised twice", chapter=3, finding="loader-pixels-normalised-twice", classes=CLASSES)
+@bug(finding="loader-pixels-normalised-twice", classes=CLASSES)
 def normalised_twice(broken: bool) -> Pair:
     """Two steps each subtract the mean and divide by the standard deviation."""
     return flower_loaders(compose(to_tensor, *[normalize] * (2 if broken else 1)))
 
 
-@bug("Validation is not normalised", chapter=3, finding="loader-scales-differ", classes=CLASSES)
+@bug(finding="loader-scales-differ", classes=CLASSES)
 def validation_not_normalised(broken: bool) -> Pair:
     """Only the training transform normalises."""
     both = compose(to_tensor, normalize)
@@ -137,7 +135,7 @@ def _normalize_in_place(image: Tensor) -> Tensor:
     return image.sub_(MEAN).div_(STD)
 
 
-@bug("Stored data changed in place", chapter=3, finding="loader-data-changes", classes=CLASSES)
+@bug(finding="loader-data-changes", classes=CLASSES)
 def changed_in_place(broken: bool) -> Pair:
     """An in-place transform normalises the stored images again in every epoch."""
     pixels, y = flowers()
@@ -146,7 +144,7 @@ def changed_in_place(broken: bool) -> Pair:
     return loaders(train, Samples(x[VALID], y[VALID], normalize))
 
 
-@bug("BGR taken for RGB", chapter=3, finding=None, classes=CLASSES)
+@bug(finding=None, classes=CLASSES)
 def bgr_for_rgb(broken: bool) -> Pair:
     """OpenCV reads blue first, so red and blue are swapped in every image."""
     return flower_loaders(
@@ -159,21 +157,13 @@ def _brighten_bytes(pixels: np.ndarray, *, clip: bool) -> np.ndarray:
     return (brighter.clip(0, 255) if clip else brighter).astype(np.uint8)
 
 
-@bug(
-    "uint8 overflow",
-    chapter=3,
-    finding=None,
-    classes=CLASSES,
-    report="https://github.com/tensorpack/tensorpack/issues/614",
-)
+@bug(finding=None, classes=CLASSES, report="https://github.com/tensorpack/tensorpack/issues/614")
 def uint8_overflow(broken: bool) -> Pair:
     """Brightening goes past 255 and wraps around, so the brightest pixels turn black."""
     return flower_loaders(compose(partial(_brighten_bytes, clip=not broken), to_tensor), to_tensor)
 
 
 @bug(
-    "Colour jitter after Normalize",
-    chapter=3,
     finding="loader-scales-differ",
     classes=CLASSES,
     report="https://github.com/mlfoundations/open_flamingo/pull/156",
@@ -187,13 +177,7 @@ def jitter_after_normalize(broken: bool) -> Pair:
     return flower_loaders(compose(to_tensor, *steps), compose(to_tensor, normalize))
 
 
-@bug(
-    "Augmented only once",
-    chapter=3,
-    finding=None,
-    classes=CLASSES,
-    report="https://github.com/tensorflow/tensorflow/issues/47755",
-)
+@bug(finding=None, classes=CLASSES, report="https://github.com/tensorflow/tensorflow/issues/47755")
 def augmented_once(broken: bool) -> Pair:
     """The augmented images are cached, so every epoch has the same ones."""
     x, y = flowers()
@@ -203,7 +187,7 @@ def augmented_once(broken: bool) -> Pair:
     return loaders(cached if broken else train, Samples(x[VALID], y[VALID], to_tensor))
 
 
-@bug("Validation is augmented", chapter=4, finding="loader-evaluation-random", classes=CLASSES)
+@bug(finding="loader-evaluation-random", classes=CLASSES)
 def shared_transform(broken: bool) -> Pair:
     """Both splits are subsets of one dataset, and so share its random transform."""
     x, y = flowers()
@@ -214,7 +198,7 @@ def shared_transform(broken: bool) -> Pair:
     )
 
 
-@bug("Images of unequal size", chapter=4, finding="loader-raises", classes=CLASSES)
+@bug(finding="loader-raises", classes=CLASSES)
 def unequal_sizes(broken: bool) -> Pair:
     """Resize with one number sets only the shorter side, so the images cannot be stacked."""
     from torchvision.transforms import Resize
@@ -225,7 +209,7 @@ def unequal_sizes(broken: bool) -> Pair:
     return loaders(*(Samples(cut[rows], y[rows], transform) for rows in (TRAIN, VALID)))
 
 
-@bug("Grey images among RGB", chapter=4, finding="loader-raises", classes=CLASSES)
+@bug(finding="loader-raises", classes=CLASSES)
 def grey_among_rgb(broken: bool) -> Pair:
     """A few files have one channel, and nothing converts them to RGB."""
     x, y = flowers()
@@ -259,13 +243,13 @@ def _folder_with_damaged_files(read: Transform, *, damaged: bool, keep: int = 0)
     return folder_loaders(dataset)
 
 
-@bug("cv2.imread returns None", chapter=4, finding="loader-raises", classes=CLASSES)
+@bug(finding="loader-raises", classes=CLASSES)
 def imread_returns_none(broken: bool) -> Pair:
     """For a file that it cannot read, cv2.imread raises nothing, and the next step fails."""
     return _folder_with_damaged_files(_read_with_opencv, damaged=broken)
 
 
-@bug("A truncated file", chapter=4, finding="loader-raises", classes=CLASSES)
+@bug(finding="loader-raises", classes=CLASSES)
 def truncated_file(broken: bool) -> Pair:
     """A half-copied file stops training in the middle of an epoch."""
     from torchvision.datasets.folder import pil_loader
@@ -274,8 +258,6 @@ def truncated_file(broken: bool) -> Pair:
 
 
 @bug(
-    "Black images for unreadable files",
-    chapter=4,
     finding="loader-blank-images",
     classes=CLASSES,
     report="https://github.com/ooples/AiDotNet/pull/914",
@@ -285,7 +267,7 @@ def black_for_unreadable(broken: bool) -> Pair:
     return _folder_with_damaged_files(_read_or_black, damaged=broken)
 
 
-@bug("16-bit images turn white", chapter=4, finding="loader-inputs-equal", classes=CLASSES)
+@bug(finding="loader-inputs-equal", classes=CLASSES)
 def sixteen_bit_images(broken: bool) -> Pair:
     """Converting a 16-bit PNG to RGB clips every value above 255."""
     x, y = flowers()
@@ -294,7 +276,7 @@ def sixteen_bit_images(broken: bool) -> Pair:
     return folder_loaders(image_folder([f"class{label}" for label in y], images))
 
 
-@bug("A junk folder as a class", chapter=4, finding="loader-junk-class")
+@bug(finding="loader-junk-class")
 def junk_class(broken: bool) -> Pair:
     """A hidden folder becomes class 0, and moves every real label up by one."""
     x, y = flowers()
@@ -304,7 +286,7 @@ def junk_class(broken: bool) -> Pair:
     return folder_loaders(image_folder(folders, x))
 
 
-@bug("Each split numbers its classes", chapter=4, finding="loader-class-numbers", classes=CLASSES)
+@bug(finding="loader-class-numbers", classes=CLASSES)
 def classes_numbered_for_each_split(broken: bool) -> Pair:
     """Validation lacks one class folder, so the classes after it get other numbers."""
     x, y = flowers()
@@ -313,7 +295,7 @@ def classes_numbered_for_each_split(broken: bool) -> Pair:
     return loaders(*(image_folder(list(folders[each]), x[each]) for each in (TRAIN, rows)))
 
 
-@bug("Folders 1, 2, 10", chapter=4, finding="loader-class-order")
+@bug(finding="loader-class-order")
 def numbered_folders(broken: bool) -> Pair:
     """Folders named by number are sorted as text, so folder 10 gets label 2."""
     x, _ = flowers()
@@ -322,8 +304,6 @@ def numbered_folders(broken: bool) -> Pair:
 
 
 @bug(
-    "Labels in another order than the files",
-    chapter=4,
     finding=None,
     classes=CLASSES,
     report="https://github.com/ZhengyuZhao/Targeted-Transfer/issues/4",

@@ -21,21 +21,21 @@ def wine_splits() -> tuple[TensorDataset, TensorDataset]:
     return split(standardized(x), y)
 
 
-@bug("drop_last in validation", chapter=7, finding="loader-samples-skipped", classes=3)
+@bug(finding="loader-samples-skipped", classes=3)
 def drop_last_in_validation(broken: bool) -> Pair:
     """The last, smaller batch of validation is dropped, so its samples are never scored."""
     train, valid = wine_splits()
     return DataLoader(train, 32, shuffle=True), DataLoader(valid, 32, drop_last=broken)
 
 
-@bug("No batches at all", chapter=7, finding="loader-empty", classes=3)
+@bug(finding="loader-empty", classes=3)
 def only_batch_dropped(broken: bool) -> Pair:
     """The dataset is smaller than one batch, and drop_last drops that batch."""
     train, valid = wine_splits()
     return DataLoader(train, 256, shuffle=True, drop_last=broken), DataLoader(valid, 256)
 
 
-@bug("A last batch of one", chapter=7, finding="loader-last-batch-of-one", classes=3)
+@bug(finding="loader-last-batch-of-one", classes=3)
 def last_batch_of_one(broken: bool) -> Pair:
     """Training ends on a batch of one sample, which BatchNorm refuses."""
     train, valid = wine_splits()
@@ -43,7 +43,7 @@ def last_batch_of_one(broken: bool) -> Pair:
     return train_loader, DataLoader(valid, 16)
 
 
-@bug("Shuffled only once", chapter=7, finding="loader-shuffled-once", classes=3)
+@bug(finding="loader-shuffled-once", classes=3)
 def shuffled_once(broken: bool) -> Pair:
     """The sampler is a list that was shuffled once, so every epoch repeats its order."""
     train, valid = wine_splits()
@@ -52,7 +52,7 @@ def shuffled_once(broken: bool) -> Pair:
     return DataLoader(train, 16, sampler=sampler), DataLoader(valid, 16)
 
 
-@bug("One weight for each class", chapter=4, finding="loader-few-samples-drawn", classes=3)
+@bug(finding="loader-few-samples-drawn", classes=3)
 def sampler_given_class_weights(broken: bool) -> Pair:
     """WeightedRandomSampler gets a weight for each class, so it draws only the first few rows."""
     train, valid = wine_splits()
@@ -74,11 +74,7 @@ class _Batches(data.Sampler[list[int]]):
 
 
 @bug(
-    "len(loader) is wrong",
-    chapter=7,
-    finding="loader-wrong-length",
-    classes=3,
-    report="https://github.com/pytorch/vision/issues/9127",
+    finding="loader-wrong-length", classes=3, report="https://github.com/pytorch/vision/issues/9127"
 )
 def wrong_length(broken: bool) -> Pair:
     """The batch sampler's __len__ leaves out the last batch, and misleads the scheduler."""
@@ -92,14 +88,14 @@ class _FirstRow(Samples):
         return self.inputs[0], self.targets[index]
 
 
-@bug("The index is ignored", chapter=7, finding="loader-inputs-equal", classes=3)
+@bug(finding="loader-inputs-equal", classes=3)
 def index_ignored(broken: bool) -> Pair:
     """__getitem__ returns the same input for every index."""
     kind = _FirstRow if broken else Samples
     return loaders(*(kind(each.tensors[0], each.tensors[1]) for each in wine_splits()))
 
 
-@bug("A Python list as the label", chapter=6, finding="loader-list-transposed")
+@bug(finding="loader-list-transposed")
 def list_as_label(broken: bool) -> Pair:
     """A list of K labels is collated into K tensors of length B, not one tensor [B, K]."""
     x, y = wine()
@@ -129,7 +125,7 @@ class _StartedOnce(_Stream):
         return self.samples
 
 
-@bug("A generator that is made once", chapter=7, finding="loader-stored-generator", classes=3)
+@bug(finding="loader-stored-generator", classes=3)
 def generator_made_once(broken: bool) -> Pair:
     """The dataset makes its generator in __init__, so every epoch after the first is empty."""
     train, valid = wine_splits()
@@ -140,7 +136,7 @@ def _with_workers(dataset: Any, shuffle: bool = False) -> DataLoader[Any]:
     return DataLoader(dataset, 16, shuffle, num_workers=2, persistent_workers=True)
 
 
-@bug("A stream that is not sharded", chapter=7, finding="loader-workers-repeat-samples", classes=3)
+@bug(finding="loader-workers-repeat-samples", classes=3)
 def stream_not_sharded(broken: bool) -> Pair:
     """Each worker runs through the whole IterableDataset, so every sample comes twice."""
     train, valid = wine_splits()
@@ -151,7 +147,7 @@ def _add_noise(row: Tensor, generator: np.random.Generator | None = None) -> Ten
     return row + 0.1 * torch.tensor((generator or np.random).normal(size=len(row))).float()
 
 
-@bug("Workers share a generator", chapter=7, finding="loader-workers-repeat-numbers", classes=3)
+@bug(finding="loader-workers-repeat-numbers", classes=3)
 def generator_on_the_dataset(broken: bool) -> Pair:
     """Each worker gets a copy of the dataset's random generator, and draws the same numbers."""
     train, valid = wine_splits()
@@ -160,7 +156,7 @@ def generator_on_the_dataset(broken: bool) -> Pair:
     return _with_workers(noisy, shuffle=True), DataLoader(valid, 16)
 
 
-@bug("A lambda with workers", chapter=7, finding="loader-spawn-code", classes=3)
+@bug(finding="loader-spawn-code", classes=3)
 def lambda_with_workers(broken: bool) -> Pair:
     """A lambda cannot be sent to a spawned worker, so the loader fails on Windows and macOS."""
     train, valid = wine_splits()

@@ -69,25 +69,25 @@ def _with_boxes(images: Tensor, boxes: list[Tensor]) -> Pair:
     return loaders(*datasets, collate_fn=collate)
 
 
-@bug("Mask not flipped with the image", chapter=10, finding="loader-target-not-flipped", classes=4)
+@bug(finding="loader-target-not-flipped", classes=4)
 def mask_not_flipped(broken: bool) -> Pair:
     """The mask is a plain tensor, so a v2 transform flips only the image."""
     return _flipped("mask", torch.clone if broken else torch.fliplr)
 
 
-@bug("Boxes not flipped with the image", chapter=10, finding="loader-target-not-flipped")
+@bug(finding="loader-target-not-flipped")
 def boxes_not_flipped(broken: bool) -> Pair:
     """The transform is given only the image, so half of the boxes mark the wrong side."""
     return _flipped("boxes", torch.clone if broken else flip_boxes)
 
 
-@bug("Flipped boxes end before they begin", chapter=10, finding="loader-boxes-reversed")
+@bug(finding="loader-boxes-reversed")
 def box_edges_not_swapped(broken: bool) -> Pair:
     """A flip by hand mirrors x1 and x2, and forgets that they must change places."""
     return _flipped("boxes", mirror_x if broken else flip_boxes)
 
 
-@bug("xywh boxes taken for xyxy", chapter=10, finding="loader-boxes-xywh")
+@bug(finding="loader-boxes-xywh")
 def xywh_for_xyxy(broken: bool) -> Pair:
     """COCO's boxes go to a model that takes two corners, and are not converted."""
     from torchvision.ops import box_convert
@@ -97,7 +97,7 @@ def xywh_for_xyxy(broken: bool) -> Pair:
     return _with_boxes(images, [box_convert(each["boxes"], "xyxy", form) for each in targets])
 
 
-@bug("Boxes left behind by a crop", chapter=10, finding="loader-boxes-empty")
+@bug(finding="loader-boxes-empty")
 def empty_boxes_kept(broken: bool) -> Pair:
     """Boxes outside the crop are clamped to its edge, and stay in the target with no area."""
     images, targets = scenes()
@@ -114,8 +114,6 @@ def segmented() -> tuple[Tensor, Tensor]:
 
 
 @bug(
-    "A mask resized like an image",
-    chapter=10,
     finding="loader-mask-blended",
     classes=4,
     report="https://github.com/huggingface/datasets/issues/6865",
@@ -129,8 +127,6 @@ def mask_interpolated(broken: bool) -> Pair:
 
 
 @bug(
-    "A mask divided by 255",
-    chapter=10,
     finding="loader-mask-scaled",
     classes=4,
     report="https://github.com/pytorch/pytorch/issues/53959",
@@ -148,8 +144,6 @@ class _FlippedApart(RandomlyFlipped):
 
 
 @bug(
-    "Image and mask augmented apart",
-    chapter=10,
     finding="loader-mask-misaligned",
     classes=4,
     report="https://github.com/thuanz123/realfill/issues/4",
@@ -160,8 +154,6 @@ def mask_augmented_apart(broken: bool) -> Pair:
 
 
 @bug(
-    "Boxes not resized with the image",
-    chapter=10,
     finding="loader-boxes-outside",
     report="https://github.com/albumentations-team/albumentations/issues/1363",
 )

@@ -27,28 +27,28 @@ def split(x: Tensor, y: Tensor) -> tuple[TensorDataset, TensorDataset]:
     return TensorDataset(x[TRAIN], y[TRAIN]), TensorDataset(x[VALID], y[VALID])
 
 
-@bug("float64 features", chapter=1, finding="loader-float64", classes=3)
+@bug(finding="loader-float64", classes=3)
 def float64_features(broken: bool) -> Pair:
     """The features keep NumPy's float64, which the model's float32 layers refuse."""
     x, y = wine()
     return loaders(*split(standardized(x.double() if broken else x), y))
 
 
-@bug("int32 labels", chapter=1, finding="loader-narrow-labels", classes=3)
+@bug(finding="loader-narrow-labels", classes=3)
 def int32_labels(broken: bool) -> Pair:
     """The labels are int32, which cross_entropy refuses."""
     x, y = wine()
     return loaders(*split(standardized(x), y.int() if broken else y))
 
 
-@bug("Labels that begin at 1", chapter=1, finding="loader-labels-outside", classes=3)
+@bug(finding="loader-labels-outside", classes=3)
 def labels_from_one(broken: bool) -> Pair:
     """The classes keep the file's numbers, 1 to C, where the loss takes 0 to C − 1."""
     x, y = wine()
     return loaders(*split(standardized(x), y + 1 if broken else y))
 
 
-@bug("Missing values", chapter=1, finding="loader-not-finite", classes=3)
+@bug(finding="loader-not-finite", classes=3)
 def missing_values(broken: bool) -> Pair:
     """Missing values reach the model as NaN, and make the loss NaN."""
     x, y = wine()
@@ -57,7 +57,7 @@ def missing_values(broken: bool) -> Pair:
     return loaders(*split(x if broken else x.nan_to_num(0), y))
 
 
-@bug("A constant column, standardised", chapter=1, finding="loader-not-finite", classes=3)
+@bug(finding="loader-not-finite", classes=3)
 def constant_column(broken: bool) -> Pair:
     """A constant column is divided by its standard deviation, which is 0."""
     x, y = wine()
@@ -68,14 +68,14 @@ def constant_column(broken: bool) -> Pair:
     return loaders(*split((x - x[TRAIN].mean(0)) / deviation, y))
 
 
-@bug("Unscaled features", chapter=1, finding="loader-feature-scales", classes=3)
+@bug(finding="loader-feature-scales", classes=3)
 def unscaled_features(broken: bool) -> Pair:
     """One column is thousands of times larger than another, and drowns it out."""
     x, y = wine()
     return loaders(*split(x if broken else standardized(x), y))
 
 
-@bug("Validation is not scaled", chapter=1, finding="loader-scales-differ", classes=3)
+@bug(finding="loader-scales-differ", classes=3)
 def validation_not_scaled(broken: bool) -> Pair:
     """Only the training split is standardised."""
     x, y = wine()
@@ -85,7 +85,7 @@ def validation_not_scaled(broken: bool) -> Pair:
     return loaders(*split(scaled, y))
 
 
-@bug("Scaled before the split", chapter=1, finding="loader-fitted-before-split", classes=3)
+@bug(finding="loader-fitted-before-split", classes=3)
 def scaled_before_the_split(broken: bool) -> Pair:
     """The mean and standard deviation come from all rows, so validation leaks into training."""
     x, y = wine()
@@ -93,8 +93,6 @@ def scaled_before_the_split(broken: bool) -> Pair:
 
 
 @bug(
-    "Each split has its own scaler",
-    chapter=1,
     finding="loader-fitted-on-evaluation",
     classes=3,
     report="https://github.com/AIStream-Peelout/flow-forecast/issues/482",
@@ -108,7 +106,7 @@ def scaler_for_each_split(broken: bool) -> Pair:
     return loaders(*split(scaled, y))
 
 
-@bug("The splits overlap", chapter=1, finding="loader-splits-overlap", classes=3)
+@bug(finding="loader-splits-overlap", classes=3)
 def splits_overlap(broken: bool) -> Pair:
     """Each split is drawn from all the rows, so most validation rows are in training too."""
     x, y = wine()
@@ -117,7 +115,7 @@ def splits_overlap(broken: bool) -> Pair:
     return loaders(TensorDataset(x[TRAIN], y[TRAIN]), TensorDataset(x[rows], y[rows]))
 
 
-@bug("Split without shuffling", chapter=1, finding="loader-classes-missing", classes=3)
+@bug(finding="loader-classes-missing", classes=3)
 def split_without_shuffling(broken: bool) -> Pair:
     """The file is sorted by class and cut in two, so training never sees the last class."""
     x, y = wine()
@@ -126,7 +124,7 @@ def split_without_shuffling(broken: bool) -> Pair:
     return loaders(*split(standardized(x), y))
 
 
-@bug("One class in training", chapter=1, finding="loader-one-class", classes=2)
+@bug(finding="loader-one-class", classes=2)
 def one_class(broken: bool) -> Pair:
     """The labels are made by a comparison that is never true, so all of them are 0."""
     x, y = wine()
@@ -135,7 +133,7 @@ def one_class(broken: bool) -> Pair:
     return loaders(*split(standardized(x), labels))
 
 
-@bug("The target is a feature", chapter=1, finding="loader-target-in-inputs", classes=3)
+@bug(finding="loader-target-in-inputs", classes=3)
 def target_among_features(broken: bool) -> Pair:
     """The target's column was not dropped, so the model reads the answer from its input."""
     x, y = wine()
@@ -143,7 +141,7 @@ def target_among_features(broken: bool) -> Pair:
     return loaders(*split(standardized(table if broken else table[:, :-1]), y))
 
 
-@bug("A category that training lacks", chapter=1, finding="loader-unseen-codes", classes=3)
+@bug(finding="loader-unseen-codes", classes=3)
 def unseen_category(broken: bool) -> Pair:
     """A category met only in validation gets a new code, for which the embedding has no row."""
     x, y = wine()
@@ -153,7 +151,7 @@ def unseen_category(broken: bool) -> Pair:
     return loaders(rows[TRAIN], rows[VALID])
 
 
-@bug("A pandas label lookup", chapter=1, finding="loader-raises", classes=3)
+@bug(finding="loader-raises", classes=3)
 def label_lookup(broken: bool) -> Pair:
     """After a split, series[i] looks for the index label i, not the row at position i."""
     import pandas as pd
@@ -166,14 +164,14 @@ def label_lookup(broken: bool) -> Pair:
     return loaders(Samples(x[TRAIN], train), Samples(x[VALID], valid))
 
 
-@bug("Targets as a column", chapter=1, finding=None)
+@bug(finding=None)
 def targets_as_a_column(broken: bool) -> Pair:
     """Targets [B, 1] meet predictions [B], and the loss compares each with all the others."""
     x = standardized(wine()[0])
     return loaders(*split(x[:, 1:], x[:, :1] if broken else x[:, 0]))
 
 
-@bug("Training is not shuffled", chapter=1, finding="loader-not-shuffled", classes=3)
+@bug(finding="loader-not-shuffled", classes=3)
 def not_shuffled(broken: bool) -> Pair:
     """Every epoch has the same batches in the same order."""
     x, y = wine()
@@ -182,8 +180,6 @@ def not_shuffled(broken: bool) -> Pair:
 
 
 @bug(
-    "Columns in another order",
-    chapter=1,
     finding="loader-columns-differ",
     classes=3,
     report="https://github.com/scikit-learn/scikit-learn/issues/7242",
@@ -197,8 +193,6 @@ def columns_in_another_order(broken: bool) -> Pair:
 
 
 @bug(
-    "Each split has its own one-hot columns",
-    chapter=1,
     finding="loader-shapes-differ",
     classes=3,
     report="https://github.com/jeongyoonlee/Kaggler/pull/8",

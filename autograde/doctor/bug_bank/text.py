@@ -54,20 +54,20 @@ def text_loaders(samples: list[Any], collate_fn: Any = collate) -> Pair:
     return loaders(samples[TRAIN], samples[VALID], collate_fn=collate_fn)
 
 
-@bug("Vocabulary built before the split", chapter=5, finding=None, classes=2)
+@bug(finding=None, classes=2)
 def vocabulary_before_the_split(broken: bool) -> Pair:
     """The vocabulary holds validation's words too, so validation has no unknown token."""
     return text_loaders(with_labels(sentences(slice(None) if broken else TRAIN)))
 
 
-@bug("One sentence in two splits", chapter=5, finding="loader-splits-overlap", classes=2)
+@bug(finding="loader-splits-overlap", classes=2)
 def repeated_sentences(broken: bool) -> Pair:
     """Some sentences are in the file twice, and a random split puts one copy on each side."""
     rows = sentences()
     return text_loaders(with_labels(rows + rows[:30] if broken else rows))
 
 
-@bug("Padded with the unknown token", chapter=5, finding=None, classes=2)
+@bug(finding=None, classes=2)
 def padded_with_unknown(broken: bool) -> Pair:
     """The padding has the id of the unknown token, so unknown words are masked out too."""
     padding = UNKNOWN if broken else PAD
@@ -75,8 +75,6 @@ def padded_with_unknown(broken: bool) -> Pair:
 
 
 @bug(
-    "The attention mask covers the padding",
-    chapter=5,
     finding="loader-padding-attended",
     classes=2,
     report="https://github.com/OpenGVLab/InternVL/issues/967",
@@ -87,8 +85,6 @@ def padding_not_masked(broken: bool) -> Pair:
 
 
 @bug(
-    "Two start tokens",
-    chapter=5,
     finding="loader-start-token-twice",
     classes=2,
     report="https://github.com/marin-community/levanter/issues/574",
@@ -106,8 +102,6 @@ def _longest_first(samples: list[Any], *, labels_too: bool) -> tuple[Tensor, Ten
 
 
 @bug(
-    "The batch is sorted without its labels",
-    chapter=5,
     finding="loader-labels-change",
     classes=2,
     report="https://github.com/asappresearch/slue-toolkit/issues/37",
@@ -122,8 +116,6 @@ def _next_tokens(rows: list[list[int]], *, shift: int) -> tuple[Tensor, Tensor]:
 
 
 @bug(
-    "The targets are not shifted",
-    chapter=5,
     finding="loader-targets-not-shifted",
     report="https://github.com/ayaka14732/bart-base-jax/pull/6",
 )
@@ -139,8 +131,6 @@ def _prompts_and_answers(samples: list[Any], *, keep: slice) -> dict[str, Tensor
 
 
 @bug(
-    "Truncation cuts off every label",
-    chapter=5,
     finding="loader-all-labels-ignored",
     report="https://github.com/meta-llama/llama-cookbook/issues/133",
 )
@@ -157,15 +147,13 @@ def _with_padding_mask(samples: list[Any]) -> dict[str, Tensor]:
     return batch | {"attention_mask": 1 - batch["attention_mask"]}
 
 
-@bug(
-    "The attention mask is inverted", chapter=9, finding="loader-attention-mask-inverted", classes=2
-)
+@bug(finding="loader-attention-mask-inverted", classes=2)
 def attention_mask_inverted(broken: bool) -> Pair:
     """A padding mask, which is 1 at the padding, is passed as the attention mask."""
     return text_loaders(with_labels(sentences()), _with_padding_mask if broken else collate)
 
 
-@bug("Truncation cuts off the end token", chapter=9, finding="loader-end-token-cut", classes=2)
+@bug(finding="loader-end-token-cut", classes=2)
 def end_token_cut(broken: bool) -> Pair:
     """The ids are sliced to the maximum length after the end token has been added."""
 

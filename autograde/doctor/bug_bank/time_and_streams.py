@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset,
 from autograde.doctor.bug_bank.entry import Pair, bug, loaders
 
 
-@bug("A split in time with no gap", chapter=11, finding="loader-targets-overlap")
+@bug(finding="loader-targets-overlap")
 def split_without_gap(broken: bool) -> Pair:
     """The last training windows and the first validation windows have targets on the same days."""
     length, horizon = 16, 6
@@ -40,9 +40,7 @@ class Shards(IterableDataset[Any]):
             yield from ((row[1:], row[0]) for row in shard)
 
 
-@bug(
-    "Each worker shuffles the shards differently", chapter=11, finding="loader-workers-lose-samples"
-)
+@bug(finding="loader-workers-lose-samples")
 def shards_shuffled_apart(broken: bool) -> Pair:
     """The workers take their shares from different orders, so some shards are never read."""
     rows = torch.randn(580, 5, generator=torch.Generator().manual_seed(0))
@@ -51,12 +49,7 @@ def shards_shuffled_apart(broken: bool) -> Pair:
     return DataLoader(train, 16, num_workers=2), DataLoader(valid, 16)
 
 
-@bug(
-    "Overlapping windows, split at random",
-    chapter=11,
-    finding="loader-windows-overlap",
-    report="https://github.com/zzx-JLU/ECLGCNN/issues/5",
-)
+@bug(finding="loader-windows-overlap", report="https://github.com/zzx-JLU/ECLGCNN/issues/5")
 def overlapping_windows(broken: bool) -> Pair:
     """A series is cut into sliding windows before the split, so both splits hold each moment."""
     generator = torch.Generator().manual_seed(0)
