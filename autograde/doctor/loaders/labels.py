@@ -14,7 +14,6 @@ from autograde.doctor.loaders.text import IGNORED
 from autograde.doctor.report import first_few
 from solutions.folders import is_junk
 
-_IGNORED_PARTS = (-1, 255)  # The usual marks for pixels and tokens without a label.
 _FEW_CLASSES = 20
 _FEWEST_TOKENS = 3
 _FEWEST_SAMPLES = 20
@@ -35,9 +34,15 @@ def check_label_range(split: Split) -> Iterator[Remark]:
     elif classes is not None and (field.is_integer or _are_whole_floats(field)):
         values = np.concatenate([each.ravel() for each in field.rows or field.some_values])
         found = {*np.unique(values[np.isfinite(values)]).tolist(), field.low, field.high}
-        has_parts = not field.is_one_number and found != {-1, 1}  # That would be "no" and "yes".
-        allowed = {IGNORED, *_IGNORED_PARTS} if has_parts else {IGNORED}
-        if wrong := sorted(int(label) for label in found - allowed if not 0 <= label < classes):
+        outside = {int(label) for label in found - {IGNORED} if not 0 <= label < classes}
+        # −1 often marks a token, a pixel or one of several tasks that has no label, and 255 a
+        # pixel. That is right if the loss skips them. But −1 and 1 alone mean "no" and "yes".
+        has_parts = not field.is_one_number and found != {-1, 1}
+        marks = {-1, 255} if len(field.shape) > 2 else {-1}
+        for mark in sorted(outside & marks) if has_parts else ():
+            outside.remove(mark)
+            yield split.not_checked("ignore-index", field=field.name, label=mark)
+        if wrong := sorted(outside):
             details = {"last": classes - 1, "labels": first_few(wrong, _MOST_NAMED)}
             yield split.problem("error", "labels-outside", field=field.name, **details)
         if field.is_float and classes > 2:

@@ -565,6 +565,7 @@ def test_wrong_labels_are_not_taken_for_keys_or_marks():
     train, test = halves(X, torch.arange(240) % 40, torch.arange(1, 41))
     assert "error labels-outside" in found(train, None, test, classes=40)
     assert "error labels-outside" in found(*halves(X, X.sign().long()), classes=5)
+    assert "error labels-outside" in found(*halves(X, (X > 0) * 255), classes=2)
 
 
 def test_an_overlap_beside_boxes_that_are_joined_for_the_batch():

@@ -278,7 +278,8 @@ def test_tokens_without_a_tag_may_be_marked_with_minus_one():
     def tagged(rows):
         return sentences.pad(rows), sentences.pad(([i % 5 for i in row] for row in rows), -1)
 
-    assert_sound(*two(sentences.sentences(), collate_fn=tagged), classes=5)
+    diagnosis = assert_sound(*two(sentences.sentences(), collate_fn=tagged), classes=5)
+    assert any("`ignore_index=-1`" in sentence for sentence in diagnosis.not_checked)
 
 
 RECIPES = {
