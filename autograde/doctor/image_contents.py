@@ -5,24 +5,14 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from autograde.doctor.image_copies import SIDE, CopySearch, Thumbnail, thumbnail_of
-from autograde.doctor.report import (
-    Diagnosis,
-    OnProgress,
-    Problem,
-    Severity,
-    each_alone,
-    first_few,
-    one_line,
-)
-from autograde.i18n import say
+from autograde.doctor.report import OnProgress, Report, Severity, first_few, one_line
 from solutions import DataError
 from solutions.fast.prefetch import choose_threads, prefetched
 from solutions.folders import OTHER_EXTENSIONS, class_order
@@ -37,47 +27,6 @@ class Sample(NamedTuple):
     split: str
     label: str | None
     is_audited: bool = True  # False in another split's list, which is only searched for copies.
-
-
-@dataclass
-class Report:
-    """What the checks have found so far."""
-
-    problems: list[Problem] = field(default_factory=list)
-    facts: dict[str, Any] = field(default_factory=dict)
-    summary: list[str] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
-
-    def add(self, severity: Severity, id: str, places: Sequence[str], /, **values: Any) -> None:
-        """Add a finding, unless ``places`` is empty. ``values`` fill in its message."""
-        if places:
-            values = {"count": len(places), **values}
-            self.problems.append(Problem(severity, id, values, each_alone(places)))
-
-    def add_images(
-        self, severity: Severity, id: str, groups: Sequence[Sequence[Sample]], /, **values: Any
-    ) -> None:
-        """The same for groups of images, which a notebook can show."""
-        if groups:
-            places = [[sample.place for sample in group] for group in groups]
-            paths = [[sample.path for sample in group] for group in groups]
-            values = {"count": len(groups), **values}
-            self.problems.append(Problem(severity, id, values, places, paths))
-
-    def add_causes(self, id: str, causes: dict[str, str]) -> None:
-        """Add an error that has a cause of its own at each place."""
-        if causes:
-            first, cause = next(iter(causes.items()))
-            self.add("error", id, list(causes), first=first, cause=cause, causes=causes)
-
-    def summarize(self, key: str, /, **values: Any) -> None:
-        self.summary.append(say("doctor", key, **values))
-
-    def skip(self, key: str, /, **values: Any) -> None:
-        self.not_checked.append(say("doctor", key, **values))
-
-    def finish(self, path: Path, kind: str) -> Diagnosis:
-        return Diagnosis(str(path), kind, self.problems, self.facts, self.summary, self.not_checked)
 
 
 def listed(names: Sequence[object]) -> str:
@@ -139,9 +88,9 @@ def check_contents(report: Report, samples: list[Sample], progress: OnProgress) 
     check_unreadable(report, {one: errors[one.path] for one in audited if one.path in errors})
     check_modes(report, readable)
     turned = [[sample] for sample, image in readable.items() if not image.is_upright]
-    report.add_images("note", "pictures-turned", turned)
+    _add_images(report, "note", "pictures-turned", turned)
     blank = [[sample] for sample, image in readable.items() if image.is_blank]
-    report.add_images("note", "pictures-blank", blank)
+    _add_images(report, "note", "pictures-blank", blank)
 
     same_bytes = defaultdict(list)
     for sample in samples:
@@ -233,7 +182,7 @@ def check_modes(report: Report, images: dict[Sample, Decoded]) -> None:
     odd = set(modes) - deep - {usual}
     for id, chosen in (("pictures-odd-mode", odd), ("pictures-sixteen-bits", deep)):
         groups = [[sample] for sample, image in images.items() if image.mode in chosen]
-        report.add_images("note", id, groups, modes=listed(sorted(chosen)), usual=usual)
+        _add_images(report, "note", id, groups, modes=listed(sorted(chosen)), usual=usual)
 
 
 def check_copies(report: Report, kind: str, severity: Severity, groups: list[list[Sample]]) -> None:
@@ -250,6 +199,14 @@ def check_copies(report: Report, kind: str, severity: Severity, groups: list[lis
             across_classes.append(group)
         if not crosses_splits and not crosses_classes:
             within.append(group)
-    report.add_images(severity, f"pictures-{kind}-across-splits", across_splits)
-    report.add_images(severity, f"pictures-{kind}-across-classes", across_classes)
-    report.add_images("note", f"pictures-{kind}", within)
+    _add_images(report, severity, f"pictures-{kind}-across-splits", across_splits)
+    _add_images(report, severity, f"pictures-{kind}-across-classes", across_classes)
+    _add_images(report, "note", f"pictures-{kind}", within)
+
+
+def _add_images(
+    report: Report, severity: Severity, id: str, groups: list[list[Sample]], **values: object
+) -> None:
+    places = [[sample.place for sample in group] for group in groups]
+    paths = [[sample.path for sample in group] for group in groups]
+    report.add_groups(severity, id, places, paths, **values)

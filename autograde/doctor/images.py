@@ -15,14 +15,13 @@ from typing import Any, NamedTuple
 from torchvision.datasets.folder import is_image_file
 
 from autograde.doctor.image_contents import (
-    Report,
     Sample,
     check_balance,
     check_contents,
     count_classes,
     listed,
 )
-from autograde.doctor.report import Diagnosis, OnProgress, Severity, one_line
+from autograde.doctor.report import Diagnosis, OnProgress, Report, Severity, one_line
 from autograde.i18n import say
 from solutions import DataError, label_tables
 from solutions.folders import (

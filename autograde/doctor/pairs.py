@@ -3,14 +3,13 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from autograde.doctor.report import Diagnosis, OnProgress, Problem, Severity, each_alone
+from autograde.doctor.report import Diagnosis, OnProgress, Problem, Report
 from autograde.i18n import say
 from solutions.files import detect_encoding, read_bytes
 from solutions.text.pair_files import PairScan, scan_pairs
@@ -37,46 +36,35 @@ def audit_pairs(
         line: (source.strip(), target.strip()) for line, (source, target) in scan.pairs.items()
     }
 
-    findings = list(check_lines(scan, path.name))
-    checks = (
-        check_long,
-        check_lopsided,
-        check_alignment,
-        check_swapped,
-        check_untranslated,
-        check_repeats,
-        check_shared_sources,
-    )
-    for done, check in enumerate(checks, 1):
-        findings += check(pairs) if pairs else []
-        on_progress(done / len(checks))
-
-    facts: dict[str, Any] = {
-        "encoding": encoding,
-        "header_line": scan.header_line,
-        "pairs": len(pairs),
-        "malformed": sum(problem.kind != "column" for problem in scan.problems),
-    }
-    summary = [say("doctor", "pairs-size", **facts)]
+    malformed = sum(problem.kind != "column" for problem in scan.problems)
+    report = Report(facts={"encoding": encoding, "header_line": scan.header_line})
+    report.facts |= {"pairs": len(pairs), "malformed": malformed}
+    report.summarize("pairs-size", **report.facts)
     if scan.header_line:
-        summary.append(say("doctor", "pairs-header", **facts))
-    unchecked = [say("doctor", "pairs-unchecked")]
-    return Diagnosis(str(path), "sentence pairs", findings, facts, summary, unchecked)
+        report.summarize("pairs-header", **report.facts)
+    report.skip("pairs-unchecked")
+
+    check_lines(report, scan, path.name)
+    checks = (check_lengths, check_alignment, check_scripts, check_repeats) if pairs else ()
+    for done, check in enumerate(checks, 1):
+        check(report, pairs)
+        on_progress(done / len(checks))
+    return report.finish(path, "sentence pairs")
 
 
 # What `text.load` refuses.
 
 
-def check_lines(scan: PairScan, name: str) -> Iterator[Problem]:
+def check_lines(report: Report, scan: PairScan, name: str) -> None:
     """Malformed lines, and a whole column of numbers or of question marks."""
     lines = defaultdict(list)
     for line, kind, message in scan.problems:
         if kind == "column":
-            yield Problem("error", "pairs-refused", {"reason": f"{name}, line {line}: {message}"})
+            report.add_general("error", "pairs-refused", reason=f"{name}, line {line}: {message}")
         else:
             lines[kind].append(line)
     for kind in lines:
-        yield _about("error", f"pairs-{kind}", lines[kind])
+        report.add("error", f"pairs-{kind}", _named(lines[kind]))
 
 
 # Lengths.
@@ -87,21 +75,17 @@ _LOPSIDED = 4
 _SLACK = 10  # Added to both lengths: "Hi." for "你好吗？" is not lopsided.
 
 
-def check_long(pairs: Pairs) -> Iterator[Problem]:
-    """A side so long that padding a batch to it could use up the memory."""
-    if (is_long := _is_long(_lengths(pairs))).any():
-        yield _about("warning", "pairs-long", np.array(list(pairs))[is_long])
+def check_lengths(report: Report, pairs: Pairs) -> None:
+    """A side so long that padding could use up the memory, or far too long for the other side."""
+    lines, lengths = np.array(list(pairs)), _lengths(pairs)
+    is_long = (lengths > np.maximum(_LONG, _TIMES_THE_MEDIAN * np.median(lengths, axis=0))).any(1)
+    report.add("warning", "pairs-long", _named(lines[is_long]))
 
-
-def check_lopsided(pairs: Pairs) -> Iterator[Problem]:
-    """One side far too long for the other."""
-    lengths = _lengths(pairs)
     ratios = np.log((lengths[:, 0] + _SLACK) / (lengths[:, 1] + _SLACK))
     distances = np.abs(ratios - np.median(ratios))
     # Answers vary more than translations. Nine median distances are 6σ: two in a thousand million.
     limit = max(math.log(_LOPSIDED), 9 * float(np.median(distances)))
-    if (is_lopsided := (distances > limit) & ~_is_long(lengths)).any():
-        yield _about("warning", "pairs-lopsided", np.array(list(pairs))[is_lopsided])
+    report.add("warning", "pairs-lopsided", _named(lines[(distances > limit) & ~is_long]))
 
 
 def _lengths(pairs: Pairs) -> NDArray[np.int64]:
@@ -113,10 +97,6 @@ def _length(text: str) -> int:
     return len(text) if text.isascii() else len(text) + 2 * len(_WIDE_CHARACTER.findall(text))
 
 
-def _is_long(lengths: NDArray[np.int64]) -> NDArray[np.bool_]:
-    return (lengths > np.maximum(_LONG, _TIMES_THE_MEDIAN * np.median(lengths, axis=0))).any(1)
-
-
 # Alignment. A source should fit its own target better than the targets above and below it.
 
 _WORD = re.compile(rf"[{_WIDE}]|[^\W{_WIDE}]+|[?!]")
@@ -126,7 +106,7 @@ _ENOUGH = 20  # How far the votes of a stretch must fall short in all, to rule o
 _NEARBY = 5  # Lines this close are often variants of one sentence, and so prove nothing.
 
 
-def check_alignment(pairs: Pairs) -> Iterator[Problem]:
+def check_alignment(report: Report, pairs: Pairs) -> None:
     """A stretch of lines, or the whole file, whose targets belong to other sources."""
     sources, targets = (
         [set(_WORD.findall(side.casefold().translate(_PLAIN_MARKS))) for side in sides]
@@ -153,10 +133,27 @@ def check_alignment(pairs: Pairs) -> Iterator[Problem]:
     last = int(lines[end - 1]) if is_aligned(totals[end:]) else max(pairs)
     is_whole = (first, last) == (min(pairs), max(pairs))
     known = set().union(*sources)
-    if is_whole and np.mean([word in known for words in targets for word in words]) > 0.5:
-        return  # The sides share a language, so the targets are replies, and need match nothing.
+    is_one_language = np.mean([word in known for words in targets for word in words]) > 0.5
+    if is_whole and is_one_language and not _rewrite_nearby_sources(sources, targets):
+        return  # The targets may be replies, which need match nothing.
     problem = "pairs-unrelated" if is_whole else "pairs-misaligned"
-    yield Problem("warning", problem, {"first": first, "last": last}, [_named([first, last])])
+    ends = {"first": first, "last": last}
+    report.problems.append(Problem("warning", problem, ends, [_named(ends.values())]))
+
+
+def _rewrite_nearby_sources(sources: list[set[str]], targets: list[set[str]]) -> bool:
+    """Whether most targets take most of their words from the source a few lines away."""
+    for step in (1, -1, 2, -2, 3, -3):
+        others = sources[step:] + sources[:step]
+        votes = [
+            len((target - own) & other) > len(target - own) / 2
+            for target, own, other in zip(targets, sources, others, strict=True)
+            # In a conversation, a reply is rightly the next source, or a part of it.
+            if not (target <= other or other <= target)
+        ]
+        if sum(votes) > max(_ENOUGH, len(votes) / 2):
+            return True
+    return False
 
 
 def _alignment_votes(
@@ -210,58 +207,34 @@ def _earlier_similar_lines(sources: list[set[str]]) -> list[int | None]:
 _LONGEST_NAME = 20
 
 
-def check_swapped(pairs: Pairs) -> Iterator[Problem]:
-    """Lines whose two scripts are the other way round from most."""
-    if swapped := min(_lines_by_direction(pairs), key=len, default=None):
-        yield _about("warning", "pairs-swapped", swapped)
-
-
-def check_untranslated(pairs: Pairs) -> Iterator[Problem]:
-    """Lines whose target is a copy of the source."""
-    if same := [line for line, (source, target) in pairs.items() if source == target]:
-        # A name stays as it is, and so may a whole sentence when both sides share a language.
-        is_sentence = any(_length(pairs[line][0]) > _LONGEST_NAME for line in same)
-        is_bug = is_sentence and _lines_by_direction(pairs)
-        yield _about("warning" if is_bug else "note", "pairs-identical", same)
-
-
-def _lines_by_direction(pairs: Pairs) -> list[list[int]]:
-    """The lines from another script to Latin, and the reverse. Empty if the file has one script."""
+def check_scripts(report: Report, pairs: Pairs) -> None:
+    """Lines whose scripts are the other way round from most, or whose target copies the source."""
     lines = defaultdict(list)
     for line, pair in pairs.items():
         lines[tuple(bool(_NOT_LATIN.search(side)) for side in pair)].append(line)
-    directions = [lines[True, False], lines[False, True]]
-    return directions if sum(map(len, directions)) > len(pairs) / 2 else []
+    to_latin, from_latin = lines[True, False], lines[False, True]
+    has_two_scripts = len(to_latin) + len(from_latin) > len(pairs) / 2
+    if has_two_scripts:
+        report.add("warning", "pairs-swapped", _named(min(to_latin, from_latin, key=len)))
+
+    same = [line for line, (source, target) in pairs.items() if source == target]
+    # A name stays as it is, and so may a whole sentence when both sides share a language.
+    is_bug = has_two_scripts and any(_length(pairs[line][0]) > _LONGEST_NAME for line in same)
+    report.add("warning" if is_bug else "note", "pairs-identical", _named(same))
 
 
 # Repeats.
 
 
-def check_repeats(pairs: Pairs) -> Iterator[Problem]:
-    """Pairs that come more than once."""
-    lines = defaultdict(list)
+def check_repeats(report: Report, pairs: Pairs) -> None:
+    """Pairs that come more than once, and sources with several different translations."""
+    of_pair, of_source = defaultdict(list), defaultdict(list)
     for line, pair in pairs.items():
-        lines[pair].append(line)
-    return _about_groups("pairs-repeats", lines.values())
-
-
-def check_shared_sources(pairs: Pairs) -> Iterator[Problem]:
-    """Sources with several different translations."""
-    first_lines: dict[str, dict[str, int]] = defaultdict(dict)
-    for line, (source, target) in pairs.items():
-        first_lines[source].setdefault(target, line)
-    groups = (list(lines.values()) for lines in first_lines.values())
-    return _about_groups("pairs-shared-source", groups)
-
-
-def _about_groups(problem: str, groups: Iterable[list[int]]) -> Iterator[Problem]:
-    if places := [_named(lines) for lines in groups if len(lines) > 1]:
-        yield Problem("note", problem, {"count": len(places)}, places)
-
-
-def _about(severity: Severity, problem: str, lines: Iterable[int]) -> Problem:
-    places = each_alone(_named(lines))
-    return Problem(severity, problem, {"count": len(places)}, places)
+        if pair not in of_pair:
+            of_source[pair[0]].append(line)
+        of_pair[pair].append(line)
+    for id, groups in (("repeats", of_pair.values()), ("shared-source", of_source.values())):
+        report.add_groups("note", f"pairs-{id}", [_named(one) for one in groups if len(one) > 1])
 
 
 def _named(lines: Iterable[int]) -> list[str]:

@@ -121,9 +121,52 @@ class Diagnosis:
         return as_html(self)
 
 
-def each_alone(places: Iterable[str]) -> list[list[str]]:
-    """Places that do not belong together, as groups of one."""
-    return [[place] for place in places]
+@dataclass
+class Report:
+    """What the checks of ``audit`` have found so far. ``values`` fill in a sentence."""
+
+    problems: list[Problem] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)
+    summary: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+
+    def add_general(self, severity: Severity, id: str, /, **values: Any) -> None:
+        """Add a finding that has no places."""
+        self.problems.append(Problem(severity, id, values))
+
+    def add(self, severity: Severity, id: str, places: Iterable[str], /, **values: Any) -> None:
+        """Add a finding, unless ``places`` is empty."""
+        self.add_groups(severity, id, [[place] for place in places], **values)
+
+    def add_groups(
+        self,
+        severity: Severity,
+        id: str,
+        places: list[list[str]],
+        images: Any = (),
+        /,
+        **values: Any,
+    ) -> None:
+        """The same for groups of places that belong together, and perhaps their image files."""
+        if places:
+            values = {"count": len(places), **values}
+            self.problems.append(Problem(severity, id, values, places, images))
+
+    def add_causes(self, id: str, causes: dict[str, str]) -> None:
+        """Add an error that has a cause of its own at each place."""
+        if causes:
+            first, cause = next(iter(causes.items()))
+            self.add("error", id, causes, first=first, cause=cause, causes=causes)
+
+    def summarize(self, key: str, /, **values: Any) -> None:
+        self.summary.append(say("doctor", key, **values))
+
+    def skip(self, key: str, /, **values: Any) -> None:
+        self.not_checked.append(say("doctor", key, **values))
+
+    def finish(self, subject: object, kind: str) -> Diagnosis:
+        parts = self.problems, self.facts, self.summary, self.not_checked
+        return Diagnosis(str(subject), kind, *parts)
 
 
 def first_few(items: Sequence[object], most: int) -> str:

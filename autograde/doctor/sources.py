@@ -54,45 +54,43 @@ def audit(
     if kind is not None and kind not in get_args(Kind):
         raise ValueError(f"kind must be one of {get_args(Kind)} or None, not {kind!r}.")
     progress = on_progress or (lambda share: None)
-    if not isinstance(path, str | os.PathLike):
-        if not hasattr(path, "columns") or kind not in (None, "table"):
-            raise TypeError(
-                f"audit takes a path, or a table as a DataFrame, not this {type(path).__name__}. "
-                "For loaders, call autograde.diagnose."
-            )
+    source: Any = path
+    if isinstance(path, str | os.PathLike):
+        source = Path(os.path.expanduser(path))
+        # An empty text would stand for the current folder, and a pipe cannot be read twice.
+        if path == "" or not (source.is_file() or source.is_dir()):
+            folder = source.absolute().parent
+            raise DataError(f"{path}: {say('doctor', 'audit-no-path', folder=folder)}")
+        kind = kind or _recognise(source, target, read_options.get("encoding"))
+        if target is not None and kind != "table":
+            raise DataError(f"{source}: {say('doctor', 'audit-needless-target')}")
+        if (kind == "folder") != source.is_dir():
+            raise DataError(f"{source}: {say('doctor', 'audit-wrong-kind')}")
+    elif not hasattr(path, "columns") or kind not in (None, "table"):
+        raise TypeError(
+            f"audit takes a path, or a table as a DataFrame, not this {type(path).__name__}. "
+            "For loaders, call autograde.diagnose."
+        )
+
+    if kind in (None, "table"):
         from autograde.doctor.tables import audit_table
 
-        return audit_table(path, target=target, on_progress=progress, **read_options)
-
-    given, path = path, Path(os.path.expanduser(path))
-    # An empty text would stand for the current folder, and a pipe cannot be read twice.
-    if given == "" or not (path.is_file() or path.is_dir()):
-        raise DataError(f"{given}: {say('doctor', 'audit-no-path', folder=path.absolute().parent)}")
-    if kind is None:
-        is_table = target is not None and path.is_file()
-        kind = "table" if is_table else _recognise(path, read_options.get("encoding"))
-    if target is not None and kind != "table":
-        raise DataError(f"{path}: {say('doctor', 'audit-needless-target')}")
-    if (kind == "folder") != path.is_dir():
-        raise DataError(f"{path}: {say('doctor', 'audit-wrong-kind')}")
-
-    if kind == "table":
-        from autograde.doctor.tables import audit_table
-
-        return audit_table(path, target=target, on_progress=progress, **read_options)
+        return audit_table(source, target=target, on_progress=progress, **read_options)
     if kind == "pairs":
         from autograde.doctor.pairs import audit_pairs
 
-        return audit_pairs(path, on_progress=progress, **read_options)
+        return audit_pairs(source, on_progress=progress, **read_options)
     from autograde.doctor.images import audit_folder, audit_list
 
     audit_images = audit_folder if kind == "folder" else audit_list
-    return audit_images(path, on_progress=progress, **read_options)
+    return audit_images(source, on_progress=progress, **read_options)
 
 
-def _recognise(path: Path, encoding: str | None) -> Kind:
+def _recognise(path: Path, target: object, encoding: str | None) -> Kind:
     if path.is_dir():
         return "folder"
+    if target is not None:
+        return "table"
     if path.suffix.lower() in EXTENSIONS:
         raise DataError(f"{path}: {say('doctor', 'audit-one-image')}")
     try:

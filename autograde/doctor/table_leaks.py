@@ -1,7 +1,6 @@
 """Leaks in a table: a feature that gives the target away, and related rows that a split parts."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from autograde.doctor.report import Problem, Severity
+from autograde.doctor.report import Problem, Report, Severity
 from solutions import DataError
 from solutions.columns import Column, why_no_feature
 
@@ -86,17 +85,21 @@ _SEVERITIES: dict[str, Severity] = {
 
 
 def check_leaking_features(
-    inputs: list[Profile], target: Profile, has_classes: bool
-) -> Iterator[Problem]:
-    """A feature that matches the target, by its values or by where they are missing."""
+    report: Report, inputs: list[Profile], target: Profile, has_classes: bool
+) -> list[Profile]:
+    """Features whose values, or missing values, match the target. Returns the honest ones."""
+    honest = []
     for feature in inputs:
         needed = math.log(_ONCE_IN * len(inputs))  # Each feature has a chance to match by luck.
         way = _by_values(feature, target, has_classes, needed)
         if way in (None, "separation") and _by_missing(feature, target, has_classes, needed):
             way = "gaps"
         if way:
-            parameters = {"column": feature.name, "target": target.name}
-            yield Problem(_SEVERITIES[way], f"table-leak-{way}", parameters)
+            names = {"column": feature.name, "target": target.name}
+            report.add_general(_SEVERITIES[way], f"table-leak-{way}", **names)
+        if way in (None, "separation"):
+            honest.append(feature)
+    return honest
 
 
 def _by_values(feature: Profile, target: Profile, has_classes: bool, needed: float) -> str | None:
@@ -229,9 +232,9 @@ _HIGH_SCORE = 0.7  # Needed where little else shows that rows are related.
 _LEAST_DROP = 0.35
 
 
-def check_related_rows(
+def find_related_rows(
     honest: list[Profile], inputs: list[Profile], target: Profile, has_classes: bool, rows: Codes
-) -> Iterator[Problem]:
+) -> Problem | None:
     """Rows whose target is easy to guess from their relatives, and from no other row.
 
     Guess the target of each of the ``rows`` from the most similar other row, by the ``honest``
@@ -241,15 +244,12 @@ def check_related_rows(
     rows = rows[target.present[rows]][:_MOST_ROWS]
     numeric = [one for one in honest if one.numbers is not None and one.distinct > 1]
     if len(rows) < _FEWEST_ROWS or not numeric:
-        return
+        return None
     guesser = _Guesser(numeric, target, has_classes, rows)
-    if guesser.score(guesser.distances.argmin(axis=1)) >= _LEAST_SCORE:
-        found = (
-            _related_by_column(guesser, inputs)
-            or _related_by_order(guesser, inputs)
-            or _related_by_cluster(guesser)
-        )
-        yield from [found] if found else []
+    if guesser.score(guesser.distances.argmin(axis=1)) < _LEAST_SCORE:
+        return None
+    found = _related_by_column(guesser, inputs) or _related_by_order(guesser, inputs)
+    return found or _related_by_cluster(guesser)
 
 
 def _related_by_column(guesser: "_Guesser", inputs: list[Profile]) -> Problem | None:

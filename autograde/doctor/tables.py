@@ -1,21 +1,20 @@
 """Audit a table: how it was read, its columns, its rows and its target.
 
-Each ``check_…`` function yields the problems of one kind. The checks for leaks are in
-``table_leaks.py``.
+The checks for leaks are in ``table_leaks.py``.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autograde.doctor import table_leaks
-from autograde.doctor.report import Diagnosis, OnProgress, Problem, Severity, each_alone, first_few
-from autograde.doctor.table_leaks import Codes, Profile
+from autograde.doctor.report import Diagnosis, OnProgress, Report, Severity, first_few
+from autograde.doctor.table_leaks import Codes, Profile, check_leaking_features, find_related_rows
 from autograde.i18n import say
 from solutions import DataError, features
 from solutions.columns import FLOAT32_MAX, Column, counts_rows, mostly_unique, why_no_feature
@@ -37,132 +36,91 @@ def audit_table(
 ) -> Diagnosis:
     """Examine a file or a DataFrame, read as ``tabular.load`` reads it."""
     table = open_table(source, ReadOptions.of(read_options, list_marks=True), _say("frame"))
-    wanted = None
-    if target is not None:
-        name = table.name_of(-1 if target == "-1" else target)  # The command line gives only text.
-        wanted = Column.of(table, name, "to use as the target")
-    subject = str(source) if isinstance(source, Path) else table.title
-    return _examine(table, subject, wanted, on_progress)
-
-
-def _examine(
-    table: Table, subject: str, wanted: Column | None, on_progress: OnProgress
-) -> Diagnosis:
     columns = _profile_columns(table, on_progress)
     by_name = {column.name: column for column in columns}
-    target = None
-    if wanted is not None:  # A DataFrame's named index may be the target too.
-        target = by_name.get(wanted.name) or Profile.of(wanted)
-    others = [column for column in columns if column is not target]
+    kinds = {column.name: column.kind for column in columns}
+    report = Report(facts={"rows": len(table.frame), "columns": kinds, "target": None})
+    report.summarize("tables-size", rows=len(table.frame), columns=len(table.names))
+
+    predicted = None
+    if target is None:
+        report.skip("tables-unchecked-no-target")
+    else:
+        name = table.name_of(-1 if target == "-1" else target)  # The command line gives only text.
+        # A DataFrame's named index may be the target too.
+        wanted = Column.of(table, name, "to use as the target")
+        predicted = by_name.get(name) or Profile.of(wanted)
+    others = [column for column in columns if column is not predicted]
     row_codes = _row_codes(columns)
     distinct_rows = np.unique(row_codes, return_index=True)[1]
-    useless = _useless_columns(others, distinct_rows)
 
-    findings = [
-        *check_one_column(table, columns),
-        *check_mixed_columns(columns),
-        *check_infinite_values(columns),
-        *check_spellings(columns),
-        *check_useless_columns(useless),
-        *check_missing_values(table, others),
-        *check_repeated_rows(table, row_codes),
-    ]
-    kinds = {column.name: column.kind for column in columns}
-    facts: dict[str, Any] = {"rows": len(table.frame), "columns": kinds, "target": None}
-    summary = [_say("size", rows=len(table.frame), columns=len(table.names))]
-    not_checked = [_say("unchecked-no-target")] if wanted is None else []
+    check_one_column(report, table, columns)
+    check_numbers(report, columns)
+    check_spellings(report, columns)
+    useless = check_useless_columns(report, others, distinct_rows)
+    check_missing_values(report, table, others)
+    check_repeated_rows(report, table, row_codes)
+    if predicted and (task := check_target(report, predicted)):
+        has_classes = task == "classification"
+        ids = useless["table-id"] + useless["table-groups"]
+        inputs = [column for column in others if column not in ids]
+        honest = check_leaking_features(report, inputs, predicted, has_classes)
+        check_conflicting_rows(report, honest, predicted, has_classes)
+        if not useless["table-groups"]:
+            related = find_related_rows(honest, inputs, predicted, has_classes, distinct_rows)
+            report.problems += [related] if related else []
 
-    if target:
-        task, counts = _task_and_class_sizes(target)
-        facts |= {"target": target.name, "task": task, "classes": counts}
-        findings += [*check_missing_targets(target), *check_usable_target(target, task)]
-        not_checked.append(_say("unchecked-leaks" if task else "unchecked-bad-target"))
-        if task:
-            summary.append(_say(task, target=target.name, count=len(counts)))
-            ids = useless["table-id"] + useless["table-groups"]
-            inputs = [column for column in others if column not in ids]
-            findings += [*check_class_sizes(target, counts), *check_class_numbers(target, counts)]
-            leaks = list(table_leaks.check_leaking_features(inputs, target, bool(counts)))
-            leaking = [leak.parameters["column"] for leak in leaks if leak.severity != "note"]
-            honest = [column for column in inputs if column.name not in leaking]
-            findings += [*leaks, *check_conflicting_rows(honest, target, bool(counts))]
-            if not useless["table-groups"]:
-                findings += table_leaks.check_related_rows(
-                    honest, inputs, target, bool(counts), distinct_rows
-                )
-
-    not_checked.append(_say("unchecked-values"))
+    report.skip("tables-unchecked-values")
     if skipped := [name for name in table.names if name not in by_name]:
-        not_checked.append(_say("unchecked-columns", names=_named(skipped)))
-    read_facts, read_sentences = _how_read(table)
+        report.skip("tables-unchecked-columns", names=_named(skipped))
+    _tell_how_read(report, table)
     on_progress(1.0)
-    return Diagnosis(
-        subject,
-        "table",
-        findings=findings,
-        facts=facts | read_facts,
-        summary=summary + read_sentences,
-        not_checked=not_checked,
-    )
+    return report.finish(source if isinstance(source, Path) else table.title, "table")
 
 
 # Columns.
 
 
-def check_one_column(table: Table, columns: list[Profile]) -> Iterator[Problem]:
+def check_one_column(report: Report, table: Table, columns: list[Profile]) -> None:
     """Lines of text that no separator splits are probably no table."""
     if table.layout and table.layout.sep == NO_SEPARATOR and columns[0].kind != "numbers":
-        yield Problem("warning", "table-one-column")
+        report.add_general("warning", "table-one-column")
 
 
-def check_mixed_columns(columns: list[Profile]) -> Iterator[Problem]:
-    """Words among numbers."""
+def check_numbers(report: Report, columns: list[Profile]) -> None:
+    """Words among numbers, and numbers that float32 cannot hold."""
     for column in columns:
         if column.kind == "mixed":
-            yield _about_cells("warning", "table-mixed", column, column.column.non_number_rows())
-
-
-def check_infinite_values(columns: list[Profile]) -> Iterator[Problem]:
-    """Numbers that float32 cannot hold."""
-    for column in columns:
-        if column.numbers is not None:
+            _add_cells(report, "warning", "table-mixed", column, column.column.non_number_rows())
+        elif column.numbers is not None:
             rows = np.flatnonzero(np.abs(column.numbers) > FLOAT32_MAX).tolist()
-            if rows:
-                yield _about_cells("error", "table-infinite", column, rows)
+            _add_cells(report, "error", "table-infinite", column, rows)
 
 
-def check_spellings(columns: list[Profile]) -> Iterator[Problem]:
+def check_spellings(report: Report, columns: list[Profile]) -> None:
     """Categories that differ from a commoner one only in case, width, spacing or a full stop."""
     for column in columns:
         if column.kind != "text" or mostly_unique(column.distinct, column.present.sum()):
             continue
         usual, texts = column.column.usual_spellings(), column.texts
         if rows := [row for row, text in enumerate(texts) if usual[text] != text]:
-            problem = _about_cells("warning", "table-spellings", column, rows)
-            problem.parameters["usual"] = _shortened(usual[texts[rows[0]]])
-            yield problem
+            meant = _shortened(usual[texts[rows[0]]])
+            _add_cells(report, "warning", "table-spellings", column, rows, usual=meant)
 
 
-def check_useless_columns(useless: dict[str, list[Profile]]) -> Iterator[Problem]:
-    """Constants, ids, dates and free text, which are no features as they stand."""
-    for problem, columns in useless.items():
-        names = [column.name for column in columns]
-        severity: Severity = "note" if problem in ("table-dates", "table-free-text") else "warning"
-        yield Problem(severity, problem, {"names": _named(names), "columns": names})
-
-
-def check_missing_values(table: Table, columns: list[Profile]) -> Iterator[Problem]:
+def check_missing_values(report: Report, table: Table, columns: list[Profile]) -> None:
     """Missing values among the features."""
     counts = Counter({column.name: int((~column.present).sum()) for column in columns})
     if counts := +counts:
         rows = np.flatnonzero(~np.logical_and.reduce([column.present for column in columns]))
         names = _named(name for name, _ in counts.most_common())
-        parameters = {"count": len(rows), "names": names, "columns": dict(counts)}
-        yield Problem("note", "table-missing", parameters, each_alone(_places(table, rows)))
+        report.add("note", "table-missing", _places(table, rows), names=names, columns=dict(counts))
 
 
-def _useless_columns(columns: list[Profile], distinct_rows: Codes) -> dict[str, list[Profile]]:
-    """The columns that are no features, under the id of each one's problem."""
+def check_useless_columns(
+    report: Report, columns: list[Profile], distinct_rows: Codes
+) -> dict[str, list[Profile]]:
+    """Constants, ids, dates and free text. Returns these columns, under their findings' ids."""
     found = defaultdict(list)
     for column in columns:
         once = column.column.take(distinct_rows)  # A repeated row repeats its id too.
@@ -178,6 +136,10 @@ def _useless_columns(columns: list[Profile], distinct_rows: Codes) -> dict[str, 
             found["table-id"].append(column)
         elif column.kind == "text" and mostly_unique(column.distinct, (~once.missing).sum()):
             found["table-id" if _holds_codes(column) else "table-free-text"].append(column)
+    for id, some in found.items():
+        names = [column.name for column in some]
+        severity: Severity = "note" if id in ("table-dates", "table-free-text") else "warning"
+        report.add_general(severity, id, names=_named(names), columns=names)
     return found
 
 
@@ -190,33 +152,26 @@ def _holds_codes(column: Profile) -> bool:
 # Rows.
 
 
-def check_repeated_rows(table: Table, row_codes: Codes) -> Iterator[Problem]:
+def check_repeated_rows(report: Report, table: Table, row_codes: Codes) -> None:
     """Rows that are equal in every column."""
-    if groups := _equal_rows(row_codes):
-        count = sum(len(group) - 1 for group in groups)
-        places = [_places(table, group) for group in groups]
-        yield Problem("note", "table-repeats", {"count": count}, places)
+    places = [_places(table, group) for group in _equal_rows(row_codes)]
+    report.add_groups("note", "table-repeats", places, count=sum(len(one) - 1 for one in places))
 
 
 def check_conflicting_rows(
-    inputs: list[Profile], target: Profile, has_classes: bool
-) -> Iterator[Problem]:
+    report: Report, inputs: list[Profile], target: Profile, has_classes: bool
+) -> None:
     """The same features with another target. That is usual if they are coarse, or in regression."""
     if not inputs:
         return
     codes = _row_codes(inputs)
     labelled = (group[target.present[group]] for group in _equal_rows(codes))
-    groups = [group for group in labelled if len(set(target.codes[group].tolist())) > 1]
-    if not groups:
-        return
-    are_copies = _are_copies(inputs, codes, [group[0] for group in groups]) & has_classes
-    kinds: list[tuple[Severity, str, Any]] = [
-        ("warning", "table-conflicts", are_copies),
-        ("note", "table-ambiguous", ~are_copies),
-    ]
-    for severity, problem, chosen in kinds:
-        if places := [_places(target.column.table, groups[at]) for at in np.flatnonzero(chosen)]:
-            yield Problem(severity, problem, {"count": len(places), "target": target.name}, places)
+    if groups := [group for group in labelled if len(set(target.codes[group].tolist())) > 1]:
+        are_copies = _are_copies(inputs, codes, [group[0] for group in groups]) & has_classes
+        places = [_places(target.column.table, group) for group in groups]
+        copies, others = list(compress(places, are_copies)), list(compress(places, ~are_copies))
+        report.add_groups("warning", "table-conflicts", copies, target=target.name)
+        report.add_groups("note", "table-ambiguous", others, target=target.name)
 
 
 def _row_codes(columns: list[Profile]) -> Codes:
@@ -254,39 +209,38 @@ def _are_copies(inputs: list[Profile], codes: Codes, rows: list[int]) -> np.ndar
 # The target.
 
 
-def check_missing_targets(target: Profile) -> Iterator[Problem]:
-    """Rows without a target."""
-    if len(rows := np.flatnonzero(~target.present)):
-        places = each_alone(_places(target.column.table, rows))
-        parameters = {"target": target.name, "count": len(rows)}
-        yield Problem("warning", "table-no-target", parameters, places)
-
-
-def check_usable_target(target: Profile, task: str | None) -> Iterator[Problem]:
-    """A target with one value, or with a value for each row. Words among numbers go by cell."""
+def check_target(report: Report, target: Profile) -> str | None:
+    """Rows without a target, and a target that is of no use. Returns the task, if it has one."""
+    task, counts = _task_and_class_sizes(target)
+    report.facts |= {"target": target.name, "task": task, "classes": counts}
+    report.skip("tables-unchecked-leaks" if task else "tables-unchecked-bad-target")
+    places = _places(target.column.table, np.flatnonzero(~target.present))
+    report.add("warning", "table-no-target", places, target=target.name)
     if target.distinct < 2:
-        yield Problem("error", "table-constant-target", {"target": target.name})
-    elif task is None and target.kind in ("text", "dates"):
+        report.add_general("error", "table-constant-target", target=target.name)
+    elif task:
+        report.summarize(f"tables-{task}", target=target.name, count=len(counts))
+    elif target.kind in ("text", "dates"):  # Words among numbers are reported cell by cell.
         example = _shortened(str(target.column.cells.iloc[target.present.argmax()]))
-        parameters = {"target": target.name, "count": target.distinct, "example": example}
-        yield Problem("warning", "table-odd-target", parameters)
+        values = {"target": target.name, "count": target.distinct, "example": example}
+        report.add_general("warning", "table-odd-target", **values)
+    if counts:
+        check_classes(report, target, counts)
+    return task
 
 
-def check_class_sizes(target: Profile, counts: dict[str, int]) -> Iterator[Problem]:
-    """One class several times the size of another."""
-    if counts and max(counts.values()) >= _IMBALANCE * min(counts.values()):
-        large, small = (pick(counts, key=counts.__getitem__) for pick in (max, min))
+def check_classes(report: Report, target: Profile, counts: dict[str, int]) -> None:
+    """One class several times the size of another, and classes with numbers other than 0…C−1."""
+    large, small = (pick(counts, key=counts.__getitem__) for pick in (max, min))
+    if counts[large] >= _IMBALANCE * counts[small]:
         names = {"target": target.name, "large": _shortened(large), "small": _shortened(small)}
-        sizes = {"most": counts[large], "fewest": counts[small]}
-        yield Problem("note", "table-imbalance", names | sizes)
-
-
-def check_class_numbers(target: Profile, counts: dict[str, int]) -> Iterator[Problem]:
-    """Classes with numbers other than 0…C−1."""
+        report.add_general(
+            "note", "table-imbalance", **names, most=counts[large], fewest=counts[small]
+        )
     numbers = [] if target.numbers is None else np.unique(target.numbers[target.present]).tolist()
-    if counts and numbers and numbers != list(range(len(counts))):
-        parameters = {"target": target.name, "labels": _named(counts), "last": len(counts) - 1}
-        yield Problem("note", "table-labels", parameters)
+    if numbers and numbers != list(range(len(counts))):
+        values = {"target": target.name, "labels": _named(counts), "last": len(counts) - 1}
+        report.add_general("note", "table-labels", **values)
 
 
 def _task_and_class_sizes(target: Profile) -> tuple[str | None, dict[str, int]]:
@@ -320,11 +274,11 @@ def _profile_columns(table: Table, on_progress: OnProgress) -> list[Profile]:
     return profiles
 
 
-def _how_read(table: Table) -> tuple[dict[str, Any], list[str]]:
+def _tell_how_read(report: Report, table: Table) -> None:
     """The facts about a file, and the same as sentences, so that a wrong guess is seen."""
     if not (layout := table.layout):
-        return {}, []
-    facts: dict[str, Any] = {
+        return
+    report.facts |= {
         "encoding": layout.encoding,
         "separator": None if layout.sep == NO_SEPARATOR or layout.sheet else layout.sep,
         "header_line": table.header_line,
@@ -333,20 +287,19 @@ def _how_read(table: Table) -> tuple[dict[str, Any], list[str]]:
         "missing_marks": list(table.missing_marks),
     }
     if layout.sheet:
-        told = {"workbook": {"origin": f'{table.title}, sheet "{layout.sheet}"'}}
+        report.summarize("tables-workbook", origin=f'{table.title}, sheet "{layout.sheet}"')
     else:
         special = {"\t": "tabs", " ": "spaces", NO_SEPARATOR: "no-separator"}
-        told = {special.get(layout.sep, "separator"): facts}
-    told["no-header" if table.header_line is None else "header"] = facts
+        report.summarize(f"tables-{special.get(layout.sep, 'separator')}", **report.facts)
+    report.summarize("tables-header" if table.header_line else "tables-no-header", **report.facts)
     if "" in layout.names:
-        told["index"] = {}
+        report.summarize("tables-index")
     if table.skipped_lines:
-        told["skipped"] = {"lines": first_few(table.skipped_lines, 10)}
+        report.summarize("tables-skipped", lines=first_few(table.skipped_lines, 10))
     if "" in table.missing_marks:
-        told["empty-cells"] = {}
+        report.summarize("tables-empty-cells")
     if any(table.missing_marks):
-        told["marks"] = {"marks": _named(filter(None, table.missing_marks))}
-    return facts, [_say(key, **values) for key, values in told.items()]
+        report.summarize("tables-marks", marks=_named(filter(None, table.missing_marks)))
 
 
 def _places(table: Table, rows: Iterable[int]) -> list[str]:
@@ -359,10 +312,12 @@ def _places(table: Table, rows: Iterable[int]) -> list[str]:
     return [_say("position", number=row) for row in rows]
 
 
-def _about_cells(severity: Severity, problem: str, column: Profile, rows: list[int]) -> Problem:
-    example = _shortened(str(column.column.cells.iloc[rows[0]]))
-    parameters = {"column": column.name, "count": len(rows), "example": example}
-    return Problem(severity, problem, parameters, each_alone(_places(column.column.table, rows)))
+def _add_cells(
+    report: Report, severity: Severity, id: str, column: Profile, rows: list[int], **values: Any
+) -> None:
+    if rows:
+        values["example"] = _shortened(str(column.column.cells.iloc[rows[0]]))
+        report.add(severity, id, _places(column.column.table, rows), column=column.name, **values)
 
 
 def _shortened(text: str) -> str:

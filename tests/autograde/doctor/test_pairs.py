@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -95,6 +96,18 @@ def test_a_missing_sentence_is_located(tmp_path, sides):
 def test_replies_in_the_same_language_need_not_match(tmp_path, sides):
     for side in sides:
         assert alignment(tmp_path, side[::2], random.Random(0).sample(side[1::2], 350)) == {}
+
+
+def test_corrections_that_are_all_shifted_differ_from_a_conversation(tmp_path):
+    turns = sorted({source for source, _ in text.read_pairs(data.locate("tatoeba-starter"))})
+    random.Random(0).shuffle(turns)
+    assert alignment(tmp_path, turns, turns[1:]) == {}
+    with_history = [f"{first} {second}" for first, second in pairwise(turns)]
+    assert alignment(tmp_path, with_history, turns[2:]) == {}
+    misspelt = [f"x{turn}" for turn in turns]
+    assert alignment(tmp_path, misspelt, turns) == {}
+    for shifted in ((misspelt, turns[1:]), (misspelt[2:], turns)):
+        assert alignment(tmp_path, *shifted).keys() == {"pairs-unrelated"}
 
 
 def test_a_word_list_gives_no_sign_and_no_alarm(tmp_path):
