@@ -1,20 +1,30 @@
 """``diagnose``: run a user's loaders a little, and report what is wrong with them.
 
 ``copies`` keeps the loaders safe, ``batches`` reads one pass, and ``splits`` makes the passes.
-Each other module is a topic, with a function for each check and the list ``CHECKS``.
+Each other module is a topic, and every function in it whose name begins with ``check_`` is run.
 """
 
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral, Real
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from autograde.doctor.loaders import comparisons, epochs, images, labels, text, values, workers
+from autograde.doctor.loaders import (
+    all_classes,
+    comparisons,
+    epochs,
+    images,
+    labels,
+    text,
+    values,
+    workers,
+)
 from autograde.doctor.loaders.batches import Limits
 from autograde.doctor.loaders.copies import is_one_shot, random_state_restored, working_copy
 from autograde.doctor.loaders.splits import Remark, Split, examine, sentence
@@ -77,7 +87,7 @@ def diagnose(
     quiet = warnings.catch_warnings(action="ignore")
     with random_state_restored(copies), quiet, np.errstate(all="ignore"):
         for name, loader in copies.items():
-            if problem := workers.check_spawning(name, loaders[name]):
+            if problem := workers.spawn_problem(name, loaders[name]):
                 remarks.append(problem)
                 if problem.severity == "error":
                     loader = workers.without_workers(loader)
@@ -98,19 +108,24 @@ def diagnose(
 
 def _run_checks(splits: list[Split]) -> Iterator[Remark]:
     for split in splits:
-        yield from epochs.check_runs(split)
+        yield from epochs.failures(split)
         if split.ran_twice:
-            for check in (*epochs.CHECKS, *workers.CHECKS):
+            for check in _checks_in(epochs, workers):
                 yield from check(split)
         if split.first.sizes:
-            for check in (*values.CHECKS, *images.CHECKS, *text.CHECKS, *labels.CHECKS):
+            for check in _checks_in(values, images, text, labels):
                 yield from check(split)
     if read := [split for split in splits if split.first.sizes]:
-        for check_together in (*labels.CHECKS_OF_ALL_SPLITS, *comparisons.CHECKS):
-            yield from check_together(read)
+        for check in _checks_in(all_classes, comparisons):
+            yield from check(read)
     if len(splits) == 1:
         yield sentence("one-split")
     yield sentence("never")
+
+
+def _checks_in(*modules: ModuleType) -> list[Any]:
+    members = (member for module in modules for member in vars(module).items())
+    return [function for name, function in members if name.startswith("check_")]
 
 
 def _require_loader(name: str, loader: Any) -> None:

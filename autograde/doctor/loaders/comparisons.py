@@ -290,13 +290,3 @@ def _steps(field: Field) -> np.ndarray | None:
     if rows is None or field.axis or len(shape) not in (2, 3) or shape[1] is None:
         return None
     return rows.reshape(len(rows), shape[1], -1)
-
-
-CHECKS = [
-    check_same_shapes,
-    check_same_scale,
-    check_known_codes,
-    check_fitted_on_training,
-    check_splits_apart,
-    check_windows_apart,
-]

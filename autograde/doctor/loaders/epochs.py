@@ -42,8 +42,8 @@ _CAUSES = {
 }
 
 
-def check_runs(split: Split) -> Iterator[Remark]:
-    """It gives batches, in the second epoch too, and raises nothing."""
+def failures(split: Split) -> Iterator[Remark]:
+    """An exception, or no batches in the first or the second epoch."""
     failed = next((each for each in (split.first, split.second, split.seen) if each.error), None)
     if failed and WouldUseUp.__name__ in str(failed.error):
         # A loader with its own __iter__ may keep an endless iterator, to keep its workers alive.
@@ -263,14 +263,3 @@ def _checksums(dataset: Any) -> list[int]:
         elif isinstance(value, list):
             checksums.append(hash(tuple(item for item in value if isinstance(item, int | str))))
     return checksums
-
-
-CHECKS = [
-    check_length,
-    check_last_batch,
-    check_sampler_reach,
-    check_shuffled,
-    check_evaluation_complete,
-    check_evaluation_repeatable,
-    check_stored_data,
-]

@@ -220,13 +220,3 @@ def check_boxes(split: Split) -> Iterator[Remark]:
                 yield split.problem("warning", "boxes-reversed", count=backwards, **details)
             elif fit_xywh == 1 > fit_cxcywh:
                 yield split.problem("note", "boxes-xywh", count=backwards, **details)
-
-
-CHECKS = [
-    check_pixel_range,
-    check_pixel_order,
-    check_blank_images,
-    check_mask_values,
-    check_targets_follow_image,
-    check_boxes,
-]

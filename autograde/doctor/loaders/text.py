@@ -134,12 +134,3 @@ def check_some_labels_count(split: Split) -> Iterator[Remark]:
                 yield split.problem(
                     "warning" if is_grave else "note", "all-labels-ignored", **details
                 )
-
-
-CHECKS = [
-    check_padding_masked,
-    check_end_token_kept,
-    check_one_start_token,
-    check_targets_shifted,
-    check_some_labels_count,
-]

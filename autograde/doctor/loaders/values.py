@@ -108,13 +108,3 @@ def measured_columns(table: np.ndarray) -> list[int]:
     """The columns with more than two values. One-hot columns are rarely scaled."""
     is_between = (table > np.nanmin(table, axis=0)) & (table < np.nanmax(table, axis=0))
     return np.flatnonzero(is_between.any(axis=0)).tolist()
-
-
-CHECKS = [
-    check_dtypes,
-    check_finite,
-    check_lists_not_transposed,
-    check_inputs_vary,
-    check_target_not_in_inputs,
-    check_feature_scales,
-]

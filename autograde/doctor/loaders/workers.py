@@ -27,8 +27,8 @@ _ENOUGH_TRIALS = 12
 _FEWEST_SAMPLES = 100
 
 
-def check_spawning(name: str, loader: Any) -> Problem | None:
-    """The loader can be sent to a worker that is a new Python, as on Windows and macOS.
+def spawn_problem(name: str, loader: Any) -> Problem | None:
+    """Why the loader cannot be sent to a spawned worker, as Windows and macOS start them.
 
     It is an error if its workers cannot start here, a warning if not there, and otherwise a note.
     """
@@ -189,6 +189,3 @@ def _repeats_batches(together: Pass, alone: Pass) -> bool:
     ours, natural = (each.by_batch(each.fingerprints)[:2] for each in (together, alone))
     is_enough = len(ours) == len(natural) == 2 and len(set(ours[0])) >= 8
     return is_enough and ours[0] == ours[1] and natural[0] != natural[1]
-
-
-CHECKS = [check_random_numbers, check_stream_sharded]
