@@ -1,7 +1,6 @@
 """Divide rows into training, validation and test splits. Every kind of data splits here.
 
-A seed gives the same splits on every system. That is why this is not scikit-learn's splitter,
-and why it draws from ``RandomState``, whose numbers NumPy promises never to change.
+On a first reading, follow ``split_rows``, and skip ``by_hash`` and ``folds``.
 """
 
 import hashlib
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from solutions.errors import check_count, check_seed, is_integer, warn
 
 Integers = NDArray[np.int64]
+_TRAIN, _VALID, _TEST = range(3)
 
 
 class Split(NamedTuple):
@@ -49,9 +49,7 @@ class SplitPlan:
         self.valid: float = 0 if "valid" in self.own else valid
         self.test: float = 0 if "test" in self.own else test
         self.seed, self.folds, self.fold = seed, folds, fold
-        check_folds(folds, fold)
-        check_fractions(0 if folds else self.valid, self.test)
-        check_seed(seed)
+        _check_options(self.valid, self.test, seed, folds, fold)
         if folds and "valid" in self.own:
             raise ValueError("With folds=, one fold is the validation split. Leave out valid=.")
 
@@ -75,6 +73,11 @@ def split_rows(
 ) -> Split:
     """Split the indices 0…count−1 at random.
 
+    The rows of each class are shuffled, and then cut into three parts::
+
+        7 2 | 9 4 | 0 5 8 1 6 3
+        test valid  train
+
     Args:
         count: The number of rows.
         valid: The fraction for validation. It gets ``round(valid * count)`` rows, and at least one.
@@ -86,7 +89,7 @@ def split_rows(
             fractions count groups instead of rows.
         by_hash: Order the groups by a hash of their names, not by a shuffle. Adding or removing
             one then moves at most two others, but a split's size may be a little off its fraction.
-        folds: For cross-validation: cut what ``test`` leaves into this many parts.
+        folds: For cross-validation: cut the rows that are not for testing into this many parts.
         fold: Which of those parts, from 0, is the validation split. ``valid`` is then not used.
 
     Returns:
@@ -100,44 +103,64 @@ def split_rows(
     >>> [split_rows(6, valid=0, test=0, seed=0, folds=3, fold=i).valid.tolist() for i in range(3)]
     [[3, 5], [0, 2], [1, 4]]
     """
-    check_folds(folds, fold)
-    check_fractions(0 if folds else valid, test)
-    check_seed(seed)
-    # Without groups, each row is a group of its own. Without labels, there is one class.
+    _check_options(valid, test, seed, folds, fold)
+
+    # 1. Number the classes and the groups from 0. Without groups, each row is a group of its own.
+    classes = np.zeros(count, np.int64) if labels is None else _numbered(labels)
     names = group_of_row = np.arange(count)
-    classes = np.zeros(count, np.int64)
-    if labels is not None:
-        classes = np.unique(labels, return_inverse=True)[1]
     if groups is not None:
         groups = np.array(groups, object) if isinstance(groups, list) else groups
         names, group_of_row = np.unique(groups, return_inverse=True)
-        classes = _class_of_each_group(classes, group_of_row)
+        classes = rarest_classes(classes, group_of_row)  # Now one for each group.
+
+    # 2. Shuffle. NumPy never changes RandomState, so a seed gives the same splits on every system.
+    generator = np.random.RandomState(seed)
+    order = _order_by_hash(names, seed) if by_hash else generator.permutation(len(names))
+    by_class = _sort_into_classes(order, classes)
     sizes = np.bincount(classes)
+    tie_break = generator.permutation(len(sizes))
 
-    # Shuffle, and number each class's groups in that order: `place` counts 0, 1, 2… in each class.
-    random = np.random.RandomState(seed)
-    order = _order_by_hash(names, seed) if by_hash else random.permutation(len(names))
-    order = order[np.argsort(classes[order], kind="stable")]
-    place = np.empty(len(names), np.int64)
-    for members in np.split(order, np.cumsum(sizes)[:-1]):
-        place[members] = np.arange(len(members))
+    # 3. Take the test groups first, so that changing `valid` leaves them as they are.
+    split_of_group = np.full(len(names), _TRAIN)
+    spare = sizes - 1  # Each class keeps one group for training.
+    test_counts = _share_out("test", test, sizes, spare, tie_break, by_hash)
+    remaining = []
+    for members, test_count in zip(by_class, test_counts, strict=True):
+        split_of_group[members[:test_count]] = _TEST
+        remaining.append(members[test_count:])
 
-    # The test rows are taken first, so that changing `valid` leaves them as they are.
-    tie_break = random.permutation(len(sizes))
-    for_test = _share_out("test", test, sizes, sizes - 1, tie_break, by_hash)
-    in_test = place < for_test[classes]
+    # 4. Take the validation groups from those that remain.
     if folds:
-        left = sizes - for_test
-        in_valid = _fold_of(place - for_test[classes], classes, left, folds, by_hash) == fold
+        split_of_group[_one_fold(remaining, folds, fold, by_hash)] = _VALID
     else:
-        for_valid = _share_out("valid", valid, sizes, sizes - 1 - for_test, tie_break, by_hash)
-        if by_hash:  # From the other end, so that a change among the test rows pushes none along.
-            in_valid = place >= (sizes - for_valid)[classes]
-        else:
-            in_valid = ~in_test & (place < (for_test + for_valid)[classes])
+        valid_counts = _share_out("valid", valid, sizes, spare - test_counts, tie_break, by_hash)
+        for members, valid_count in zip(remaining, valid_counts, strict=True):
+            if by_hash:  # From the other end, so that a new test group pushes none along.
+                members = members[::-1]
+            split_of_group[members[:valid_count]] = _VALID
 
-    masks = (~in_valid & ~in_test, in_valid, in_test)
-    return Split(*(np.flatnonzero(mask[group_of_row]).astype(np.int64) for mask in masks))
+    # 5. Each row goes where its group went.
+    split_of_row = split_of_group[group_of_row]
+    return Split(*(np.flatnonzero(split_of_row == split) for split in (_TRAIN, _VALID, _TEST)))
+
+
+def rarest_classes(labels: Integers, groups: Integers) -> Integers:
+    """One class for each group: its rarest, so that rare classes reach every split.
+
+    Args:
+        labels, groups: Each has a number, counted from 0, for every row.
+
+    Returns:
+        The class of each group. The classes that are left are numbered from 0 again.
+
+    >>> rarest_classes(labels=np.array([0, 0, 0, 1]), groups=np.array([0, 0, 1, 1])).tolist()
+    [0, 1]
+    """
+    class_of_group = np.zeros(groups.max(initial=-1) + 1, np.int64)
+    rarest_first = sorted(_sort_into_classes(np.arange(len(labels)), labels), key=len)
+    for rows in reversed(rarest_first):  # A rarer class overwrites a commoner one.
+        class_of_group[groups[rows]] = labels[rows]
+    return _numbered(class_of_group)
 
 
 def split_texts(
@@ -207,7 +230,7 @@ def join_groups(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
 
     # In a graph of all the names, each row links its first to its second.
     names, starts = np.unique(first, return_inverse=True)
-    ends = len(names) + np.unique(second, return_inverse=True)[1]
+    ends = len(names) + _numbered(second)
     links = coo_array((np.ones(len(ends)), (starts, ends)), shape=(2 * len(ends),) * 2)
     component = connected_components(links, directed=False)[1]
     return names[np.unique(component, return_index=True)[1][component[starts]]]
@@ -226,40 +249,46 @@ def check_fractions(valid: float, test: float) -> None:
         )
 
 
-def check_folds(folds: int | None, fold: int | None) -> None:
-    """Refuse ``folds`` without ``fold``, or the reverse, and a fold that does not exist."""
-    if folds is None and fold is None:
-        return
-    if folds is None or fold is None:
+def _check_options(
+    valid: float, test: float, seed: int, folds: int | None, fold: int | None
+) -> None:
+    if (folds is None) != (fold is None):
         raise ValueError("Give folds= and fold= together, as in folds=5, fold=0.")
-    check_count("folds", folds, least=2)
-    if not is_integer(fold) or not 0 <= fold < folds:
-        raise ValueError(f"fold={fold!r}: with folds={folds}, give a number from 0 to {folds - 1}.")
+    if folds is not None:
+        check_count("folds", folds, least=2)
+        if not is_integer(fold) or fold not in range(folds):
+            raise ValueError(f"fold={fold!r}: with folds={folds}, give one from 0 to {folds - 1}.")
+    check_fractions(0 if folds else valid, test)
+    check_seed(seed)
 
 
-def _fold_of(
-    place: Integers, classes: Integers, sizes: Integers, folds: int, by_hash: bool
-) -> Integers:
-    """Each group's fold. −1 is for test groups, and a class's only group, which always trains."""
-    sizes = np.where(sizes > 1, sizes, 0)
-    if sizes.sum() < folds:
+def _numbered(values: ArrayLike) -> Integers:
+    """0 for the least value, 1 for the next…."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _sort_into_classes(indices: Integers, classes: Integers) -> list[Integers]:
+    """The indices of class 0, those of class 1…, each in the order in which they were given."""
+    in_class_order = indices[np.argsort(classes[indices], kind="stable")]
+    return np.split(in_class_order, np.cumsum(np.bincount(classes)))[:-1]
+
+
+def _one_fold(by_class: list[Integers], folds: int, fold: int | None, by_hash: bool) -> Integers:
+    """The groups in this fold. The classes are dealt in turn, like cards, for equal folds."""
+    chosen, dealt = [], 0
+    for members in by_class:
+        if len(members) > 1:  # A class's only group always trains.
+            places = np.arange(len(members))
+            fold_of_member = (dealt + places) % folds
+            if by_hash and len(members) >= folds:  # In blocks, one new group moves few others.
+                fold_of_member = places * folds // len(members)
+            chosen.append(members[fold_of_member == fold])
+            dealt += len(members)
+    if dealt < folds:
         raise ValueError(
-            f"folds={folds}: only {sizes.sum()} independent samples can be shared out. "
-            "Pass fewer folds."
+            f"folds={folds}: only {dealt} independent samples can be shared out. Pass fewer folds."
         )
-    # Deal the classes one after another, like cards, so that the folds are equally large.
-    turn = (np.cumsum(sizes) - sizes)[classes] + place
-    if by_hash:  # Cut large classes into blocks instead, so that one new group moves few others.
-        is_large = sizes[classes] >= folds
-        turn = np.where(is_large, place * folds // np.maximum(sizes[classes], 1), turn)
-    return np.where((place >= 0) & (sizes[classes] > 0), turn % folds, -1)
-
-
-def _class_of_each_group(classes: Integers, group_of_row: Integers) -> Integers:
-    """A group with several classes counts as its rarest, which is the easiest to leave out."""
-    rarest_first = np.lexsort((classes, np.bincount(classes)[classes]))
-    first_of_group = np.unique(group_of_row[rarest_first], return_index=True)[1]
-    return np.unique(classes[rarest_first[first_of_group]], return_inverse=True)[1]
+    return np.concatenate(chosen)
 
 
 def _order_by_hash(names: NDArray[Any], seed: int) -> Integers:
@@ -286,9 +315,11 @@ def _share_out(
     wanted = max(1, round(fraction * int(count))) if fraction else 0
     ideal = wanted * sizes / max(count, 1)
     shares = np.minimum(ideal.astype(np.int64), spare)
-    while (left := min(wanted, spare.sum()) - shares.sum()) > 0:
-        neediest = np.lexsort((tie_break, shares - ideal))
-        shares[neediest[(shares < spare)[neediest]][:left]] += 1
+    # Rounding down leaves some over. Give one each to the classes that lost most by it.
+    while (left_over := min(wanted, spare.sum()) - shares.sum()) > 0:
+        lost_most = np.lexsort((tie_break, shares - ideal))  # The last key decides first.
+        can_give = lost_most[shares[lost_most] < spare[lost_most]]
+        shares[can_give[:left_over]] += 1
     if wanted and not shares.any():
         warn(
             f"{count} independent samples are too few for a {split} split, so there is none. "
