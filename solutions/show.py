@@ -1,10 +1,7 @@
 """Look at data: a batch in one line, images in a labelled grid, and a pipeline step by step.
 
-Importing this module also lets every matplotlib figure draw Chinese. It adds fonts to the end of
-``rcParams["font.family"]``, so they serve only the characters that your own font lacks: first a
-Chinese font of your system, then the package's own, which has about 4,800 simplified characters.
-Setting ``font.family`` or a style later replaces the list; ``grid`` and ``trace`` add to it again.
-matplotlib does not use the list for text with ``$…$`` in it, or that names its own font family.
+Importing this module also lets every matplotlib figure draw Chinese, by adding fonts to the end of
+``rcParams["font.family"]``. A later style replaces that list; each drawing here adds them again.
 
 >>> import torch
 >>> describe(torch.eye(3))
@@ -12,17 +9,17 @@ float32 [3, 3] from 0 to 1 on cpu
 """
 
 import math
-import os
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 from PIL import Image
 from torch import Tensor
@@ -39,9 +36,6 @@ PerChannel = float | Sequence[float] | Tensor
 Step = Callable[[Any], Any]
 
 add_chinese_fonts()
-
-
-# describe: a batch in one line.
 
 
 def describe(batch: Any) -> str:
@@ -67,9 +61,6 @@ class _Line(str):
 
     def __repr__(self) -> str:
         return str(self)
-
-
-# grid: images with their labels.
 
 
 def grid(
@@ -117,38 +108,32 @@ def grid(
     count = len(images)
     if count == 0:
         raise ValueError("There are no images to draw. Give at least one.")
-
-    pixels, notes = _to_pixels(list(images[:limit]), mean, std)
+    pixels, notes = _to_pixels(images[:limit], mean, std)
     if count > limit:
         notes.insert(0, f"The first {limit} of {count:,}.")
-    captions = [[name] for name in _names(labels, "labels", count, classes)[:limit]]
-    if labels is not None and predictions is not None:
-        predicted = _names(predictions, "predictions", count, classes)
-        for caption, name, label, prediction in zip(
-            captions, predicted, labels, predictions, strict=False
-        ):
-            # Compare numbers where both are numbers, since two classes may share a name.
-            by_name = isinstance(label, str) or isinstance(prediction, str)
-            is_right = name == caption[0] if by_name else prediction == label
-            if not is_right:
-                caption.append(f"predicted {name}")
 
-    _draw(pixels, captions, title, notes, columns, path)
+    labels = [""] * count if labels is None else labels
+    captions = [[name] for name in _names(labels, "labels", count, classes)]
+    if predictions is not None:
+        for at, name in enumerate(_names(predictions, "predictions", count, classes)):
+            # Compare numbers where both are numbers, since two classes may share a name.
+            by_name = isinstance(labels[at], str) or isinstance(predictions[at], str)
+            is_right = name == captions[at][0] if by_name else predictions[at] == labels[at]
+            if not is_right:
+                captions[at].append(f"predicted {name}")
+    _draw(pixels, captions[:limit], title, notes, columns, path)
 
 
 def _separate(images: Any, label_count: int | None) -> Any:
     """Give a sequence of images, whether ``images`` is one image or many."""
-    if isinstance(images, Image.Image):
-        return [images]
-    if isinstance(images, list | tuple):
+    if isinstance(images, list | tuple) or getattr(images, "ndim", 0) == 4:
         return images
-    if not isinstance(images, Tensor | np.ndarray) or images.ndim not in (2, 3, 4):
-        raise _not_images(images)
-    if images.ndim == 3:
+    if getattr(images, "ndim", 0) == 3:
         has_channels = images.shape[0] in _CHANNEL_COUNTS or images.shape[2] in _CHANNEL_COUNTS
         # [3, H, W] is one RGB image, unless three labels say that it is three grey ones.
-        return [images] if has_channels and label_count != len(images) else images
-    return [images] if images.ndim == 2 else images
+        if not has_channels or label_count == len(images):
+            return images
+    return [images]
 
 
 def _as_list(values: Any) -> list[Any] | None:
@@ -161,10 +146,8 @@ def _as_list(values: Any) -> list[Any] | None:
 
 
 def _names(
-    values: list[Any] | None, argument: str, count: int, classes: Sequence[str] | None
+    values: list[Any], argument: str, count: int, classes: Sequence[str] | None
 ) -> list[str]:
-    if values is None:
-        return [""] * count
     if len(values) != count:
         raise ValueError(f"{count} images but {len(values)} {argument}. Give one for each.")
     names = []
@@ -172,12 +155,12 @@ def _names(
         if isinstance(value, list) and argument == "predictions" and isinstance(value[0], float):
             raise ValueError("predictions= takes classes, not logits: use logits.argmax(dim=1).")
         if classes is not None and not isinstance(value, str):
-            if not isinstance(value, Integral) or not 0 <= int(value) < len(classes):
+            if not isinstance(value, int) or not 0 <= value < len(classes):
                 raise ValueError(
                     f"{argument} holds {value}, but classes= has names for 0 to "
                     f"{len(classes) - 1}. Give the classes that belong to these {argument}."
                 )
-            value = classes[int(value)]
+            value = classes[value]
         names.append(f"{value:g}" if isinstance(value, float) else str(value))
     return names
 
@@ -219,7 +202,7 @@ def trace(
     0. input       uint8 [3, 8, 8] all 0 on cpu
     1. CenterCrop  uint8 [3, 4, 4] all 0 on cpu
     """
-    stages = list(_run(list(_flatten(pipeline)), _copy(picture)))
+    stages = list(_run(list(_flatten(pipeline)), picture))
     _print(stages)
     if writer is not None:
         _log(stages, writer, title or "trace")
@@ -247,27 +230,18 @@ def _flatten(pipeline: Any) -> Iterator[Step]:
     if isinstance(pipeline, list | tuple | torch.nn.Sequential):
         for part in pipeline:
             yield from _flatten(part)
-    elif isinstance(pipeline, type):
-        name = pipeline.__name__
-        raise TypeError(
-            f"The pipeline holds the class {name}. Make an instance, with brackets: {name}()."
-        )
-    elif callable(pipeline):
+    elif callable(pipeline) and not isinstance(pipeline, type):
         yield pipeline
     else:
         raise TypeError(
-            f"Expected a transform, but got {describe(pipeline)}. "
-            "Write trace(pipeline, image), with a Compose or a list of transforms first."
+            f"Expected a transform, but got {summarize(pipeline)}. Write trace(pipeline, image), "
+            "and make each transform with brackets, as in ToImage()."
         )
 
 
-def _copy(image: Any) -> Any:
-    if isinstance(image, Tensor):
-        return image.detach().clone()
-    return image.copy() if isinstance(image, np.ndarray | Image.Image) else image
-
-
-def _run(steps: list[Step], value: Any) -> Iterator[_Stage]:
+def _run(steps: list[Step], image: Any) -> Iterator[_Stage]:
+    # A step may work in place, and the caller's image must not change.
+    value = image.detach().clone() if isinstance(image, Tensor) else copy(image)
     to_undo: list[Any] = []
     yield _look_at("input", value, to_undo)
     for step in steps:
@@ -298,11 +272,11 @@ def _look_at(name: str, value: Any, to_undo: list[Any]) -> _Stage:
     try:
         for normalize in to_undo:
             value = _undo_normalize(value, normalize.mean, normalize.std)
-        (stage.pixels,), notes = _to_pixels([value], None, None)
+        (stage.pixels,), notes = _to_pixels([value])
     except (ValueError, IndexError):  # Not every value is an image, and the trace goes on.
         return stage
     if to_undo:
-        notes = [" ".join(["Drawn with Normalize undone.", *notes])]
+        stage.notes.append("Drawn with Normalize undone.")
     stage.notes += notes
     return stage
 
@@ -347,7 +321,7 @@ _MAGENTA = (1.0, 0.0, 1.0)
 
 
 def _to_pixels(
-    images: list[Any], mean: PerChannel | None, std: PerChannel | None
+    images: Any, mean: PerChannel | None = None, std: PerChannel | None = None
 ) -> tuple[list[Tensor], list[str]]:
     """Float ``[H, W, 3]`` in 0…1 for each image, and notes on whatever that took."""
     if (mean is None) != (std is None):
@@ -381,8 +355,6 @@ def _channels_first(image: Any) -> Tensor:
     if isinstance(image, np.ndarray) and image.dtype.kind in "biuf":
         image = torch.from_numpy(image.copy())
     if isinstance(image, Tensor) and image.numel():
-        if image.is_meta:
-            raise ValueError("A tensor on the meta device has a shape but no pixels to draw.")
         image = image.detach().cpu()
         if image.ndim == 2:
             return image.unsqueeze(0)
@@ -390,15 +362,18 @@ def _channels_first(image: Any) -> Tensor:
             return image
         if image.ndim == 3 and image.shape[2] in _CHANNEL_COUNTS:
             return image.permute(2, 0, 1)
-    raise _not_images(given)
+    raise ValueError(
+        f"Cannot draw {summarize(given)}. An image is [H, W], [C, H, W] or [H, W, C] with 1 or 3 "
+        "channels, or a PIL image. Give one, a list or a batch; for a loader's batch, write "
+        "grid(images, labels)."
+    )
 
 
 def _undo_scaling(image: Tensor, mean: PerChannel | None, std: PerChannel | None) -> Tensor:
     if image.dtype == torch.uint8:
         return image / 255
-    if mean is None or std is None:
-        return image.float()
-    return _undo_normalize(image.float(), mean, std)
+    image = image.float()
+    return image if mean is None or std is None else _undo_normalize(image, mean, std)
 
 
 def _undo_normalize(image: Tensor, mean: PerChannel, std: PerChannel) -> Tensor:
@@ -409,14 +384,6 @@ def _undo_normalize(image: Tensor, mean: PerChannel, std: PerChannel) -> Tensor:
             "Give one number for each channel."
         )
     return image * stds + means
-
-
-def _not_images(value: Any) -> ValueError:
-    return ValueError(
-        f"Cannot draw {describe(value)}. An image is [H, W], [C, H, W] or [H, W, C] with 1 or 3 "
-        "channels, or a PIL image. Give one, a list or a batch; for a loader's batch, write "
-        "grid(images, labels)."
-    )
 
 
 # For both: from pixels to a figure.
@@ -438,8 +405,6 @@ def _draw(
 ) -> None:
     """Draw ``[H, W, 3]`` images. A second part in a caption is an error, and turns it red."""
     add_chinese_fonts()  # Again, in case a style has replaced the fonts since the import.
-    if path is None:
-        from matplotlib import pyplot
     figure = pyplot.figure() if path is None else Figure()
 
     columns = min(columns, len(pixels))
@@ -473,7 +438,7 @@ def _draw(
         # Showing here and returning nothing draws it once, wherever in a cell the call stands.
         pyplot.show()
     else:
-        figure.savefig(Path(os.path.expanduser(path)), bbox_inches="tight")
+        figure.savefig(Path(path).expanduser(), bbox_inches="tight")
 
 
 def _wrap(parts: list[str], inches: float) -> str:

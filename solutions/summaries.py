@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,16 +29,13 @@ def summarize(value: Any) -> str:
 
 
 def _collection(parts: Mapping[Any, Any] | tuple[Any, ...] | list[Any]) -> str:
+    count = len(parts) if len(parts) <= _MOST_PARTS else 2
+    more = [f"and {len(parts) - count:,} more"] if count < len(parts) else []
     if isinstance(parts, Mapping):
-        summaries = (f"{name}: {summarize(part)}" for name, part in parts.items())
-        opening, closing = "{", "}"
-    else:
-        summaries = (summarize(part) for part in parts)
-        opening, closing = ("(", ")") if isinstance(parts, tuple) else ("[", "]")
-    shown = list(islice(summaries, len(parts) if len(parts) <= _MOST_PARTS else 2))
-    if len(shown) < len(parts):
-        shown.append(f"and {len(parts) - len(shown):,} more")
-    return opening + "; ".join(shown) + closing
+        shown = [f"{name}: {summarize(parts[name])}" for name in list(parts)[:count]]
+        return "{" + "; ".join(shown + more) + "}"
+    inside = "; ".join([*map(summarize, parts[:count]), *more])
+    return f"({inside})" if isinstance(parts, tuple) else f"[{inside}]"
 
 
 def _tensor_range(tensor: torch.Tensor) -> str:
@@ -54,16 +50,14 @@ def _tensor_range(tensor: torch.Tensor) -> str:
 def _range(array: np.ndarray) -> str:
     if array.dtype.kind not in "biuf" or array.size == 0:
         return ""
-    not_finite = []
-    if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
-        counts = {"NaN": np.isnan(array).sum(), "infinite": np.isinf(array).sum()}
-        not_finite = [f"{count:,} {name}" for name, count in counts.items() if count]
-        array = array[finite]
-    span = ""
-    if array.size:
-        low, high = array.min().item(), array.max().item()
-        span = f"all {_number(low)}" if low == high else f"from {_number(low)} to {_number(high)}"
-    return _join(span, "with " + " and ".join(not_finite) if not_finite else "")
+    finite, words = array[np.isfinite(array)], []
+    if finite.size:
+        low, high = _number(finite.min().item()), _number(finite.max().item())
+        words.append(f"all {low}" if finite.min() == finite.max() else f"from {low} to {high}")
+    counts = {"NaN": np.isnan(array).sum(), "infinite": np.isinf(array).sum()}
+    if others := [f"{count:,} {name}" for name, count in counts.items() if count]:
+        words.append("with " + " and ".join(others))
+    return " ".join(words)
 
 
 def _number(value: float) -> str:

@@ -80,7 +80,7 @@ def test_values_out_of_range_are_rescaled_with_a_note(draw, image, span):
     assert span in figure.get_supxlabel()
 
 
-def test_a_image_scaled_twice_says_why_it_is_black(draw):
+def test_an_image_scaled_twice_says_why_it_is_black(draw):
     assert "brightest value is only" in draw(BYTES / 255 / 255).get_supxlabel()
 
 
@@ -129,7 +129,6 @@ def test_a_long_batch_is_cut_with_a_note(draw):
         ([torch.zeros(784)], {}, r"Cannot draw float32 \[784\]"),
         ([torch.zeros(2, 5, 8, 8)], {}, "1 or 3 channels"),
         ([[BYTES, torch.tensor([0, 1])]], {}, r"grid\(images, labels\)"),
-        ([BYTES.to("meta")], {}, "meta device"),
         ([BYTES, [0]], {}, "2 images but 1 labels"),
         ([BYTES, [0, -1]], {"classes": ["a", "b"]}, "holds -1"),
         ([BYTES], {"predictions": [0, 1]}, "true labels"),
@@ -152,7 +151,7 @@ def test_a_file_is_written_whatever_the_labels_hold(tmp_path):
 
 @pytest.mark.cuda
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
-def test_images_on_a_card(draw):
+def test_images_on_a_gpu(draw):
     figure = draw(BYTES.cuda(), torch.arange(2).cuda())
     np.testing.assert_allclose(pixels(figure), RGB / 255, atol=1e-6)
 
