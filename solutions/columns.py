@@ -1,21 +1,20 @@
 """The columns of a table: what each one holds, and which of them are features.
 
 A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``choose_columns``
-finds the target, and keeps ids and free text out of the features. ``number_copies`` finds the rows
-whose features are the same.
+finds the target, and keeps ids and free text out of the features. ``find_duplicates`` finds the
+rows that repeat another.
 """
 
 import datetime
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -32,7 +31,6 @@ Numbers = NDArray[np.float64]
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 FEW_VALUES = 20  # Up to this many, different values are plausible as categories or classes.
-
 
 # float() alone would also take "1_2" and "nan".
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
@@ -319,10 +317,10 @@ class Columns:
     """The part that each column plays."""
 
     targets: list[Column]
+    is_target_list: bool  # Even a list of one target gives [B, 1].
     groups: Column | None
     time: Column | None
     categorical: set[str]
-    no_features: set[str] = field(default_factory=set)  # As the caller said.
     features: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
 
@@ -340,6 +338,7 @@ def choose_columns(
     time: str | int | None = None,
     categorical: Names = (),
     drop: Names = (),
+    is_split: bool = True,
 ) -> Columns:
     """Find the columns that the caller named. All others are features, but for ids and free text.
 
@@ -350,6 +349,7 @@ def choose_columns(
         time: A column that says when.
         categorical: Columns that hold categories, whatever they look like.
         drop: Columns to leave out.
+        is_split: Whether any of the table's rows will be held out.
 
     Returns:
         A ``Columns``. Its ``left_out`` has the ids and free text, of which a warning tells too.
@@ -366,9 +366,10 @@ def choose_columns(
     targets = _find_targets(data, target)
     columns = Columns(
         [Column.of(data, name) for name in targets],
-        _find_one(data, groups, "groups"),
-        _find_one(data, time, "time"),
-        set(find_names(data, categorical, "for categorical=")),
+        is_target_list=_is_list(target),
+        groups=_find_one(data, groups, "groups"),
+        time=_find_one(data, time, "time"),
+        categorical=set(find_names(data, categorical, "for categorical=")),
     )
     taken = {
         "drop": find_names(data, drop, "to drop"),
@@ -382,9 +383,9 @@ def choose_columns(
                 f"Take it out of {argument}=: the target is never a feature."
             )
 
-    columns.no_features = set(targets).union(*taken.values())
+    not_features = set(targets).union(*taken.values())
     names = sorted(columns.categorical - {*data.names}) + data.names  # Some may be in the index.
-    for column in (Column.of(data, name) for name in names if name not in columns.no_features):
+    for column in (Column.of(data, name) for name in names if name not in not_features):
         reason = None if column.name in columns.categorical else why_no_feature(column)
         if reason is None:
             columns.features.append(column)
@@ -393,13 +394,14 @@ def choose_columns(
         if reason == "repeating id":
             _check_within_groups(column, columns)
     _tell_what_is_left_out(columns, data)
+    _check_index_leaks(data, columns, {*names, *not_features}, is_split)
     return columns
 
 
-def check_index(data: Table, columns: Columns, *, is_split: bool) -> None:
+def _check_index_leaks(data: Table, columns: Columns, settled: set[str], is_split: bool) -> None:
     """An index is no feature, but its dates and ids can leak across splits as a column's can."""
     for level, name in enumerate(data.frame.index.names):
-        if name in {*data.names, *columns.no_features, *columns.categorical}:
+        if name in settled:
             continue
         labels = data.frame.index.get_level_values(level)
         has_dates = isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
@@ -409,9 +411,8 @@ def check_index(data: Table, columns: Columns, *, is_split: bool) -> None:
                 "future.\nName the index in time= to test on the latest rows, or in drop= if their "
                 'order does not matter. frame.rename_axis("date") gives it a name.'
             )
-        is_id = isinstance(name, str) and _ID_NAME.fullmatch(name)
-        if is_id and why_no_feature(ids := Column.of(data, name)) == "repeating id":
-            _check_within_groups(ids, columns)
+        if isinstance(name, str) and _ID_NAME.fullmatch(name):
+            _check_within_groups(Column.of(data, name), columns)
 
 
 def find_names(data: Table, given: Names, purpose: str) -> list[str]:
@@ -424,16 +425,21 @@ def find_names(data: Table, given: Names, purpose: str) -> list[str]:
     return names
 
 
+def _is_list(given: object) -> bool:
+    """A tuple is no list here, but the name of one column."""
+    return isinstance(given, Iterable) and not isinstance(given, str | tuple)
+
+
 def _find_targets(data: Table, target: Any) -> list[str]:
-    if isinstance(target, str | tuple):  # A tuple is one column's name.
-        target = [target]
-    elif isinstance(target, Sized) and _are_values(target, data):
-        # As in scikit-learn's fit(X, y). Labels 0, 1 and 2 would be taken for three columns.
+    given = list(target) if _is_list(target) else [target]
+    # As in scikit-learn's fit(X, y). Labels 0, 1 and 2 would be taken for three columns.
+    has_one_for_each_row = _is_list(target) and len(given) == len(data.frame)
+    if has_one_for_each_row and len({*map(data.name_of, given)} & {*data.names}) < len(given):
         raise TypeError(
             "target takes the names of columns, not a value for each row. "
             "Give features and targets as one pair: load((X, y))."
         )
-    if names := find_names(data, target, "to use as the target"):
+    if names := find_names(data, given, "to use as the target"):
         return names
     raise DataError(
         f"{data.title}: which column should be predicted?\n"
@@ -441,16 +447,8 @@ def _find_targets(data: Table, target: Any) -> list[str]:
     )
 
 
-def _are_values(target: Any, data: Table) -> bool:
-    """Whether there is one for each row, and they are not the names of different columns."""
-    if len(target) != len(data.frame):
-        return False
-    names = {*map(data.name_of, islice(target, len(data.names)))}
-    return len(names & {*data.names}) < len(target)
-
-
 def _find_one(data: Table, name: str | int | None, argument: str) -> Column | None:
-    if isinstance(name, Iterable) and not isinstance(name, str | tuple):
+    if _is_list(name):
         raise TypeError(f"{argument} takes the name of one column, not a {type(name).__name__}.")
     return None if name is None else Column.of(data, data.name_of(name), f"for {argument}=")
 
@@ -604,43 +602,67 @@ def mostly_unique(distinct: int, rows: int) -> bool:
     return distinct > max(FEW_VALUES, rows / 2)
 
 
-# Rows that are equal.
+# Duplicate rows.
+
+_RARE = 0.1  # Chance should give fewer rows like it than this.
 
 
-def number_copies(features: list[Column], targets: NDArray[Any]) -> Integers | None:
-    """For each row, the first row of which it is a copy, or itself. ``None`` if none is a copy."""
-    # Most tables have no copies, and sorting a few columns' fingerprints shows that soonest.
-    names = [column.name for column in features if column.cells.dtype.kind in "iuf"][:4]
-    if np.count_nonzero(np.diff(np.sort(fingerprints(features[0].table, names))) == 0) <= 1:
+def find_duplicates(features: list[Column], targets: NDArray[Any]) -> Integers | None:
+    """Find the rows that repeat the features of another, unless they are equal by chance.
+
+    Args:
+        features: The columns to compare.
+        targets: The target of each row.
+
+    Returns:
+        For each row, the first row that it repeats, or else itself. ``None`` if there are no
+        duplicates.
+    """
+    columns = [each.codes if each.is_text() else each.cells.to_numpy() for each in features]
+    columns.sort(key=lambda cells: cells.dtype.kind != "f")  # Floats tell rows apart soonest.
+    rows, kinds = _equal_rows(columns)
+    if not len(rows):
         return None
+
+    # For each row: how many others like it would chance give? With a few categories, many.
     count = len(targets)
-    rows, numbers, by_chance = np.arange(count), np.zeros(count, np.int64), np.full(count, count)
-    for column in features:  # Each column leaves fewer rows that may be copies.
-        cells = column.codes if column.is_text() else column.cells.array
-        codes = pd.factorize(cells[rows])[0] + 1
-        numbers = pd.factorize(numbers * (count + 1) + codes)[0]  # For the columns so far.
-        by_chance = by_chance * np.bincount(codes)[codes] / len(rows)  # Rows like it, by chance.
-        repeats = np.bincount(numbers)[numbers] > 1
-        rows, numbers, by_chance = rows[repeats], numbers[repeats], by_chance[repeats]
-        if len(rows) <= 2:  # One pair of equal rows says little: iris has one.
-            return None
-    # A row that fills a tenth of the table, such as one of zeros, is a usual case and no copy.
-    are_copies = (by_chance < 0.1) & (np.bincount(numbers)[numbers] <= max(FEW_VALUES, count / 10))
+    by_chance = np.full(count, float(count))
+    for cells in columns:
+        if by_chance.sum() > _RARE:  # Below that, more columns would change nothing.
+            codes = pd.factorize(cells)[0] + 1
+            by_chance *= (np.bincount(codes)[codes] - 1) / count
+    # A row that fills a tenth of the table, such as one of zeros, is not rare either.
+    sizes = np.bincount(kinds)[kinds]
+    is_rare = (by_chance[rows] < _RARE) & (sizes <= max(FEW_VALUES, count / 10))
+    # Chance makes some rare rows equal too. One pair proves nothing: the iris flowers have one.
+    if is_rare.sum() <= 2 + 2 * by_chance[by_chance < _RARE].sum():
+        return None
+
     first = np.arange(count)
-    first[rows[are_copies]] = pd.Series(rows).groupby(numbers).transform("min")[are_copies]
-    # With few categories, different people have equal features. Their targets often differ.
-    are_equal = (targets == targets[first])[first != np.arange(count)]
-    return first if are_equal.sum() > 0.9 * are_equal.size else None
+    first[rows[is_rare]] = pd.Series(rows).groupby(kinds).transform("min")[is_rare]
+    # Duplicates have the same target. Rows that are equal by chance often do not.
+    agree = (targets == targets[first])[first != np.arange(count)]
+    return first if agree.sum() > 0.9 * agree.size else None
 
 
-def fingerprints(table: Table, names: list[str]) -> pd.Series:
-    """A number for each row, which does not depend on the dtypes that its cells were read as."""
-    hashes = np.zeros(len(table.frame), np.uint64)
-    for column in (Column.of(table, name) for name in names):
-        if column.cells.dtype.kind in "biuf":
-            cells = column.parsed
-        else:
-            texts = column.cells.astype(str).str.strip()
-            cells = texts.mask(column.cells.isna() | texts.isin(MISSING_IN_TEXT), "").to_numpy()
+def _equal_rows(columns: list[NDArray[Any]]) -> tuple[Integers, Integers]:
+    """The rows that equal another, and a number for each, which equal rows share."""
+    count = len(columns[0])
+    # Most tables have none, and sorting the hashes of a few columns shows that soonest.
+    hashes = np.sort(hash_rows(columns[:4]))
+    rows = np.arange(count if (hashes[1:] == hashes[:-1]).any() else 0)
+    kinds = np.zeros(len(rows), np.int64)
+    for cells in columns:  # Each column leaves fewer rows.
+        codes = pd.factorize(cells[rows])[0] + 1  # A missing value has the code −1.
+        kinds = pd.factorize(kinds * (count + 1) + codes)[0]
+        repeats = np.bincount(kinds)[kinds] > 1
+        rows, kinds = rows[repeats], kinds[repeats]
+    return rows, kinds
+
+
+def hash_rows(columns: Iterable[NDArray[Any]]) -> Any:
+    """A uint64 for each row of these columns. Equal rows get the same."""
+    hashes: Any = np.uint64(0)
+    for cells in columns:
         hashes = hashes * np.uint64(31) + pd.util.hash_array(cells)
-    return pd.Series(hashes)
+    return hashes

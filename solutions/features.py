@@ -140,7 +140,7 @@ def _fit_numbers(name: str, values: Numbers, standardize: bool) -> NumberFeature
     return NumberFeature(name, median, offset, 1.0)
 
 
-def _float32_offset(values: Numbers, *, slightly: bool = True) -> float:
+def _float32_offset(values: Numbers, *, is_target: bool = False) -> float:
     """What to subtract from values that lie so far from 0 that float32 merges some; or else 0."""
     # Only those near the middle count: among timestamps, a 0 may stand for "never".
     sample = np.unique(values[:: len(values) // 10_000 + 1])
@@ -150,9 +150,9 @@ def _float32_offset(values: Numbers, *, slightly: bool = True) -> float:
     near = values[np.abs(values - middle) < abs(middle) / 3]
     rounded = near.astype(np.float32)
     is_blurred = np.ptp(near) > 0 and np.abs(rounded - near).max() > near.std() / 1000
-    # Above 2**24, float32 lacks even some of the whole numbers.
-    merges = slightly and abs(middle) > 2**24 and len(np.unique(rounded)) < len(np.unique(near))
-    return middle if is_blurred or merges else 0.0
+    # Above 2**24, float32 lacks even some of the whole numbers. A target can bear that.
+    merges = abs(middle) > 2**24 and len(np.unique(rounded)) < len(np.unique(near))
+    return middle if is_blurred or (merges and not is_target) else 0.0
 
 
 def encode_rows(features: list[Feature], columns: list[Column], rows: Integers) -> Tensor:
@@ -232,7 +232,7 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
                 'classes or quantities.\nPass task="classification" or task="regression".'
             )
     if task == "regression":
-        if offset := _float32_offset(column.numbers(), slightly=False):
+        if offset := _float32_offset(column.numbers(), is_target=True):
             raise column.error(
                 "its values are too large for float32 to tell apart.\n"
                 f"Subtract a constant, such as {offset:,.15g}, from the target."
@@ -297,7 +297,7 @@ def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
 
 
 def _refuse_marks(column: Column) -> None:
-    """In a file, "?" is a missing value. In a DataFrame, it must not become a class unasked."""
+    """In a file, "?" is a missing value. In a DataFrame, it must not silently become a class."""
     if not all(re.fullmatch("[A-Z]{2}", text) for text in column.values):  # NA may be Namibia.
         column.refuse(
             column.where(MISSING_IN_TEXT.__contains__),
@@ -314,7 +314,7 @@ class Targets:
     is_list: bool
 
     @classmethod
-    def fit(cls, columns: Columns, task: Task | None, *, is_list: bool) -> Self:
+    def fit(cls, columns: Columns, task: Task | None) -> Self:
         """Fit each target. They share one tensor, so they must share one task."""
         each = [
             fit_target(column, task, categorical=column.name in columns.categorical)
@@ -327,7 +327,7 @@ class Targets:
                 'and the other targets quantities.\nPass task="regression" or '
                 'task="classification" for all of them, or load them one at a time.'
             )
-        return cls(each, is_list)
+        return cls(each, columns.is_target_list)
 
     @property
     def names(self) -> list[str]:

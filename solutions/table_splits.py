@@ -1,6 +1,7 @@
 """Splits of a table that are not random: in order of time, and the user's own.
 
-``splits.py`` makes the random ones.
+``splits.py`` makes the random ones. Where a group or the user has put a row and its duplicate in
+two splits, the code here leaves out the one that would be scored.
 """
 
 from typing import Any
@@ -9,10 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns, fingerprints
+from solutions.columns import Column, Columns, hash_rows
 from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
+from solutions.table_layout import MISSING_IN_TEXT
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
 # A date in two or three parts, and then perhaps a time of day.
@@ -149,6 +151,33 @@ def _ranks_of_dates(columns: list[Column]) -> Integers:
     return orders[0][codes]
 
 
+# By groups.
+
+
+def without_duplicates_across(rows: Split, duplicates: Integers, title: str) -> Split:
+    """Leave out the validation and test rows that repeat a row of an earlier split.
+
+    Joining their groups instead would not do: a few equal rows can link all groups into one.
+
+    Args:
+        rows: A split by groups.
+        duplicates: What ``find_duplicates`` gave.
+        title: The table's, for the warning.
+
+    Returns:
+        The rows that are kept.
+    """
+    in_train = np.isin(duplicates, duplicates[rows.train])
+    in_valid = np.isin(duplicates, duplicates[rows.valid])
+    valid, test = rows.valid[~in_train[rows.valid]], rows.test[~(in_train | in_valid)[rows.test]]
+    if count := len(rows.valid) + len(rows.test) - len(valid) - len(test):
+        warn(
+            f"{title}: {count:,} validation and test rows repeat the features of another group's "
+            "row in an earlier split. They are left out, as they would make the score too good."
+        )
+    return Split(rows.train, valid, test)
+
+
 # The user's own.
 
 
@@ -157,7 +186,7 @@ def open_own_splits(
     reading: ReadOptions,
     columns: Columns,
     train: Integers,
-    copies: Integers | None,
+    duplicates: Integers | None,
 ) -> dict[str, tuple[Table, Integers]]:
     """Read the tables that were given as ``valid=`` and ``test=``, and check that none leaks.
 
@@ -166,7 +195,7 @@ def open_own_splits(
         reading: How the training table was read.
         columns: The training table's.
         train: Its training rows.
-        copies: What ``number_copies`` gave for it.
+        duplicates: What ``find_duplicates`` gave for it.
 
     Returns:
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
@@ -177,16 +206,17 @@ def open_own_splits(
             source = join_arrays(source, [column.name for column in columns.targets])[0]
         own = open_table(source, reading, f"the table in {split}=")
         _check_has_targets(own, split, columns.targets)
-        is_copy = np.zeros(len(own.frame), bool)
+        is_duplicate = np.zeros(len(own.frame), bool)
         for name, other in tables.items():
-            is_copy |= _copied_rows(own, other, split, name, copies if name == "source" else None)
+            known = duplicates if name == "source" else None
+            is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
                 by = columns.groups.name
                 _check_no_shared_group(Column.of(own, by, "for groups="), Column.of(other, by))
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
         tables[split] = own
-        opened[split] = own, np.flatnonzero(~is_copy)
+        opened[split] = own, np.flatnonzero(~is_duplicate)
     return opened
 
 
@@ -206,30 +236,50 @@ def _check_has_targets(own: Table, split: str, targets: list[Column]) -> None:
         )
 
 
-def _copied_rows(
-    own: Table, other: Table, split: str, argument: str, copies: Integers | None
+def _shared_rows(
+    own: Table,
+    other: Table,
+    split: str,
+    argument: str,
+    duplicates: Integers | None,
+    groups: Column | None,
 ) -> NDArray[np.bool_]:
     """The rows to leave out because ``other`` has them. A split with very many is refused."""
     names = [name for name in own.indices if other.names.count(name) == own.names.count(name) == 1]
-    ours, theirs = (fingerprints(table, names) for table in (own, other))
-    shared = ours.isin(theirs)
-    originals = theirs if copies is None else theirs[np.unique(copies)]
-    by_chance = originals.duplicated(keep=False).mean()
+    if groups and groups.name in names:  # One patient may have been given two ids.
+        names.remove(groups.name)
+    ours, theirs = _fingerprints(own, names), _fingerprints(other, names)
     if np.array_equal(np.sort(ours), np.sort(theirs)):
         raise DataError(
             f"{own.title}: {split}= and {argument}= are the same table.\nGive other rows. "
             f"For another sheet of one workbook, pass {split}=read_table(path, sheet=…)."
         )
-    if shared.sum() < 5 + 2 * by_chance * len(shared):
-        return np.zeros(len(shared), bool)  # So many rows may be equal by chance.
+    shared = ours.isin(theirs)
+    # How often the other table's own samples are equal shows what chance gives.
+    samples = theirs if duplicates is None else theirs[np.unique(duplicates)]
+    by_chance = samples.duplicated(keep=False).mean() * len(ours)
+    if shared.sum() <= 1 + 2 * (by_chance + np.sqrt(by_chance)):  # Small counts vary much.
+        return np.zeros(len(ours), bool)
     found = f"{own.title}: {shared.sum():,} of its {len(shared):,} rows are in {argument}= too"
-    if shared.mean() > 0.1:
+    if shared.sum() > max(4, len(ours) / 10):
         raise DataError(
             f"{found}, so a model would score too well.\nUse drop_duplicates() before you split, "
             "and oversample only afterwards. Or give load the whole table, to split for you."
         )
     warn(f"{found}. They are left out, as they would make the score too good.")
     return shared.to_numpy()
+
+
+def _fingerprints(table: Table, names: list[str]) -> pd.Series:
+    """A number for each row, which does not depend on the dtypes that its cells were read as."""
+
+    def plain(column: Column) -> NDArray[Any]:
+        if column.cells.dtype.kind in "biuf":
+            return column.parsed
+        texts = column.cells.astype(str).str.strip()
+        return texts.mask(column.cells.isna() | texts.isin(MISSING_IN_TEXT), "").to_numpy()
+
+    return pd.Series(hash_rows(plain(Column.of(table, name)) for name in names))
 
 
 def _check_no_shared_group(column: Column, other: Column) -> None:

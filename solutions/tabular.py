@@ -3,15 +3,14 @@
 ``load`` is the whole recipe: read, split, fit, Dataset, loaders. ``tables.py`` reads the file,
 ``columns.py`` chooses the columns, and ``features.py`` turns each of them into numbers.
 
-On a first reading, follow ``load`` as if it were called with ``fast=False``, and skip ``time``,
-``folds`` and splits of your own.
+On a first reading, follow ``load`` as if it were called with ``fast=False``, and skip ``groups``,
+``time``, ``folds`` and splits of your own.
 
 >>> load("penguins")
 <TableLoaders train: 276, valid: 34, test: 34; 11 features; classification of "species">
 """
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -22,7 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Columns, Names, check_index, choose_columns, number_copies
+from solutions.columns import Columns, Names, choose_columns, find_duplicates
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
     Preparation,
@@ -33,16 +32,16 @@ from solutions.features import (
     fit_feature,
 )
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
-from solutions.splits import Integers, Split, SplitPlan
+from solutions.splits import Integers, Split, SplitPlan, rarest_classes
 from solutions.table_formats import join_arrays
-from solutions.table_splits import open_own_splits, split_by_time
+from solutions.table_splits import open_own_splits, split_by_time, without_duplicates_across
 from solutions.tables import ReadOptions, Table, open_table, quote_names, read_table
 
 __all__ = ["Preparation", "TableLoaders", "load", "read_table", "table"]
 
 Source: TypeAlias = str | Path | pd.DataFrame | NDArray[Any] | tuple[Any, Any]
 
-_NAMED_TARGETS = {
+_BUILT_IN_TARGETS = {
     "boston": "MEDV",
     "diabetes": "target",
     "iris": "target",
@@ -77,13 +76,14 @@ def load(
     """Make training, validation and test loaders from a table.
 
     A missing number gets the training median. Text becomes a 0/1 feature for each category seen
-    in training. Ids and free text are left out (see ``.left_out``). Copies stay in one split.
+    in training. Ids and free text are left out (see ``.left_out``). A row and its duplicate are
+    never in two splits.
 
     Args:
         source: A file, a DataFrame (it is never changed), arrays ``(X, y)``, or a name that
             :func:`table` knows. A ``Path`` is always a file.
-        target: The column to predict, or a list of K. A named set has its own. Without a header,
-            columns are numbered from 0. In every argument, -1 is the last column (of ``X``).
+        target: The column to predict, or a list of columns. A built-in dataset has its own. Without
+            a header, columns are numbered from 0. In any argument, -1 is the last one (of ``X``).
         batch_size: Rows in a batch.
         valid: The fraction of the rows for validation, or a table of your own, which is read with
             the same ``read_options``.
@@ -94,10 +94,10 @@ def load(
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
         fast: ``False`` gives the same batches from the plain code, a row at a time.
-        task: ``"classification"`` or ``"regression"``. Left out, it is classification for text,
-            true/false, and whole numbers that repeat: up to 20 values, or any number under a name
-            such as ``label``. If more than 20 could be numbered classes, ``load`` asks.
-        standardize: Scale numbers by the training mean and standard deviation (dividing by N).
+        task: ``"classification"`` or ``"regression"``. By default, classification for text,
+            true/false, and up to 20 whole numbers that repeat (more, if the column has a name such
+            as ``label``). If it could be either, ``load`` raises an error.
+        standardize: Scale numbers by the training mean and standard deviation (``np.std``).
             A constant column becomes 0. Categories and targets are never scaled.
         categorical: Columns that hold categories, whatever they look like, such as postcodes.
             Every spelling in them is a category of its own.
@@ -105,16 +105,16 @@ def load(
         groups: A column that says whose row this is, such as ``"patient_id"``. No group is then in
             two splits, the fractions count groups, and the column is not a feature. This and
             ``time`` may also name a DataFrame's index.
-        time: A column of dates or numbers. The earliest rows then train and the latest test, and
-            the column is not a feature.
-        folds: For cross-validation: cut the rows that ``test`` leaves into this many parts.
+        time: A column of dates or numbers. The earliest rows are then for training, and the latest
+            are for testing. The column is not a feature.
+        folds: For cross-validation: cut the rows that are not for testing into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         **read_options: For a file, the options of :func:`read_table`. ``na_values`` and ``dtype``
-            hold for a DataFrame too.
+            apply to a DataFrame too.
 
     Returns:
         ``.train``, ``.valid`` and ``.test`` give float32 features ``[B, F]``, and targets ``[B]``
-        (``[B, K]`` for a list): int64 labels 0…C−1, or float32 values in their own unit.
+        (``[B, K]`` for K targets): int64 labels 0…C−1, or float32 values in their own unit.
         ``.preparation`` converts new rows.
 
     >>> loaders = load("boston", drop="B", standardize=True)
@@ -132,59 +132,61 @@ def load(
     reading = ReadOptions.of(read_options, fast=fast)
     data, target = _open(source, target, reading)
     columns = choose_columns(
-        data, target=target, groups=groups, time=time, categorical=categorical, drop=drop
+        data,
+        target=target,
+        groups=groups,
+        time=time,
+        categorical=categorical,
+        drop=drop,
+        is_split=bool(plan.valid or plan.test or plan.folds),
     )
-    check_index(data, columns, is_split=bool(plan.valid or plan.test or plan.folds))
     # The classes are listed from all rows: the split needs them, and their names leak nothing.
-    is_list = isinstance(target, Iterable) and not isinstance(target, str | tuple)
-    fitted_targets = Targets.fit(columns, task, is_list=is_list)
-    targets = fitted_targets.encode(columns.targets)
+    target_encoder = Targets.fit(columns, task)
+    targets = target_encoder.encode(columns.targets)
     options.check_processes_agree("the targets", targets)  # Only for several GPUs.
 
-    # 2. Split the rows. Each class keeps its share of every split. Groups and copies stay together.
-    copies = None if columns.groups or columns.time else number_copies(columns.features, targets)
-    rows = _split(plan, columns, targets, copies)
+    # 2. Split the rows. Each class keeps its share of every split, and duplicates stay together.
+    duplicates = None if columns.time else find_duplicates(columns.features, targets)
+    train_rows, valid_rows, test_rows = _split(plan, columns, targets, duplicates)
+    rows = {"train": train_rows, "valid": valid_rows, "test": test_rows}
 
     # 3. Fit on the training rows alone, so that nothing of the other splits leaks into training.
-    fitted_features = [
+    encoders = [
         fit_feature(
             column,
-            rows.train,
+            train_rows,
             standardize=standardize,
             categorical=column.name in columns.categorical,
         )
         for column in columns.features
     ]
-    check_one_hot_size(fitted_features, data)
-    preparation = Preparation.of(fitted_features, fitted_targets, data, reading.na_values)
+    check_one_hot_size(encoders, data)
+    preparation = Preparation.of(encoders, target_encoder, data, reading.na_values)
     options.check_processes_agree("the number of features", len(preparation.feature_names))
 
     # 4. Convert every split with what was fitted, and put it in a Dataset.
-    datasets = {
-        split: TableDataset(
-            encode_rows(fitted_features, columns.features, part), torch.from_numpy(targets[part])
-        )
-        for split, part in rows._asdict().items()
-    }
-    if plan.own:
-        like_training = preparation.read_options(read_options, fast=fast)
-        own_tables = open_own_splits(plan.own, like_training, columns, rows.train, copies)
+    datasets = {}
+    for split, part in rows.items():
+        features = encode_rows(encoders, columns.features, part)
+        datasets[split] = TableDataset(features, torch.from_numpy(targets[part]))
+    if plan.own:  # Only if valid= or test= is a table of your own.
+        own_reading = preparation.read_options(read_options, fast=fast)
+        own_tables = open_own_splits(plan.own, own_reading, columns, train_rows, duplicates)
         for split, (own, kept) in own_tables.items():
-            tensors = preparation.features_of(own)[kept], preparation.targets_of(own)[kept]
-            datasets[split] = TableDataset(*tensors)
-            rows = rows._replace(**{split: kept})
+            features = preparation.features_of(own)[kept]
+            datasets[split] = TableDataset(features, preparation.targets_of(own)[kept])
+            rows[split] = kept
 
     # 5. Make the loaders. A DataLoader stacks (collates) `batch_size` rows into one batch, and only
-    # the training loader shuffles. By default, code in fast/ cuts out the same rows all at once.
-    module = options.import_fast("tensors")
-    loaders = make_loaders(
-        list(datasets.values()), options, fast=module.tensor_batches if module else None
-    )
-    return TableLoaders(*loaders, preparation, rows, columns.left_out)
+    # the training loader shuffles. By default, code in fast/ takes a whole batch's rows at once.
+    fast_tensors = options.import_fast("tensors")
+    fast_path = fast_tensors.tensor_batches if fast_tensors else None
+    loaders = make_loaders(list(datasets.values()), options, fast=fast_path)
+    return TableLoaders(*loaders, preparation, Split(**rows), columns.left_out)
 
 
 def _check_time(plan: SplitPlan, groups: str | int | None) -> None:
-    """Refuse beside ``time=`` what would mix early and late rows."""
+    """``time=`` cannot be used with ``folds=`` or ``groups=``, which mix early and late rows."""
     if plan.folds:
         raise ValueError(
             "With folds=, a model would train on rows later than its validation rows, which "
@@ -192,42 +194,44 @@ def _check_time(plan: SplitPlan, groups: str | int | None) -> None:
         )
     if groups is not None:
         raise ValueError(
-            "A group may have both early and late rows, so time= and groups= cannot both hold. "
-            "To predict the future of the same groups, keep time=. To predict other groups, "
-            "keep groups=. Name the other column in drop=."
+            "A group may have both early and late rows, so time= and groups= cannot be used "
+            "together. To predict the future of the same groups, keep time=. To predict other "
+            "groups, keep groups=. Name the other column in drop=."
         )
 
 
 def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, Names]:
-    """The table and its target. A ``str`` is a set's name before it is a file's."""
+    """The table and its target. A built-in dataset wins over a file of the same name."""
     if isinstance(source, tuple):
         if target is not None:
             raise TypeError("With (X, y), the target is y. Leave out target=.")
         frame, names = join_arrays(source)
         joined = open_table(frame, reading, "(X, y)")
         return replace(joined, y_columns=1 if isinstance(names, str) else len(names)), names
-    if isinstance(source, str) and source in _NAMED_TARGETS:
-        target = _NAMED_TARGETS[source] if target is None else target
+    if isinstance(source, str) and source in _BUILT_IN_TARGETS:
+        target = _BUILT_IN_TARGETS[source] if target is None else target
         return open_table(table(source), reading, source), target
     if isinstance(source, str) and source == Path(source).stem and not os.path.lexists(source):
         raise DataError(
             f'"{source}" is neither a file in {Path.cwd()} nor the name of a table.\n'
-            f"Give a file's path, or one of {quote_names(list(_NAMED_TARGETS))}."
+            f"Give a file's path, or one of {quote_names(list(_BUILT_IN_TARGETS))}."
         )
     return open_table(source, reading), target
 
 
 def _split(
-    plan: SplitPlan, columns: Columns, targets: NDArray[Any], copies: Integers | None
+    plan: SplitPlan, columns: Columns, targets: NDArray[Any], duplicates: Integers | None
 ) -> Split:
     """The rows of each split: at random, or in order of time."""
     has_classes = targets.dtype == np.int64
     if columns.time:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     else:
-        classes = _rarest_class(targets) if has_classes else None
-        groups = columns.group_numbers if columns.groups else copies
+        classes = _one_class_each(targets) if has_classes else None
+        groups = columns.group_numbers if columns.groups else duplicates
         rows = plan.split_rows(len(targets), labels=classes, groups=groups)
+    if columns.groups and duplicates is not None:
+        rows = without_duplicates_across(rows, duplicates, columns.groups.table.title)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):
             if (unseen := ~np.isin(labels, labels[rows.train])).any():
@@ -239,13 +243,13 @@ def _split(
     return rows
 
 
-def _rarest_class(labels: Integers) -> Integers:
-    """With several targets, a row counts as its rarest class, which is the easiest to leave out."""
+def _one_class_each(labels: Integers) -> Integers:
+    """With several targets, a row counts as its rarest class."""
     if labels.ndim == 1:
         return labels
-    classes = labels + np.arange(labels.shape[1]) * (labels.max() + 1)  # Different in each column.
-    sizes = np.bincount(classes.ravel())[classes]
-    return classes[np.arange(len(classes)), sizes.argmin(axis=1)]
+    row_of_cell, column_of_cell = np.indices(labels.shape)
+    classes = labels + column_of_cell * (labels.max() + 1)  # Other numbers in each column.
+    return rarest_classes(classes.ravel(), row_of_cell.ravel())
 
 
 class TableDataset(TensorDataset, BatchDataset[Any]):
@@ -262,7 +266,7 @@ class TableLoaders(Loaders["Preparation"]):
     #: ``rows.train``, ``rows.valid`` and ``rows.test``: each dataset's rows, for ``frame.iloc``.
     #: For a file, ``frame`` is ``read_table``'s. For a split of your own, it is that table.
     rows: Split
-    #: The columns that were left out unasked, each with the reason: ``"id"`` or ``"free text"``.
+    #: The columns that were left out automatically, and why: ``"id"`` or ``"free text"``.
     left_out: dict[str, str]
 
     @property
@@ -286,13 +290,13 @@ class TableLoaders(Loaders["Preparation"]):
 
 
 def table(name: str) -> pd.DataFrame:
-    """Get one of the named sets.
+    """Get one of the built-in datasets.
 
     Args:
         name: For classification, ``"iris"``, ``"penguins"`` (with missing values and categories)
             or ``"wine"`` (scikit-learn's cultivars, not wine quality). For regression,
             ``"diabetes"`` or ``"boston"``. Boston's column ``B`` is a formula of each town's share
-            of Black residents, for which scikit-learn removed the set. ``drop="B"`` leaves it out,
+            of Black residents, for which scikit-learn removed it. ``drop="B"`` leaves it out,
             but other columns can stand in for it.
 
     Returns:
@@ -301,10 +305,10 @@ def table(name: str) -> pd.DataFrame:
     >>> table("penguins").shape
     (344, 8)
     """
-    if name not in _NAMED_TARGETS:
+    if name not in _BUILT_IN_TARGETS:
         raise DataError(
             f'There is no table called "{name}".\n'
-            f"Choose from {quote_names(list(_NAMED_TARGETS))}, or open a file with read_table."
+            f"Choose from {quote_names(list(_BUILT_IN_TARGETS))}, or open a file with read_table."
         )
     # These imports are slow, and a table of your own needs neither.
     if name in ("boston", "penguins"):
@@ -314,7 +318,7 @@ def table(name: str) -> pd.DataFrame:
     from sklearn import datasets
 
     if name == "diabetes":
-        # By default scikit-learn scales this set with statistics of all its rows: a leak.
+        # By default scikit-learn scales this table with statistics of all its rows: a leak.
         return datasets.load_diabetes(as_frame=True, scaled=False).frame
     bunch = (datasets.load_iris if name == "iris" else datasets.load_wine)(as_frame=True)
     return bunch.frame.assign(target=bunch.target_names[bunch.target])

@@ -190,7 +190,7 @@ def test_each_patient_is_validated_once_and_each_fold_is_fitted_anew(visits):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"time": "x", "groups": "patient"}, "cannot both hold"),
+        ({"time": "x", "groups": "patient"}, "cannot be used together"),
         ({"time": "x", "folds": 2, "fold": 0}, "Leave out folds="),
         ({"valid": "valid.csv", "folds": 2, "fold": 0}, "Leave out valid="),
         ({"folds": 2}, "together"),

@@ -299,7 +299,7 @@ def test_bad_groups(visits):
         tabular.load(visits.assign(g=visits.x.where(visits.index != 7)), "y", groups="g")
 
 
-# Copies.
+# Duplicates.
 
 
 def test_no_test_row_of_the_real_wine_is_a_copy_of_a_training_row(real_file):
@@ -341,12 +341,36 @@ def test_a_table_that_was_oversampled_and_then_split_by_hand_is_refused():
     assert len(tabular.load(train, "species", test=tabular.table("penguins")[1::2]).rows.test)
 
 
-def test_a_few_copies_in_an_own_split_are_left_out():
-    frame = pd.DataFrame(np.random.RandomState(0).rand(400, 3)).assign(y=np.arange(400) / 7)
-    with pytest.warns(UserWarning, match="8 of its 208 rows are in source= too. They are left out"):
-        loaders = tabular.load(frame[:200], "y", test=frame[192:])
-    assert loaders.rows.test.tolist() == list(range(8, 208))
-    assert loaders.test.dataset.tensors[1].tolist() == pytest.approx(frame["y"][200:].tolist())
+@pytest.fixture
+def distinct():
+    return pd.DataFrame(np.random.RandomState(0).rand(400, 3)).assign(y=np.arange(400) / 7)
+
+
+def test_a_few_duplicates_stay_in_one_split(distinct):
+    frame = distinct.iloc[np.r_[0:40, 0:2]]
+    for seed in range(5):
+        splits = [{*frame.index[rows]} for rows in tabular.load(frame, "y", seed=seed).rows]
+        assert sum(map(len, splits)) == 40
+
+
+def test_a_patient_who_has_two_ids_is_in_one_split(distinct):
+    frame = distinct.iloc[np.r_[0:400, 0:200]].assign(patient=np.arange(600) // 5)
+    with pytest.warns(UserWarning, match="another group's row"):
+        loaders = tabular.load(frame, "y", groups="patient", valid=0.3, test=0.3)
+    splits = [{*frame.index[rows]} for rows in loaders.rows]
+    assert all(splits) and sum(map(len, splits)) == 400
+    assert len(loaders.test.dataset) == len(loaders.rows.test)
+
+
+@pytest.mark.parametrize("groups", [None, "patient"])
+def test_a_few_duplicates_in_an_own_split_are_left_out(distinct, groups):
+    train, test = distinct[:200], distinct[198:]
+    if groups:
+        train, test = train.assign(patient=range(200)), test.assign(patient=-1)
+    with pytest.warns(UserWarning, match="2 of its 202 rows are in source= too. They are left out"):
+        loaders = tabular.load(train, "y", test=test, groups=groups)
+    assert loaders.rows.test.tolist() == list(range(2, 202))
+    assert loaders.test.dataset.tensors[1].tolist() == pytest.approx(distinct["y"][200:].tolist())
 
 
 # The target.
