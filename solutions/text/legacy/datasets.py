@@ -17,6 +17,8 @@ from solutions.errors import DataError, warn
 from solutions.files import read_text
 from solutions.text.pair_files import Row, is_quoted, read_rows
 
+_ONE_OBJECT = 'Give one whole object on each line, as to_json(orient="records", lines=True) does.'
+
 
 class Example:
     """A row, with one attribute for each field, holding what its ``preprocess`` gave.
@@ -74,7 +76,10 @@ class Example:
         Returns:
             The example.
         """
-        return cls.fromdict(_values_for(json.loads(data), fields), fields)
+        if not isinstance(record := json.loads(data), dict):
+            raise DataError(f"this is not a JSON object.\n{_ONE_OBJECT}")
+        values = {key: _nested_value(record, key) for key in fields if fields[key] is not None}
+        return cls.fromdict(values, fields)
 
     @classmethod
     def fromCSV(
@@ -121,11 +126,6 @@ def _named_fields(entry: Any) -> list[tuple[str, Any]]:
         f"fields holds {entry!r} where a (name, field) pair belongs.\n"
         'Write fields=[("text", TEXT), ("id", None)] or fields={"column": ("text", TEXT)}.'
     )
-
-
-def _values_for(record: Any, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """What a JSON record holds under each key that has a field."""
-    return {key: _nested_value(record, key) for key in fields if fields[key] is not None}
 
 
 def _nested_value(record: Any, key: str) -> Any:
@@ -299,13 +299,10 @@ class Shuffler:
         self.generator = random.Random()
         if isinstance(state, int):
             self.generator.seed(state)
-            return
-        try:
-            self.generator.setstate(random.getstate() if state is None else state)
-        except (TypeError, ValueError, IndexError):
-            raise TypeError(
-                "random_state must be an int, the result of random.getstate(), or None."
-            ) from None
+        elif isinstance(state, tuple | None):
+            self.generator.setstate(state or random.getstate())
+        else:
+            raise TypeError("random_state must be an int, or the result of random.getstate().")
 
     def __call__(self, items: Any) -> list[Any]:
         # sample rather than shuffle: only it gives the splits that old code got from this state.
@@ -378,24 +375,16 @@ def _json_examples(
     text: str, name: str, fields: Mapping[str, Any], skip_header: bool
 ) -> Iterator[Example]:
     """An example for each line that is not blank."""
-    remedy = (
-        "Each line must be one whole JSON object, as pandas writes with "
-        'to_json(orient="records", lines=True).'
-    )
     for line, content in enumerate(text.split("\n"), 1):
         if not content.strip() or (skip_header and line == 1):
             continue
         try:
-            if not isinstance(record := json.loads(content), dict):
-                raise DataError(f"this is not a JSON object.\n{remedy}")
-            values = _values_for(record, fields)
+            yield Example.fromJSON(content, fields)
         except json.JSONDecodeError as error:
-            raise DataError(
-                f"{name}, line {line}: bad JSON at column {error.colno} ({error.msg}).\n{remedy}"
-            ) from None
+            problem = f"bad JSON at column {error.colno} ({error.msg}).\n{_ONE_OBJECT}"
+            raise DataError(f"{name}, line {line}: {problem}") from None
         except DataError as error:
             raise DataError(f"{name}, line {line}: {error}") from None
-        yield Example.fromdict(values, fields)
 
 
 def _in_header_order(header: Row, name: str, fields: Mapping[str, Any]) -> list[Any]:

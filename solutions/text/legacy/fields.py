@@ -1,9 +1,11 @@
 """torchtext's fields. How one column becomes a tensor: text → tokens → padded tokens → ids."""
 
+import dataclasses
 import re
 from collections import Counter, abc
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -11,9 +13,9 @@ import torch
 from solutions.errors import DataError, warn
 from solutions.loaders import choose_device
 from solutions.text.legacy.datasets import Dataset
+from solutions.text.tokenizers import Tokenizer
 from solutions.text.vocab import Vocab
 
-Tokenizer = Callable[[str], Any]
 Device = str | int | torch.device | None
 
 _BASIC_TOKEN = re.compile(r"['.,()!?]|[^\s'.,()!?;:]+")
@@ -50,6 +52,7 @@ class RawField:
         return batch if self.postprocessing is None else self.postprocessing(batch)
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class Field(RawField):
     """A column that becomes a tensor. Each text is tokenized once, and padded for each batch.
 
@@ -80,46 +83,34 @@ class Field(RawField):
     """
 
     vocab_cls = Vocab
-    vocab: Vocab
+    vocab: Vocab = dataclasses.field(init=False)  # Only build_vocab sets it.
 
-    def __init__(
-        self,
-        sequential: bool = True,
-        use_vocab: bool = True,
-        init_token: Any = None,
-        eos_token: Any = None,
-        fix_length: int | None = None,
-        dtype: torch.dtype = torch.int64,
-        preprocessing: Callable[[Any], Any] | None = None,
-        postprocessing: Callable[..., Any] | None = None,
-        lower: bool = False,
-        tokenize: Tokenizer | str | None = None,
-        tokenizer_language: str = "en",
-        include_lengths: bool = False,
-        batch_first: bool = False,
-        pad_token: Any = "<pad>",
-        unk_token: Any = "<unk>",
-        pad_first: bool = False,
-        truncate_first: bool = False,
-        stop_words: Iterable[str] | None = None,
-        is_target: bool = False,
-    ) -> None:
-        super().__init__(preprocessing, postprocessing, is_target)
-        self.sequential = sequential
-        self.use_vocab = use_vocab
-        self.init_token = init_token
-        self.eos_token = eos_token
-        self.fix_length = fix_length
-        self.dtype = dtype
-        self.lower = lower
-        self.tokenize = _find_tokenizer(tokenize, tokenizer_language)
-        self.include_lengths = include_lengths
-        self.batch_first = batch_first
-        self.pad_token = pad_token if sequential else None
-        self.unk_token = unk_token
-        self.pad_first = pad_first
-        self.truncate_first = truncate_first
-        self.stop_words = None if stop_words is None else set(stop_words)
+    sequential: bool = True
+    use_vocab: bool = True
+    init_token: Any = None
+    eos_token: Any = None
+    fix_length: int | None = None
+    dtype: torch.dtype = torch.int64
+    preprocessing: Callable[[Any], Any] | None = None
+    postprocessing: Callable[..., Any] | None = None
+    lower: bool = False
+    tokenize: Any = None
+    tokenizer_language: str = "en"
+    include_lengths: bool = False
+    batch_first: bool = False
+    pad_token: Any = "<pad>"
+    unk_token: Any = "<unk>"
+    pad_first: bool = False
+    truncate_first: bool = False
+    stop_words: Iterable[str] | None = None
+    is_target: bool = False
+
+    def __post_init__(self) -> None:
+        self.tokenize = _find_tokenizer(self.tokenize, self.tokenizer_language)
+        if not self.sequential:
+            self.pad_token = None
+        if self.stop_words is not None:
+            self.stop_words = set(self.stop_words)
 
     def preprocess(self, x: Any) -> Any:
         """Tokenize one value.
@@ -155,12 +146,9 @@ class Field(RawField):
                 "Call it on the same Field object that is in the dataset's fields."
             )
         counts: Counter[Any] = Counter()
-        for column in columns:
-            for value in column:
-                tokens = _as_tokens(value) if self.sequential else [value]
-                if tokens and isinstance(tokens[0], list):
-                    tokens = [token for inner in tokens for token in inner]
-                counts.update(tokens)
+        for value in chain(*columns):
+            tokens = _as_tokens(value) if self.sequential else [value]
+            counts.update(chain(*tokens) if tokens and isinstance(tokens[0], list) else tokens)
         if not self.sequential:
             _warn_of_stray_spaces(counts)
 
@@ -378,21 +366,15 @@ def basic_english(text: str) -> list[str]:
 
 
 def _spacy_tokenizer(language: str) -> Any:
-    remedy = "or pass tokenize=solutions.text.tokenize_english, which needs no download."
     try:
         import spacy  # type: ignore[import-not-found, unused-ignore]
     except ImportError:
         raise ImportError(
-            f'tokenize="spacy" needs spaCy, which is missing.\nRun pip install spacy, {remedy}'
+            'tokenize="spacy" needs spaCy, which is missing.\n'
+            "Run pip install spacy, or pass tokenize=solutions.text.tokenize_english."
         ) from None
-    try:
-        # spaCy 3 no longer takes "en" as short for a model, but has each language's rules built in.
-        return (spacy.blank(language) if len(language) == 2 else spacy.load(language)).tokenizer
-    except OSError as error:
-        raise OSError(
-            f"tokenizer_language={language!r}: spaCy has no such model installed.\n"
-            f"Run python -m spacy download {language}, {remedy}"
-        ) from error
+    # spaCy 3 no longer takes "en" as short for a model, but has each language's rules built in.
+    return (spacy.blank(language) if len(language) == 2 else spacy.load(language)).tokenizer
 
 
 def _spacy_tokens(tokenizer: Any, text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections import abc
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self
@@ -90,6 +91,7 @@ SizeFunction = Callable[[Any, int, Any], Any]
 _BATCHES_IN_A_POOL = 100
 
 
+@dataclass(eq=False, repr=False)
 class Iterator:
     """Run through a dataset in batches. Call ``random.seed`` first to fix the shuffling.
 
@@ -110,34 +112,29 @@ class Iterator:
     [['a', 'b'], ['c']]
     """
 
-    def __init__(
-        self,
-        dataset: Any,
-        batch_size: int,
-        sort_key: Callable[[Any], Any] | None = None,
-        device: Device = None,
-        batch_size_fn: SizeFunction | None = None,
-        train: bool = True,
-        repeat: bool = False,
-        shuffle: bool | None = None,
-        sort: bool | None = None,
-        sort_within_batch: bool | None = None,
-    ) -> None:
-        if isinstance(batch_size, Sequence) or batch_size < 1:
+    dataset: Any
+    batch_size: int
+    sort_key: Any = None
+    device: Device = None
+    batch_size_fn: SizeFunction | None = None
+    train: bool = True
+    repeat: bool = False
+    shuffle: bool | None = None
+    sort: bool | None = None
+    sort_within_batch: bool | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.batch_size, Sequence) or self.batch_size < 1:
             raise ValueError(
-                f"batch_size={batch_size!r} must be one number, 1 or more. "
+                f"batch_size={self.batch_size!r} must be one number, 1 or more. "
                 "For a size for each dataset, pass batch_sizes= to splits."
             )
-        self.dataset = dataset
-        self.batch_size = batch_size
-        self.sort_key = sort_key or getattr(dataset, "sort_key", None) or _length_key(dataset)
-        self.device = choose_legacy_device(device)
-        self.batch_size_fn = batch_size_fn
-        self.train = train
-        self.repeat = repeat
-        self.shuffle = train if shuffle is None else shuffle
-        self.sort = not train if sort is None else sort
-        self.sort_within_batch = self.sort if sort_within_batch is None else sort_within_batch
+        self.sort_key = self.sort_key or _default_key(self.dataset)
+        self.device = choose_legacy_device(self.device)
+        self.shuffle = self.train if self.shuffle is None else self.shuffle
+        self.sort = not self.train if self.sort is None else self.sort
+        if self.sort_within_batch is None:
+            self.sort_within_batch = self.sort
         self.random_shuffler = Shuffler()
         self.iterations = 0
         self._served_this_epoch = 0
@@ -324,12 +321,12 @@ def interleave_keys(a: int, b: int) -> int:
     return 2 * int(f"{a:b}", 4) + int(f"{b:b}", 4)
 
 
-def _length_key(dataset: Any) -> Callable[[Any], Any]:
+def _default_key(dataset: Any) -> Any:
     fields = getattr(dataset, "fields", {})
     names = [name for name, field in fields.items() if getattr(field, "sequential", False)]
     # pack_padded_sequence wants falling lengths, so a field that gives its lengths leads.
     names.sort(key=lambda name: not getattr(fields[name], "include_lengths", False))
-    return partial(_lengths, names)
+    return getattr(dataset, "sort_key", None) or partial(_lengths, names)
 
 
 def _lengths(names: list[str], example: Any) -> list[int]:
