@@ -16,7 +16,7 @@ from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
 from numpy.typing import ArrayLike
@@ -36,6 +36,10 @@ from solutions.samplers import (
 
 PreparationT = TypeVar("PreparationT")
 SampleT = TypeVar("SampleT")
+
+#: ``fast(dataset, indices, seeds, batch_size, device)`` gives the batches, or ``None`` if it
+#: cannot. ``indices`` is int64 ``[N]``, in the order wanted, and ``seeds`` has a seed for each.
+FastPath = Callable[[Any, Tensor, Tensor, int, torch.device], Iterator[Any] | None]
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +70,7 @@ class LoaderOptions:
         num_workers: Processes that prepare samples, where no fast path applies.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
-        fast: Use ``solutions.fast``, which gives the same samples, in the same order, sooner.
+        fast: Use ``solutions.fast``, which gives the same samples, in the same order, faster.
     """
 
     def __init__(
@@ -113,7 +117,7 @@ def make_loaders(
     *,
     collate: Callable[[Any], Any] = default_collate,
     sampler: ShuffledSampler | None = None,
-    fast: "FastPath | None" = None,
+    fast: FastPath | None = None,
 ) -> tuple[DataLoader[Any], DataLoader[Any] | None, DataLoader[Any] | None]:
     """Make the training, validation and test loaders. Only the first one shuffles.
 
@@ -137,7 +141,7 @@ def make_loaders(
     ([tensor([0, 1]), tensor([4])], None)
     """
     train, valid, test = datasets
-    sizes = [len(dataset or ()) for dataset in datasets]
+    sizes = [0 if dataset is None else len(dataset) for dataset in datasets]
     options.check_processes_agree("the sizes of the splits", sizes)
     if sampler is None:
         sampler = ShuffledSampler(sizes[0], options.seed, options.shard)
@@ -146,11 +150,11 @@ def make_loaders(
             f"drop_last=True leaves no batch: there are {len(sampler)} training samples, and "
             f"batch_size={options.batch_size}. Pass a smaller batch_size, or drop_last=False."
         )
-    loader: Any = partial(make_loader, options=options, collate=collate, fast=fast)
+    make: Any = partial(make_loader, options=options, collate=collate, fast=fast)
     return (
-        loader(train, sampler, drop_last=options.drop_last),
-        loader(valid, OrderedSampler(valid, options.shard)) if valid else None,
-        loader(test, OrderedSampler(test, options.shard)) if test else None,
+        make(train, sampler, drop_last=options.drop_last),
+        make(valid, OrderedSampler(valid, options.shard)) if sizes[1] > 0 else None,
+        make(test, OrderedSampler(test, options.shard)) if sizes[2] > 0 else None,
     )
 
 
@@ -159,7 +163,7 @@ def make_loader(
     sampler: ShuffledSampler | OrderedSampler,
     options: LoaderOptions,
     collate: Callable[[Any], Any] = default_collate,
-    fast: "FastPath | None" = None,
+    fast: FastPath | None = None,
     drop_last: bool = False,
 ) -> DataLoader[Any]:
     """Make one loader.
@@ -185,23 +189,12 @@ def make_loader(
         "num_workers": options.num_workers,
         "persistent_workers": options.num_workers > 0,
         "multiprocessing_context": workers.context() if options.num_workers else None,
-        # Without a generator of its own, starting an epoch would move the global one.
+        # Without this, each epoch would change the random numbers of the rest of your program.
         "generator": torch.Generator().manual_seed(options.seed),
     }
     if fast is None:
-        return DeviceLoader(dataset, **settings)
+        return DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
     return options.import_fast("loader").fast_loader(dataset, fast, **settings)
-
-
-class FastPath(Protocol):
-    """Makes the batches of ``dataset`` on ``device``, or gives ``None`` if it cannot.
-
-    ``indices`` is int64 ``[N]``, in the order wanted, and ``seeds`` has a seed for each of them.
-    """
-
-    def __call__(
-        self, dataset: Any, indices: Tensor, seeds: Tensor, batch_size: int, device: torch.device
-    ) -> Iterator[Any] | None: ...
 
 
 class BatchDataset(Dataset[SampleT]):
@@ -251,7 +244,7 @@ def stream_loader(
         options.batch_size,
         collate_fn=partial(_collate_with_indices, prepare),
         device=options.device,
-        generator=torch.Generator(),  # Or else starting a pass would move the global one.
+        generator=torch.Generator(),  # For the reason given in make_loader.
     )
 
 

@@ -31,27 +31,16 @@ class Shard:
         rank: The number of this process, from 0.
         count: How many processes there are.
 
-    >>> Shard(rank=1, count=2).exact(torch.arange(5)), Shard(rank=1, count=2).even(torch.arange(5))
-    (tensor([1, 3]), tensor([1, 3, 0]))
+    >>> Shard(rank=1, count=2).part_of(np.arange(5))
+    tensor([1, 3])
     """
 
     rank: int = 0
     count: int = 1
 
-    def exact(self, order: Tensor) -> Tensor:
-        """For evaluation: no sample is repeated, so parts may differ in length by one."""
-        return order[self.rank :: self.count]
-
-    def even(self, order: Tensor) -> Tensor:
-        """For training: the first samples come again, or one process would wait for ever."""
-        if self.count == 1:
-            return order
-        places = torch.arange(self.rank, self.even_length(len(order)) * self.count, self.count)
-        return order[places % len(order)]
-
-    def even_length(self, length: int) -> int:
-        """How many of ``length`` samples :meth:`even` gives each process."""
-        return math.ceil(length / self.count)
+    def part_of(self, values: NDArray[Any]) -> Tensor:
+        """This process's turns in ``values``, as int64."""
+        return torch.from_numpy(values[self.rank :: self.count].astype(np.int64))
 
 
 WHOLE = Shard()
@@ -76,7 +65,7 @@ class ShuffledSampler(Sampler[int]):
         self.epoch = 0
 
     def __len__(self) -> int:
-        return self.shard.even_length(self.count)
+        return math.ceil(self.count / self.shard.count)
 
     def __iter__(self) -> Iterator[int]:
         indices, seeds = self.next_epoch()
@@ -89,19 +78,19 @@ class ShuffledSampler(Sampler[int]):
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
-        generator = self._begin_epoch()
-        order = torch.from_numpy(self.draw_order(generator)).long()
-        seeds = generator.integers(2**32, size=len(self) * self.shard.count, dtype=np.int64)
-        return self.shard.even(order), self.shard.exact(torch.from_numpy(seeds)).contiguous()
+        generator = np.random.default_rng([self.seed, self.epoch])
+        self.epoch += 1
+        order = self.evened(self.draw_order(generator))
+        seeds = generator.integers(2**32, size=len(order), dtype=np.int64)
+        return self.shard.part_of(order), self.shard.part_of(seeds)
 
     def draw_order(self, generator: np.random.Generator) -> NDArray[np.int64]:
         """The indices of an epoch, for all processes together."""
         return generator.permutation(self.count)
 
-    def _begin_epoch(self) -> np.random.Generator:
-        generator = np.random.default_rng([self.seed, self.epoch])
-        self.epoch += 1
-        return generator
+    def evened(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Repeat the first few until all processes get as many, or one would wait for ever."""
+        return np.resize(order, len(self) * self.shard.count)
 
 
 class BalancedSampler(ShuffledSampler):
@@ -131,7 +120,7 @@ class OrderedSampler(SequentialSampler):
 
     Args:
         dataset: Anything with a length.
-        shard: This process's part, in a distributed run.
+        shard: This process's part, in a distributed run. Parts may differ in length by one.
 
     >>> list(OrderedSampler("abcde", Shard(rank=1, count=2)))
     [1, 3]
@@ -149,7 +138,7 @@ class OrderedSampler(SequentialSampler):
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """The indices, and a seed of 0 for each: nothing is random here."""
-        indices = self.shard.exact(torch.arange(len(self.data_source), device="cpu")).contiguous()
+        indices = self.shard.part_of(np.arange(len(self.data_source)))
         return indices, torch.zeros_like(indices)
 
 

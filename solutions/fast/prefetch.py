@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-from solutions.errors import is_integer
+from solutions.errors import check_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,10 +38,7 @@ def choose_threads(threads: int | None) -> int:
     if threads is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return min(_MOST_THREADS, cores or 1)
-    if not is_integer(threads) or threads < 1:
-        raise ValueError(
-            f"threads={threads!r}: give a whole number, 1 or more, or None for one on each core."
-        )
+    check_count("threads", threads)
     return int(threads)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from solutions.loaders import to_device
-from solutions.text.pairs import BatchFirst, PairBatch, PairDataset
+from solutions.text.pairs import BatchFirstPairBatch, PairBatch, PairDataset
 
 
 def padded_batches(
@@ -30,10 +30,10 @@ def padded_batches(
             _Sentences(dataset.target_ids, pad_ids[1]),
         )
     sources, targets = _joined[dataset]
-    order, kind = indices.numpy(), BatchFirst if batch_first else PairBatch
+    order, batch_class = indices.numpy(), BatchFirstPairBatch if batch_first else PairBatch
     for start in range(0, len(order), batch_size):
         rows = order[start : start + batch_size]
-        batch = kind(sources.padded(rows, batch_first), *targets.padded(rows, batch_first))
+        batch = batch_class(sources.padded(rows, batch_first), *targets.padded(rows, batch_first))
         yield batch if device.type == "cpu" else to_device(batch, device)
 
 

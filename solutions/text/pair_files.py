@@ -115,7 +115,7 @@ def scan_pairs(
     check_switch("header", header or False)
     check_switch("quoted", quoted or False)
     text, name = files.read_text(path, encoding=encoding), Path(path).name
-    _check_separator(text, name)
+    _check_separator(text.split("\n", 100)[:100], name)
 
     quoted = is_quoted(text, name, _SAY_IF_QUOTED) if quoted is None else quoted
     remedy = "If the marks belong to the sentences, leave out quoted=True."
@@ -125,6 +125,7 @@ def scan_pairs(
         while len(cells) > 2 and not cells[-1].strip():  # Spreadsheets add empty cells.
             cells.pop()
 
+    # Tatoeba's export has an id, a source, an id and a target.
     if all(len(cells) == 4 and (cells[0] + cells[2]).isdigit() for _, cells in rows[:100]):
         rows = [(line, cells[1::2] if len(cells) == 4 else cells[:1]) for line, cells in rows]
 
@@ -216,32 +217,40 @@ def _read_aligned(*both: "_Lines") -> list[Pair]:
     return pairs
 
 
-def read_sources(path: str | Path, **options: Any) -> Iterable[tuple[str, int]]:
+def read_sources(
+    path: str | Path, training_encoding: str | None, **options: Any
+) -> Iterable[tuple[str, int]]:
     """For inference: each line of a file, or each source in a file of pairs, with its index."""
-    lines = _Lines(path, **options)
+    lines = _Lines(path, training_encoding, **options)
     if not lines.has_columns:
+        _check_separator(lines.start, lines.path.name, "\nOr, if these are sentences, pass a list.")
         return lines
     options["encoding"] = lines.encoding  # So that it is not guessed, with a warning, twice.
-    pairs = read_pairs(path, **options)
-    return [(source, index) for index, (source, _) in enumerate(pairs)]
+    return [(source, index) for index, (source, _) in enumerate(read_pairs(path, **options))]
 
 
 class _Lines:
     """A sentence on each line, with its index. Each ``for`` loop reads them anew, in blocks."""
 
     def __init__(
-        self, path: str | Path, *, encoding: str | None, header: bool | None, quoted: bool | None
+        self,
+        path: str | Path,
+        training_encoding: str | None = None,
+        *,
+        encoding: str | None,
+        header: bool | None,
+        quoted: bool | None,
     ) -> None:
         check_switch("header", header or False)
         check_switch("quoted", quoted or False)
-        self.path, self.first = Path(os.path.expanduser(path)).absolute(), 1 if header else 0
-        self.encoding, self.quoted, name = encoding or "utf-8", False, self.path.name
-        with files.open_file(path) as file:
-            if not encoding and (block := files.first_block_not_utf8(file)):
-                self.encoding = files.detect_encoding(block, name)
+        self.path = Path(os.path.expanduser(path)).absolute()
+        self.first = 1 if header else 0
+        self.encoding = encoding or _find_encoding(self.path, training_encoding)
 
-        start = [""] * self.first + [line for line, _ in islice(self, 10_000)]
-        self.has_columns = sum(1 if "\t" in line else -1 for line in start if line) > 0
+        # Look at the start of the file, with any quotation marks still on.
+        name, self.quoted = self.path.name, False
+        self.start = [""] * self.first + [line for line, _ in islice(self, 10_000)]
+        self.has_columns = sum(1 if "\t" in line else -1 for line in self.start if line) > 0
         if self.has_columns:
             return
         if self.path.suffix.lower() in (".csv", ".json", ".jsonl"):
@@ -249,9 +258,9 @@ class _Lines:
                 f"{name}: this is a table, and not a sentence on each line.\n"
                 'Read it with pandas, and pass its column of sentences, such as frame["text"].'
             )
-        self.quoted = (
-            is_quoted("\n".join(start), name, _SAY_IF_QUOTED) if quoted is None else quoted
-        )
+        if quoted is None:
+            quoted = is_quoted("\n".join(self.start), name, _SAY_IF_QUOTED)
+        self.quoted = quoted
         self.count = sum(1 for _ in self)
         if not self.count:
             raise DataError(f"{path}: it has no sentences.\nGive a sentence on each line.")
@@ -271,6 +280,15 @@ class _Lines:
                         )
                     line = line[1:-1].replace('""', '"')
                 yield line, index
+
+
+def _find_encoding(path: Path, usual: str | None) -> str:
+    """A Unicode file shows its encoding. Any other is taken to have the ``usual`` one, if known."""
+    with files.open_file(path) as file:
+        block = files.first_block_not_utf8(file)
+    if block and usual and not usual.lower().startswith("utf") and b"\0" not in block:
+        return usual
+    return files.detect_encoding(block, path.name) if block else "utf-8"
 
 
 def _cut_into_lines(blocks: Iterable[str]) -> Iterator[str]:
@@ -372,16 +390,21 @@ def is_quoted(text: str, name: str, remedy: str) -> bool:
     return False
 
 
-def _check_separator(text: str, name: str) -> None:
-    """Name the separator of a file that has no tabs at all."""
-    if "\t" in text:
+# In a sentence, a space follows a comma or a semicolon.
+_SEPARATORS = {"semicolons": r";\S", "bars": r"\|", "commas": r",\S"}
+
+
+def _check_separator(lines: list[str], name: str, or_else: str = "") -> None:
+    """Refuse a file whose first ``lines`` have no tab, but all have another separator."""
+    filled = [line for line in lines if line.strip()]
+    if len(filled) < 3 or any("\t" in line for line in filled):
         return
-    lines = {number: line for number, line in enumerate(text.split("\n", 100)[:100], 1) if line}
-    for mark, called in ((";", "semicolons"), ("|", "bars"), (",", "commas")):
-        if sum(mark in line for line in lines.values()) > 0.8 * len(lines):
+    for called, pattern in _SEPARATORS.items():
+        if all(re.search(pattern, line) for line in filled):
             raise DataError(
-                f"{name}, line {min(lines)}: there is no tab: the columns seem to be separated by "
-                f'{called}.\nSave the file with tabs between them (in Excel, as "Unicode Text").'
+                f"{name}, line {1 + lines.index(filled[0])}: there is no tab: the columns seem to "
+                f"be separated by {called}.\n"
+                f'Save the file with tabs between them (in Excel, as "Unicode Text").{or_else}'
             )
 
 

@@ -18,7 +18,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -79,8 +78,9 @@ def load(
             ``(sources, targets)`` with a sentence on each line, a list of pairs, or a DataFrame
             that has two columns, or columns named ``source`` and ``target``.
         batch_size: Pairs in a batch.
-        valid: The fraction for validation. Pairs that share a source or a target stay together,
-            and count as one. Or pairs of your own, in any form that ``path`` takes.
+        valid: The fraction for validation. Pairs that share a source stay together, and count as
+            one. So do those that share a target, unless it is a stock reply with over 20 sources.
+            Or pairs of your own, in any form that ``path`` takes.
         test: Likewise, for testing.
         seed: Fixes the splits, whatever the order of the lines, and the order of each epoch.
         device, num_workers, distributed, drop_last, fast: See ``solutions.loaders.LoaderOptions``.
@@ -118,10 +118,10 @@ def load(
     check_language_options(min_freq, max_size, lower, max_length, **tokenizers)
     check_switch("batch_first", batch_first)
 
-    # 1. Read the pairs, and those of the user's own splits.
-    read = partial(gather_pairs, encoding=encoding, header=header, quoted=quoted)
-    pairs = read(path)
-    own = {name: read(given) for name, given in plan.own.items()}
+    # 1. Read the pairs. `own` is empty, unless valid= or test= gave pairs instead of a fraction.
+    reading = {"encoding": encoding, "header": header, "quoted": quoted}
+    pairs = gather_pairs(path, **reading)
+    own = {name: gather_pairs(given, **reading) for name, given in plan.own.items()}
 
     # Cut each sentence into tokens. A Language is a tokenizer and, after step 3, a vocabulary.
     source_language = _choose_language("source", source_tokenizer, pairs, lower, max_length)
@@ -147,11 +147,11 @@ def load(
     )
 
     # 4. Make a Dataset of ids for each split.
-    def dataset(pairs: list[Pair]) -> PairDataset:
+    def dataset(split: list[Pair]) -> PairDataset:
         return PairDataset(
-            pairs,
-            [source_language.encode(tokens_of_source[source]) for source, _ in pairs],
-            [target_language.encode(tokens_of_target[target]) for _, target in pairs],
+            split,
+            [source_language.encode(tokens_of_source[source]) for source, _ in split],
+            [target_language.encode(tokens_of_target[target]) for _, target in split],
         )
 
     def longest_first(pair: Pair) -> tuple[int, int]:
@@ -162,7 +162,7 @@ def load(
     valid_set = dataset(sorted(valid_pairs, key=longest_first))
     test_set = dataset(sorted(test_pairs, key=longest_first))
 
-    # Only for several GPUs: every process must have got the same so far.
+    # Only for several GPUs: every process must have the same sentences and vocabularies.
     for each in (train_set, valid_set, test_set):
         options.check_processes_agree("the sentences", each.lengths())
     options.check_processes_agree(
@@ -170,7 +170,8 @@ def load(
     )
 
     # 5. Make the loaders. The sampler chooses the pairs of a batch, and `collate` pads them.
-    # That is with fast=False. By default, `padded_batches` gives the same batches sooner.
+    # That is with fast=False. By default, `padded_batches` gives the same batches faster.
+    # `partial(f, x=1)` is the function f with its argument x filled in.
     layout: dict[str, Any] = {
         "pad_ids": (source_language.pad_id, target_language.pad_id),
         "batch_first": batch_first,
@@ -184,7 +185,8 @@ def load(
         sampler=sampler,
         fast=partial(fast_text.padded_batches, **layout) if fast_text else None,
     )
-    return PairLoaders(*loaders, Preparation(source_language, target_language, bool(batch_first)))
+    preparation = Preparation(source_language, target_language, bool(batch_first), encoding)
+    return PairLoaders(*loaders, preparation)
 
 
 def _choose_language(
@@ -211,7 +213,7 @@ class PairLoaders(Loaders["Preparation"]):
 
     @property
     def source_vocab(self) -> Vocab:
-        """The source tokens of the training split, after ``<unk> <pad> <SOS> <EOS>``."""
+        """Short for ``preparation.source_vocab``."""
         return self.preparation.source_vocab
 
     @property
@@ -233,6 +235,7 @@ class PairDataset(BatchDataset[IdPair]):
         self, pairs: list[Pair], source_ids: list[list[int]], target_ids: list[list[int]]
     ) -> None:
         self.pairs = pairs
+        # As tuples, which cannot change: the fast path keeps a copy of them.
         self.source_ids = tuple(map(tuple, source_ids))
         self.target_ids = tuple(map(tuple, target_ids))
 
@@ -265,15 +268,15 @@ def collate(
     """
     source_ids, source_lengths = pad([source for source, _ in samples], pad_ids[0], batch_first)
     target_ids, target_lengths = pad([target for _, target in samples], pad_ids[1], batch_first)
-    kind = BatchFirst if batch_first else PairBatch
-    return kind((source_ids, source_lengths), target_ids, target_lengths)
+    batch_class = BatchFirstPairBatch if batch_first else PairBatch
+    return batch_class((source_ids, source_lengths), target_ids, target_lengths)
 
 
 class PairBatch(NamedTuple):
     """A batch of pairs. Each sentence runs from ``<SOS>`` to ``<EOS>``, and is padded at the end.
 
     Lengths count those two. They stay on the CPU wherever the ids go, because
-    ``pack_padded_sequence`` needs them there.
+    ``pack_padded_sequence``, which packs a batch for an RNN, needs them there.
 
     Args:
         src: The sources: int64 ids ``[T, B]`` and int64 lengths ``[B]``, longest first.
@@ -301,7 +304,7 @@ class PairBatch(NamedTuple):
 
     def _mask(self, ids: Tensor, lengths: Tensor) -> Tensor:
         # From the lengths, because some tokenizers pad with an id that also ends each sentence.
-        longest = ids.shape[1] if isinstance(self, BatchFirst) else ids.shape[0]
+        longest = ids.shape[1] if isinstance(self, BatchFirstPairBatch) else ids.shape[0]
         return padding_mask(lengths.to(ids.device, non_blocking=True), longest)
 
     def to(self, device: torch.device | str, *, non_blocking: bool = False) -> "PairBatch":
@@ -320,7 +323,7 @@ class PairBatch(NamedTuple):
         )
 
 
-class BatchFirst(PairBatch):
+class BatchFirstPairBatch(PairBatch):
     """A ``PairBatch`` whose ids are ``[B, T]``."""
 
     __slots__ = ()
@@ -340,8 +343,9 @@ class Sources(NamedTuple):
 class BucketSampler(ShuffledSampler):
     """An order in which each batch holds pairs of similar length, so that little is padding.
 
-    Each epoch it shuffles the pairs, sorts them by length, cuts them into batches and shuffles
-    the batches. In a batch the longest source comes first, as ``pack_padded_sequence`` expects.
+    A *bucket* is all the pairs with one source length and one target length. The sampler gives one
+    flat list of indices, which the DataLoader cuts into batches. In each batch the longest source
+    comes first, as ``pack_padded_sequence`` expects.
 
     >>> lengths = [3, 9, 4, 8]
     >>> list(BucketSampler(lengths, lengths, batch_size=2, seed=0)) in ([1, 3, 2, 0], [2, 0, 1, 3])
@@ -350,42 +354,42 @@ class BucketSampler(ShuffledSampler):
 
     def __init__(
         self,
-        source_lengths: ArrayLike,
-        target_lengths: ArrayLike,
+        source_lengths: Sequence[int],
+        target_lengths: Sequence[int],
         batch_size: int,
         seed: int,
         shard: Shard = WHOLE,
     ) -> None:
-        sources, targets = np.asarray(source_lengths), np.asarray(target_lengths)
-        super().__init__(len(sources), seed, shard)
-        self.batch_size = batch_size
-        # The sort key: longest source first, then by target. Targets rise through one source length
-        # and fall through the next, so a batch that spans both still has targets of similar length:
+        super().__init__(len(source_lengths), seed, shard)
+        # With several GPUs we make one large batch for each step, and every process takes a part.
+        self.step_size = batch_size * shard.count
+
+        # Sort the buckets: longest source first. Targets rise for every second source length and
+        # fall for the others, so a batch that spans two still has targets of similar length:
         #     source  9 9 9  8 8 8
         #     target  7 8 9  9 8 6
-        rising = np.unique(sources, return_inverse=True)[1] % 2
-        keys = np.where(rising, targets, -targets) - sources * (2 * targets.max() + 1)
-        ranks = np.unique(keys, return_inverse=True)[1]
-        self.sort_keys = ranks.astype(np.min_scalar_type(ranks.max()))  # Small types sort faster.
+        rising = set(sorted(set(source_lengths))[1::2])
+        keys = [
+            (-source, target if source in rising else -target)
+            for source, target in zip(source_lengths, target_lengths, strict=True)
+        ]
+        number_of = {key: number for number, key in enumerate(sorted(set(keys)))}
+        small_type = np.min_scalar_type(len(number_of))  # NumPy sorts small types much faster.
+        self.bucket_of_pair = np.array([number_of[key] for key in keys], small_type)
 
-    def next_epoch(self) -> tuple[Tensor, Tensor]:
-        """This process's indices in their order, and a seed of 0 for each: int64 ``[n]``."""
-        random, shard, size = self._begin_epoch(), self.shard, self.batch_size
+    def draw_order(self, generator: np.random.Generator) -> Integers:
+        # Shuffle, and sort by bucket. A stable sort leaves each bucket in its shuffled order.
+        order = self.evened(generator.permutation(self.count))
+        order = order[self.bucket_of_pair[order].argsort(kind="stable")]
 
-        # Shuffle. In a distributed run a few pairs come twice, so that all processes get as many.
-        order = np.resize(random.permutation(self.count), len(self) * shard.count)
-        # A stable sort leaves equal lengths in their shuffled order. Each process takes its part
-        # after the sort, so that all have similar lengths at each step and none waits for another.
-        order = order[self.sort_keys[order].argsort(kind="stable")][shard.rank :: shard.count]
-
-        # Take out the short batch at a random place, which shifts the batches after it.
-        full_batches, left_over = divmod(len(order), size)
-        start = size * random.integers(full_batches + 1)
+        # Take out the short batch at a random place, or the same pairs would meet in every epoch.
+        full_batches, left_over = divmod(len(order), self.step_size)
+        start = self.step_size * generator.integers(full_batches + 1)
         short = slice(start, start + left_over)
-        batches = random.permutation(np.delete(order, short).reshape(full_batches, size))
+        batches = np.delete(order, short).reshape(full_batches, self.step_size)
 
-        indices = torch.from_numpy(np.concatenate([batches.ravel(), order[short]])).long()
-        return indices, torch.zeros_like(indices)
+        # Shuffle the batches. The short one comes last, so that the DataLoader cuts where we did.
+        return np.concatenate([generator.permutation(batches).ravel(), order[short]])
 
 
 class Preparation(BasePreparation):
@@ -394,6 +398,7 @@ class Preparation(BasePreparation):
     Args:
         source, target: The tokenizer and the vocabulary of each side, as ``load`` fitted them.
         batch_first: Whether ids are ``[B, T]``.
+        encoding: What ``load`` got as ``encoding``.
 
     >>> from solutions import data
     >>> preparation = load(data.locate("tatoeba-starter")).preparation
@@ -403,13 +408,17 @@ class Preparation(BasePreparation):
     """
 
     kind: ClassVar[str] = "text"
-    version: ClassVar[int] = 2  # Version 1 lacks batch_first, max_length, nfc and Hugging Face.
-    batch_first = False  # For a pickled preparation of version 1.
+    version: ClassVar[int] = 2  # Version 1 lacks these two, max_length, nfc and Hugging Face.
+    batch_first: bool = False
+    encoding: str | None = None
 
-    def __init__(self, source: Language, target: Language, batch_first: bool = False) -> None:
+    def __init__(
+        self, source: Language, target: Language, batch_first: bool, encoding: str | None
+    ) -> None:
         self._source = source
         self._target = target
         self.batch_first = batch_first
+        self.encoding = encoding
 
     def __repr__(self) -> str:
         sizes = len(self.source_vocab), len(self.target_vocab)
@@ -454,13 +463,16 @@ class Preparation(BasePreparation):
                 lines keep their place. Or a file of pairs, which is read as ``load`` reads it.
             batch_size: Sentences in a batch.
             device: Where batches arrive.
-            encoding, header, quoted: How to read the file. See ``read_pairs``.
+            encoding, header, quoted: How to read the file. See ``read_pairs``. By default, a file
+                that is not Unicode is read in the encoding that ``load`` was given.
 
         Returns:
             A DataLoader of ((ids, lengths), the sentences' int64 indices ``[B]``), in order.
         """
         if isinstance(source, str | Path):
-            sentences = read_sources(source, encoding=encoding, header=header, quoted=quoted)
+            sentences = read_sources(
+                source, self.encoding, encoding=encoding, header=header, quoted=quoted
+            )
         else:
             sentences = [(each, index) for index, each in enumerate(as_sentences(source))]
         return stream_loader(sentences, batch_size, device, self._sources)
@@ -517,13 +529,14 @@ class Preparation(BasePreparation):
             self._source.with_tokenizer(source, "source"),
             self._target.with_tokenizer(target, "target"),
             self.batch_first,
+            self.encoding,
         )
 
     def state(self) -> dict[str, Any]:
         sides = {"source": self._source.state(), "target": self._target.state()}
-        return sides | {"batch_first": self.batch_first}
+        return sides | {"batch_first": self.batch_first, "encoding": self.encoding}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
         source, target = (language_from_state(state[side]) for side in ("source", "target"))
-        return cls(source, target, bool(state.get("batch_first")))
+        return cls(source, target, bool(state.get("batch_first")), state.get("encoding"))

@@ -131,19 +131,32 @@ def test_the_loader_for_inference_keeps_each_line_in_its_place(tmp_path):
     ("name", "content", "encoding", "cause"),
     [
         ("a.txt", b"7\tgo\n8\tgo on\n", None, "line 1: the first column holds ids"),
+        ("a.txt", b"\n" + b"go,va\n" * 3, None, "line 2: .* separated by commas"),
         ("a.csv", b",text\n0,go\n", None, "this is a table"),
         ("a.txt", b'"a ""go"""\n"go\non"\n', None, "line 2: a quotation mark is left open"),
         ("a.txt", b"go\r\n" * 99 + b"g\xffo\n", "utf-8", "line 100: a byte"),
         ("a.txt", b"go\ngo\0\n", "utf-8", "line 2: a byte"),
         ("a.txt", "go\ngo\ngo".encode("utf-16")[:-1], "utf-16", "line 3: a byte"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_file_for_inference_is_refused(tmp_path, monkeypatch, name, content, encoding, cause):
     monkeypatch.setattr("solutions.files.BLOCK_SIZE", 200)
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DataError, match=cause):
         text.load(PAIRS, **PLAIN).preparation.loader(tmp_path / name, encoding=encoding)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["big5", "utf-8", "utf-16"])
+def test_a_new_file_has_the_encoding_of_training_unless_it_is_unicode(tmp_path, encoding):
+    sentences = ["謝謝, 你", "走, 走", "好, 好"]  # Commas in a sentence separate no columns.
+    (tmp_path / "pairs.txt").write_text("謝謝\t走\n", encoding="big5")
+    options = PLAIN | {"source_tokenizer": "characters", "encoding": "big5"}
+    text.load(tmp_path / "pairs.txt", **options).preparation.save(tmp_path / "saved.json")
+    (tmp_path / "new.txt").write_text("\n".join(sentences), encoding=encoding)
+    served = load_preparation(tmp_path / "saved.json").loader(tmp_path / "new.txt").dataset
+    assert [sentence for sentence, _ in served] == sentences
 
 
 def test_a_column_of_sentences_loses_the_marks_that_a_spreadsheet_added(aligned):
