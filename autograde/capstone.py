@@ -220,8 +220,8 @@ def _distinct_images(random: np.random.RandomState, count: int) -> dict[str, lis
 
     FashionMNIST has near copies of its own, which would be errors that nobody planted.
     """
-    starter = read_split("fashion-mnist-starter", train=True, download=False)
-    images, labels = starter.images[:, 0].numpy(), starter.labels.numpy()
+    pixels, targets, _ = read_split("fashion-mnist-starter", train=True, download=False)
+    images, labels = pixels[:, 0].numpy(), targets.numpy()
     drawn = np.concatenate(
         [
             random.permutation(np.flatnonzero(labels == label))[: count * 3 // 2]
