@@ -1,10 +1,10 @@
 """The Dataset of all three image loaders, and the steps that it puts each image through.
 
-    training:    image → augment → transform → resize → normalize
-    evaluation:  image →           transform → resize → normalize
+    training:    image → augment → transform → resize → divide by 255 → normalize
+    evaluation:  image →           transform → resize → divide by 255 → normalize
 
 Each of those rows is a ``Pipeline``. ``make_pipelines`` makes both from a loader's own steps.
-If the user passes transforms, ``image_recipes.py`` makes them instead.
+If you pass your own transforms, ``image_recipes.py`` makes them instead.
 The order can differ: ``paddle_style`` resizes first by default.
 """
 
@@ -12,7 +12,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -27,7 +27,7 @@ from solutions.batch_transforms.base import BatchTransform
 from solutions.batch_transforms.checks import mean_and_std
 from solutions.image_files import height_and_width, read_image
 from solutions.loaders import BatchDataset, Loaders, PreparationT
-from solutions.samplers import SeededIndex, seeded_by
+from solutions.samplers import seeded_by
 
 Transform = Callable[..., Any]
 NormalizeOption = Literal["imagenet"] | bool | tuple[Any, Any] | None
@@ -74,8 +74,8 @@ class ImageDataset(BatchDataset[tuple[Any, Any]]):
         image = self.read(path)
         # The sampler sends a seed with each index, so that a run can be repeated exactly.
         with seeded_by(index), errors_name_file(path, image):
-            if isinstance(index, SeededIndex) and isinstance(self.transform, Pipeline):
-                return self.transform(image, index.seed), label
+            if isinstance(self.transform, Pipeline):  # Batch transforms take it as an argument.
+                return self.transform(image, getattr(index, "seed", None)), label
             return self.transform(image), label
 
     @cached_property
@@ -121,17 +121,13 @@ class ChannelStatistics(NamedTuple):
     mean: tuple[float, ...]
     std: tuple[float, ...]
 
-    def tensors(self, device: torch.device) -> list[Tensor]:
-        """Both as float32 ``[C, 1, 1]``."""
-        return [torch.tensor(each, dtype=torch.float32).view(-1, 1, 1).to(device) for each in self]
-
 
 IMAGENET = ChannelStatistics(mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 
 
 @dataclass(frozen=True)
 class Step:
-    """One transform, which gets the image converted to the type that it works on."""
+    """One transform, and the type of image that it takes. Any other type is converted first."""
 
     function: Transform
     input_type: ImageType = "tensor"
@@ -149,12 +145,8 @@ class Defaults:
 
     Args:
         shape: Of an image in a batch.
-        statistics: To normalise with.
-        training_steps: Gives the steps of ``augment=True``, for a size.
-        evaluation_steps: Gives the steps without augmentation, for a size, and with or without a
-            centre crop.
-        scale_like: Whose arithmetic turns 0…255 into the model's input. They differ only in the
-            last digit, but a saved preparation must give exactly the tensors that it once gave.
+        statistics: To normalize with.
+        steps: ``steps(size, augment, crop=True)`` gives the loader's own steps.
         input_type: What a user's transform gets, if nothing shows that it needs another type.
         resizes_first: Resizing comes before a user's transforms, if those keep the size.
         same_size: All raw images have ``shape`` already.
@@ -162,9 +154,7 @@ class Defaults:
 
     shape: Shape
     statistics: ChannelStatistics | None
-    training_steps: Callable[[Size], list[Step]]
-    evaluation_steps: Callable[[Size, bool], list[Step]]
-    scale_like: Literal["ToDtype", "ToTensor", "Paddle"]
+    steps: Callable[..., list[Step]]
     input_type: ImageType = "float"
     resizes_first: bool = False
     same_size: bool = False
@@ -178,12 +168,12 @@ class Pipeline:
     """
 
     steps: list[Step]
-    statistics: ChannelStatistics | None
     size: Size
-    crop: bool
-    defaults: Defaults = field(repr=False)
+    mean: Any
+    std: Any
+    crop: bool = True
 
-    def __call__(self, image: Any, seed: int | None = None) -> Tensor:
+    def __call__(self, image: Any, seed: int | Tensor | None = None) -> Tensor:
         return self.finish(self.run(image, seed))
 
     def run(self, image: Any, seed: int | Tensor | None, start: int = 0) -> Tensor:
@@ -192,33 +182,27 @@ class Pipeline:
             image = step(image, None if seed is None else seed_for_step(seed, index))
         return convert(image, "tensor")
 
-    def finish(self, images: Tensor, statistics: Sequence[Tensor] | None = None) -> Tensor:
-        """Scale and normalise an image or a batch. ``statistics`` may be on its device already."""
-        if statistics is None:
-            statistics = self.statistics.tensors(images.device) if self.statistics else []
-        images = with_channels_for(statistics, images)
+    def finish(self, images: Tensor) -> Tensor:
+        """Scale an image or a batch to 0…1, unless a step has done that, and normalize it."""
         if images.dtype == torch.uint8:
-            return self.scale(images.float().contiguous(), statistics)
-        if self.defaults.scale_like == "Paddle":
-            return self.scale((images * 255).contiguous(), statistics)
-        images = (images - statistics[0]) / statistics[1] if statistics else images
+            images = images.float().div_(255)
+        if self.mean is not None:
+            images = normalized(images, self.mean, self.std)
         return images.contiguous()
 
-    def scale(self, pixels: Tensor, statistics: Sequence[Tensor]) -> Tensor:
-        """From floats between 0 and 255 to ``(pixels / 255 - mean) / std``, in place."""
-        like = self.defaults.scale_like
-        if like == "Paddle" and statistics:
-            return pixels.sub_(255 * statistics[0]).div_(255 * statistics[1])
-        pixels = pixels.mul_(1 / 255) if like == "ToDtype" else pixels.div_(255)
-        return pixels.sub_(statistics[0]).div_(statistics[1]) if statistics else pixels
+
+def normalized(images: Tensor, mean: Any, std: Any) -> Tensor:
+    """Normalize floats. With three means, a grey image comes out with three channels."""
+    return (images - per_channel(mean, images)) / per_channel(std, images)
+
+
+def per_channel(numbers: Any, images: Tensor) -> Tensor:
+    """A tensor ``[C, 1, 1]``, with the dtype and the device of ``images``."""
+    return torch.as_tensor(numbers, dtype=images.dtype, device=images.device).reshape(-1, 1, 1)
 
 
 def make_pipelines(
-    defaults: Defaults,
-    size: int | Sequence[int] | None,
-    augment: bool | None,
-    normalize: NormalizeOption,
-    crop: bool = True,
+    defaults: Defaults, size: Any, augment: Any, normalize: NormalizeOption
 ) -> tuple[Pipeline, Pipeline]:
     """Make a loader's two pipelines from its own steps.
 
@@ -228,24 +212,21 @@ def make_pipelines(
         augment: Whether training gets the loader's random steps.
         normalize: ``"imagenet"`` or ``(mean, std)``. ``False`` leaves Normalize out. So does
             ``True``: the loader then measures the statistics.
-        crop: Whether evaluation may use a centre crop to reach the size.
 
     Returns:
         The pipelines for training and evaluation. Both give float32 ``[C, H, W]``, on one scale.
 
-    >>> from solutions.image_folder import DEFAULTS
+    >>> from solutions.paddle_style.loading import DEFAULTS
     >>> training, evaluation = make_pipelines(DEFAULTS, 32, True, None)
     >>> evaluation.steps[0].function
-    ResizeToSize(size=(32, 32), crop=True)
+    Resize(size=(32, 32), interpolation='nearest')
     """
     size = height_and_width(defaults.shape[1:] if size is None else size)
     statistics = defaults.statistics if normalize is None else check_normalize(normalize)
-    evaluation_steps = defaults.evaluation_steps(size, crop)
-    training_steps = defaults.training_steps(size) if augment else list(evaluation_steps)
-    return (
-        Pipeline(training_steps, statistics, size, crop, defaults),
-        Pipeline(evaluation_steps, statistics, size, crop, defaults),
-    )
+    mean, std = statistics or (None, None)
+    training = Pipeline(defaults.steps(size, augment=bool(augment)), size, mean, std)
+    evaluation = Pipeline(defaults.steps(size, augment=False), size, mean, std)
+    return training, evaluation
 
 
 # The default steps of image_folder.load.
@@ -352,13 +333,6 @@ def convert(image: Any, wanted: ImageType) -> Any:
     return image.movedim(0, -1).contiguous().cpu().numpy() if wanted.endswith("array") else image
 
 
-def with_channels_for(statistics: Sequence[Tensor], images: Tensor) -> Tensor:
-    """A recipe that normalises three channels gets a grey image three times."""
-    if images.shape[-3] == 1 and any(len(each) == 3 for each in statistics):
-        return images.repeat_interleave(3, dim=-3)
-    return images
-
-
 # Checks of normalize=.
 
 
@@ -385,6 +359,6 @@ def checked_statistics(mean: Any, std: Any) -> tuple[tuple[float, ...], tuple[fl
         if max(numbers) > 1:
             raise ValueError(
                 f"{argument}={given!r} seems meant for pixels from 0 to 255, but they run from "
-                "0 to 1 when they are normalised. Divide these numbers by 255."
+                "0 to 1 when they are normalized. Divide these numbers by 255."
             )
     return tuple(means), tuple(deviations)

@@ -1,4 +1,4 @@
-"""Load a folder of images, whose labels are the names of its subfolders, or stand in a table.
+"""Load a folder of images, whose labels are the names of its subfolders, or are in a table.
 
 >>> from solutions import data
 >>> images, labels = next(iter(load(data.locate("flowers-starter"), batch_size=4).train))
@@ -10,8 +10,7 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -33,6 +32,7 @@ from solutions.image_dataset import (
     ImageDataset,
     ImageLoaders,
     NormalizeOption,
+    Pipeline,
     RandomCropAndFlip,
     ResizeToSize,
     Size,
@@ -48,8 +48,8 @@ from solutions.image_files import (
     fit_bits,
     split_samples,
 )
-from solutions.image_preparation import ImagePreparation, measure
-from solutions.image_recipes import fit_recipes
+from solutions.image_preparation import ImagePreparation, fit_mean_and_std
+from solutions.image_recipes import adapt_transforms
 from solutions.loaders import LoaderOptions, make_loaders
 from solutions.samplers import BalancedSampler
 from solutions.splits import SplitPlan
@@ -57,29 +57,21 @@ from solutions.splits import SplitPlan
 __all__ = ["Preparation", "load"]
 
 
-def _training_steps(size: Size) -> list[Step]:
-    return [Step(RandomCropAndFlip(size))]
+def _steps(size: Size, augment: bool, crop: bool = True) -> list[Step]:
+    """The two pipelines of chapter 3. After these steps, both scale to 0…1 and normalize."""
+    if augment:
+        return [Step(RandomCropAndFlip(size))]
+    return [Step(ResizeToSize(size, crop))]  # For 224: Resize(256), then CenterCrop(224).
 
 
-def _evaluation_steps(size: Size, crop: bool) -> list[Step]:
-    return [Step(ResizeToSize(size, crop))]
-
-
-# ImageNet's recipe, which images.train_transform and eval_transform spell out with torchvision.
-# After the steps, a pipeline scales to 0…1 and normalises.
-DEFAULTS = Defaults(
-    shape=(3, 224, 224),
-    statistics=IMAGENET,
-    training_steps=_training_steps,
-    evaluation_steps=_evaluation_steps,
-    scale_like="ToDtype",  # Changes only the rounding.
-)
-# For channels=1: the averages of ImageNet's three means and deviations.
-_GREY = replace(DEFAULTS, shape=(1, 224, 224), statistics=ChannelStatistics((0.449,), (0.226,)))
+def _defaults(channels: int) -> Defaults:
+    grey = ChannelStatistics(mean=(0.449,), std=(0.226,))  # The averages of ImageNet's three.
+    statistics = grey if channels == 1 else IMAGENET
+    return Defaults(shape=(channels, 224, 224), statistics=statistics, steps=_steps)
 
 
 class _DefaultFraction(float):
-    """A number that `load` can tell from the same number given by the user."""
+    """A fraction that is marked as the default. If the data is split already, it becomes 0."""
 
 
 _A_TENTH = _DefaultFraction(0.1)
@@ -129,10 +121,10 @@ def load(
         channels: 3 for RGB, or 1 to read every image as grey. The default ``normalize`` is then
             ImageNet's averages: mean 0.449 and std 0.226.
         batch_size: Images in a batch.
-        valid: The fraction held out for validation, or a folder of its own, or with ``labels``
-            a table of its own. If the data comes in splits, no fraction is taken unasked, and 0
-            leaves that split out.
-        test: Likewise, for testing.
+        valid: The fraction used for validation, or a folder of its own, or with ``labels`` a
+            table of its own. 0 means no validation split. If the data is split already, the
+            default takes nothing from training.
+        test: The same, for testing.
         folds: For cross-validation: cut what ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
@@ -149,7 +141,7 @@ def load(
             With ``False`` it raises ``DataError`` then, even with ``skip_bad``.
         bits: Only for 16-bit PNG or TIFF, of which a camera may fill only 12 bits, for example.
             By default it is fitted on the training split.
-        encoding: Of the ``labels`` file.
+        encoding: The encoding of the ``labels`` file.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
         fast: Decode on threads, and keep the decoded images for later epochs. The samples and
@@ -160,7 +152,7 @@ def load(
         cache_dir: A folder in which to keep them instead, for later runs too.
 
     Returns:
-        ``.train``, ``.valid`` and ``.test``: DataLoaders of normalised float32 ``[B, C, H, W]``
+        ``.train``, ``.valid`` and ``.test``: DataLoaders of normalized float32 ``[B, C, H, W]``
         with int64 labels ``[B]``. Each ``.dataset`` has ``.paths`` and ``.targets``. Also
         ``.classes``, ``.preparation``, ``.counts`` as ``{split: {class: images}}``, and
         ``.skipped`` as ``{path: reason}``.
@@ -178,49 +170,57 @@ def load(
         raise ValueError('groups= names a column of the table in labels=, such as "patient_id".')
     check_bits(bits)
     check_channels(channels)
+    _check_cache_is_outside(root, cache_dir)
     for name, switch in (("balance", balance), ("skip_bad", skip_bad), ("verify", verify)):
         check_switch(name, switch)
 
     # A pipeline is a function from one image to the model's input.
-    defaults = _GREY if channels == 1 else DEFAULTS
-    if transform is None and isinstance(augment, bool | None):
+    defaults = _defaults(channels)
+    if transform is None and augment in (True, False, None):
         training, evaluation = make_pipelines(defaults, size, augment, normalize)
-    else:
-        training, evaluation = fit_recipes(defaults, size, augment, transform, normalize)
-    _check_statistics_fit(channels, evaluation.statistics)
+    else:  # You gave your own transforms.
+        training, evaluation = adapt_transforms(defaults, size, augment, transform, normalize)
+    _check_statistics_fit(channels, evaluation)
 
-    # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
-    speedup, map_files, check = None, map, find_unreadable
-    if module := options.import_fast("images"):
-        _check_cache_is_outside(root, cache_dir)
-        speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers)
-        map_files, check = speedup.map, partial(speedup.find_unreadable, pipeline=training)
+    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    module = options.import_fast("images")
+    speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
+    map_files = speedup.map if speedup else map
+
+    def find_bad_files(paths: list[Path]) -> dict[Path, str]:
+        read = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
+        if speedup:
+            return speedup.find_unreadable(paths, read, training)
+        return find_unreadable(paths, read)
 
     # 1. Read: list a (path, label) for each image, and check that it can be decoded.
     scan = _scan(root, labels, groups, plan, encoding)
-    read = FileReader(bits or 16, channels)  # With 16, any 16-bit file can be read.
-    samples, skipped = usable_samples(
-        scan, skip_bad=skip_bad, verify=verify, check=partial(check, read=read)
-    )
+    samples, skipped = usable_samples(scan, skip_bad=skip_bad, verify=verify, check=find_bad_files)
 
     # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
     # first keeps it, and `copies` lists the files that were left out.
     if scan.has_splits:
-        _drop_default_fractions(plan, samples)
+        plan.valid = _given_fraction("valid", plan.valid, samples)
+        plan.test = _given_fraction("test", plan.test, samples)
     splits, copies = split_samples(samples, plan, map_files, scan.groups)
     if distributed:
         options.check_processes_agree("the names of the images", _checksums(splits))
 
-    # 3. Fit, on the training split only. `fit_bits` gets the others only to check them.
+    # 3. Fit, on the training split only. `fit_bits` gets the other splits only to check them.
     read = FileReader(bits or fit_bits(splits, map_files), channels)
     if normalize is True:
-        unaugmented = ImageDataset(splits["train"], evaluation, read)
-        training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)
-    mean, std = evaluation.statistics or (None, None)
+        fit_mean_and_std([training, evaluation], splits["train"], read, options, speedup)
+    # The preparation keeps all that for new images. The batches below do not need it.
     height, width = evaluation.size
-    size = height if height == width else (height, width)
     preparation = Preparation(
-        scan.classes, size, mean, std, transform, read.bits, evaluation.crop, channels
+        classes=scan.classes,
+        size=height if height == width else (height, width),
+        mean=evaluation.mean,
+        std=evaluation.std,
+        transform=transform,
+        bits=read.bits,
+        crop=evaluation.crop,
+        channels=channels,
     )
 
     # 4. Datasets. Only the first one augments.
@@ -258,7 +258,7 @@ class Preparation(ImagePreparation):
 
     kind: ClassVar[str] = "image_folder"
 
-    classes: list[str]
+    classes: list[str] | None
     size: int | tuple[int, int] = 224
     mean: tuple[float, ...] | None = IMAGENET.mean
     std: tuple[float, ...] | None = IMAGENET.std
@@ -270,7 +270,7 @@ class Preparation(ImagePreparation):
 
     @property
     def defaults(self) -> Defaults:
-        return _GREY if self.channels == 1 else DEFAULTS
+        return _defaults(self.channels)
 
     @property
     def file_reader(self) -> FileReader:
@@ -279,15 +279,15 @@ class Preparation(ImagePreparation):
 
 @dataclass(frozen=True, repr=False)
 class FolderLoaders(ImageLoaders[Preparation]):
-    """These also have ``counts[split][class name]``."""
+    """ImageLoaders, with the number of images as ``counts[split][class name]``."""
 
     counts: dict[str, dict[str, int]]
 
 
-def _check_statistics_fit(channels: int, statistics: ChannelStatistics | None) -> None:
-    if statistics and max(map(len, statistics)) > channels:
+def _check_statistics_fit(channels: int, pipeline: Pipeline) -> None:
+    if pipeline.mean and max(len(pipeline.mean), len(pipeline.std)) > channels:
         raise ValueError(
-            "channels=1, but the mean and std to normalise with are for three channels. Give one "
+            "channels=1, but the mean and std to normalize with are for three channels. Give one "
             "of each. Or leave out channels=: a grey image is then repeated three times."
         )
 
@@ -318,14 +318,13 @@ def _scan(
     return scan
 
 
-def _drop_default_fractions(plan: SplitPlan, samples: SplitSamples) -> None:
-    """Where the data comes in splits, only a fraction that the user gave is taken from training."""
-    for split in ("valid", "test"):
-        fraction = getattr(plan, split)
-        if isinstance(fraction, _DefaultFraction):
-            setattr(plan, split, 0)
-        elif fraction and split in samples:
-            warn(f"{split}={fraction} is not used, because the data has that split already.")
+def _given_fraction(split: str, fraction: float, samples: SplitSamples) -> float:
+    """If the data is split already, only a fraction that the user gave is taken from training."""
+    if isinstance(fraction, _DefaultFraction):
+        return 0
+    if fraction and split in samples:
+        warn(f"{split}={fraction} is not used, because the data has that split already.")
+    return fraction
 
 
 def _count(splits: SplitSamples, classes: list[str]) -> dict[str, dict[str, int]]:
@@ -337,6 +336,6 @@ def _count(splits: SplitSamples, classes: list[str]) -> dict[str, dict[str, int]
 
 
 def _checksums(splits: SplitSamples) -> list[int]:
-    """For training on several machines, on which the folders may differ. So they are left out."""
+    """For distributed runs. Only file names count, because folders may differ between machines."""
     names = (f"{path.name} {label}" for part in splits.values() for path, label in part)
     return [zlib.crc32(ascii(normalized_name(name)).encode()) for name in names]

@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -32,9 +32,9 @@ from solutions.image_files import (
     height_and_width,
     to_grey,
 )
-from solutions.image_recipes import ends_at_size, fit_recipes
+from solutions.image_recipes import adapt_transforms, ends_at_size
 from solutions.images import check_image
-from solutions.loaders import FastPath, LoaderOptions, make_loader
+from solutions.loaders import LoaderOptions, make_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.samplers import OrderedSampler
 
@@ -42,6 +42,7 @@ from solutions.samplers import OrderedSampler
 class ImagePreparation(BasePreparation):
     """The base of the three image preparations, which are dataclasses with these fields.
 
+    JSON cannot hold code, so a loaded ``transform`` is only a description, as a ``str``.
     ``is_version_1`` marks a transform from such a file. It ran whole, on floats, with any Normalize
     in its place, and what it gave was cropped unless it had the right size.
     """
@@ -53,7 +54,7 @@ class ImagePreparation(BasePreparation):
     size: Any
     mean: tuple[float, ...] | None
     std: tuple[float, ...] | None
-    transform: Transform | None
+    transform: Any
     is_version_1: bool
     crop = True
 
@@ -123,9 +124,9 @@ class ImagePreparation(BasePreparation):
         else:
             samples = [(item, position) for position, item in enumerate(items)]
 
-        read, speedup = self.read, None
-        if are_files and self.file_reader and (fast := options.import_fast("images")):
-            read, speedup = self.file_reader, fast.FastFiles(cache_megabytes=0)  # type: ignore[assignment]
+        module = options.import_fast("images")
+        speedup = module.FastFiles(cache_megabytes=0) if module else None
+        read = self.file_reader if are_files and self.file_reader else self.read
         dataset = ImageDataset(samples, self.pipeline, read)
         return make_loader(dataset, OrderedSampler(dataset), options, fast=speedup)
 
@@ -143,7 +144,7 @@ class ImagePreparation(BasePreparation):
         ['dog', 'cat']
         """
         if self.classes is None:
-            raise ValueError("The classes have no names. Pass label_map= to load.")
+            raise ValueError("The classes have no names. paddle_style.load takes a label_map=.")
         values = torch.as_tensor(labels)
         is_column = values.shape[1:] == (1,)  # As a list file's labels are.
         return decode_labels(values[:, 0] if is_column else values, self.classes)
@@ -152,16 +153,19 @@ class ImagePreparation(BasePreparation):
     def pipeline(self) -> Pipeline:
         """What one image goes through, as in the test split."""
         self.check()
-        defaults, transform = self.defaults, self.transform
-        runs_whole = self.is_version_1 or isinstance(transform, UnsavedTransform)
-        recipe = None if runs_whole else transform
-        _, pipeline = fit_recipes(defaults, self.size, False, recipe, False, self.crop)
-        if runs_whole and transform:
-            steps = [Step(partial(_to_float, pipeline), "uint8"), Step(transform, "float")]
-            is_sized = ends_at_size(steps, pipeline.size, defaults)
-            pipeline = replace(pipeline, steps=steps if is_sized else steps + pipeline.steps)
-        if self.mean and self.std:
-            pipeline.statistics = ChannelStatistics(self.mean, self.std)
+        if isinstance(self.transform, str):
+            raise DataError(
+                f"JSON cannot hold code, so this preparation lacks transform={self.transform}.\n"
+                "Hand it back: preparation = load_preparation(path).with_transform(transform)."
+            )
+        recipe = None if self.is_version_1 else self.transform
+        _, pipeline = adapt_transforms(self.defaults, self.size, False, recipe, False, self.crop)
+        if self.is_version_1:
+            steps = [Step(self.transform, "float")]
+            is_sized = ends_at_size(steps, pipeline.size, self.defaults)
+            pipeline.steps = steps if is_sized else steps + pipeline.steps
+        if self.mean:
+            pipeline.mean, pipeline.std = self.mean, self.std
         return pipeline
 
     def check(self) -> None:
@@ -199,13 +203,9 @@ class ImagePreparation(BasePreparation):
     def state(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in self.__match_args__}
         if self.transform is not None:
-            described = " ".join(repr(self.transform).split())
+            described = " ".join(str(self.transform).split())
             state["transform"] = getattr(self.transform, "__name__", described)
-        numbers = ("size", "shape", "bits", "channels")  # They may be NumPy's, which JSON refuses.
-        return {
-            name: np.asarray(value).tolist() if name in numbers else value
-            for name, value in state.items()
-        }
+        return state
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
@@ -215,8 +215,6 @@ class ImagePreparation(BasePreparation):
         }
         if state["classes"] is not None:
             fields["classes"] = list(state["classes"])
-        if state.get("transform") is not None:
-            fields["transform"] = UnsavedTransform(state["transform"])
         if version == 1 and state.get("transform") is not None:
             fields["is_version_1"] = True
         if version == 1 and hasattr(cls, "bits"):
@@ -224,22 +222,6 @@ class ImagePreparation(BasePreparation):
         preparation = cls(**fields)
         preparation.check()
         return preparation
-
-
-@dataclass(frozen=True)
-class UnsavedTransform:
-    """Holds the place of a transform that JSON could only describe, so that it is not skipped."""
-
-    description: str
-
-    def __repr__(self) -> str:
-        return self.description
-
-    def __call__(self, image: Any) -> Any:
-        raise DataError(
-            f"This preparation was saved with transform={self}, and JSON cannot hold code.\n"
-            "Hand it back: preparation = load_preparation(path).with_transform(transform)."
-        )
 
 
 def _as_list(images: Any) -> list[Any]:
@@ -256,25 +238,27 @@ def _as_list(images: Any) -> list[Any]:
     return several
 
 
-def _to_float(pipeline: Pipeline, image: Tensor) -> Tensor:
-    return pipeline.scale(image.float(), [])
-
-
 # Measuring each channel's mean and standard deviation, as normalize=True asks.
 
 _VALUES_AT_ONCE = 2**20  # 8 MB as float64.
 _LEAST_STD = 1e-6
 
 
-def measure(
-    dataset: ImageDataset, options: LoaderOptions, fast: FastPath | None
-) -> ChannelStatistics:
-    """The statistics of a whole dataset. In a distributed run, every process gets the same."""
+def fit_mean_and_std(
+    pipelines: list[Pipeline], samples: Sequence[Any], read: Any, options: LoaderOptions, fast: Any
+) -> None:
+    """Set ``mean`` and ``std`` in the training and evaluation pipelines, from all of ``samples``.
+
+    They are measured without augmentation. In a distributed run, every process gets the same.
+    """
+    dataset = ImageDataset(samples, pipelines[-1], read)
     on_the_cpu = LoaderOptions(num_workers=options.num_workers)
     in_order = make_loader(dataset, OrderedSampler(dataset), on_the_cpu, fast=fast)
     mean, std = channel_statistics(in_order)
     # Dividing a constant channel by its deviation would give NaN, or turn rounding into noise.
-    return ChannelStatistics(mean, tuple(value if value > _LEAST_STD else 1.0 for value in std))
+    std = tuple(value if value > _LEAST_STD else 1.0 for value in std)
+    for pipeline in pipelines:
+        pipeline.mean, pipeline.std = mean, std
 
 
 def channel_statistics(images: Tensor | Iterable[Any]) -> ChannelStatistics:

@@ -1,7 +1,7 @@
-"""Fit a user's transforms into a loader's two pipelines. Without such transforms, none of it runs.
+"""Make a loader's two pipelines from a user's own transforms. Skip this on a first reading.
 
-People bring recipes from torchvision, timm, albumentations and Paddle, and plain functions. No
-library says what its steps take or give, so this file finds out by trying them on made-up images:
+A *recipe* here is what the user passed: a Compose from torchvision, timm, albumentations or Paddle,
+or a function. No library says what its steps take or give, so they are tried on made-up images:
 
 1. Take each recipe apart into steps. Its conversions go, and its Normalize moves to the very end.
 2. Find the type of image that each step works on, and the size that it gives.
@@ -37,15 +37,16 @@ from solutions.image_dataset import (
     Transform,
     check_normalize,
     convert,
+    normalized,
+    per_channel,
     trim_thin,
-    with_channels_for,
 )
 from solutions.image_files import height_and_width
 from solutions.samplers import seeded
 from solutions.summaries import summarize
 
 
-def fit_recipes(
+def adapt_transforms(
     defaults: Defaults,
     size: int | Sequence[int] | None,
     augment: Transform | bool | None,
@@ -57,11 +58,11 @@ def fit_recipes(
 
     Without ``size`` or ``normalize``, the size and the Normalize of the transforms count.
 
-    >>> from solutions.image_folder import DEFAULTS
+    >>> from solutions.paddle_style.loading import DEFAULTS
     >>> recipe = v2.Compose([v2.RandomResizedCrop(32), v2.Normalize([0.5], [0.25])])
-    >>> _, evaluation = fit_recipes(DEFAULTS, None, recipe, None, None)
-    >>> evaluation.size, evaluation.statistics
-    ((32, 32), ChannelStatistics(mean=(0.5,), std=(0.25,)))
+    >>> _, evaluation = adapt_transforms(DEFAULTS, None, recipe, None, None)
+    >>> evaluation.size, evaluation.mean, evaluation.std
+    ((32, 32), (0.5,), (0.25,))
     """
     asked = None if size is None else height_and_width(size)
     usual: Any = asked or defaults.shape[1:]
@@ -69,7 +70,7 @@ def fit_recipes(
     shared = _read_recipe("transform", transform, defaults, shapes)
     own_augment = None if isinstance(augment, bool) else augment
     augmenting = _read_recipe("augment", own_augment, defaults, shapes)
-    statistics = _choose_statistics(normalize, augmenting, shared, defaults)
+    mean, std = _choose_statistics(normalize, augmenting, shared, defaults) or (None, None)
 
     size = asked or shared.size or augmenting.size or usual
     if shared.size and shared.size[0] * size[1] != shared.size[1] * size[0]:
@@ -77,29 +78,33 @@ def fit_recipes(
     if augment is True:
         sets_size = not (defaults.resizes_first or defaults.same_size)
         # A transform that only crops needs the image at its usual size to crop from.
-        step = defaults.training_steps(size if shared.has("Resize") and sets_size else usual)[-1]
-        augmenting = _Recipe(
-            [step], size=getattr(step.function, "size", None) if sets_size else None
-        )
+        step: Any = defaults.steps(size if shared.has("Resize") and sets_size else usual, True)[-1]
+        augmenting = _Recipe([step], size=step.function.size if sets_size else None)
     # If training sees the whole image, so does evaluation.
-    crop = crop and not (
-        augmenting.size and augmenting.has("Resize") and not augmenting.has("Crop")
-    )
+    if augmenting.size and augmenting.has("Resize") and not augmenting.has("Crop"):
+        crop = False
 
     # Two complete recipes are a pair, as in tutorials: one for training and one for evaluation.
     is_pair = augmenting.is_complete and shared.is_complete
     training_size = (is_pair and not asked and augmenting.size) or size
     steps = _join(augmenting, shared, is_pair, training_size, shapes)
-    has_own_size = bool(
-        shared.size or (augmenting.size and (augmenting.is_complete or augmenting.size != usual))
-    )
-    pipelines = (
-        _add_resize(steps, has_own_size, training_size, crop, statistics, defaults, shapes),
-        _add_resize(shared.steps, bool(shared.size), size, crop, statistics, defaults, shapes),
-    )
+    augment_sets_size = augmenting.size and (augmenting.is_complete or augmenting.size != usual)
+
+    def with_resize(steps: list[Step], size: Size, has_own_size: Any) -> Pipeline:
+        """Add the loader's resizing, where the steps do not end at ``size`` by themselves."""
+        may_resize_first = defaults.resizes_first and not has_own_size
+        if may_resize_first and _one_size(_shapes_after(steps, [(3, *size)])) == size:
+            steps = defaults.steps(size, augment=False) + steps
+        elif (reached := _one_size(_shapes_after(steps, shapes))) != size:
+            resize = defaults.steps(size, augment=False, crop=crop and reached is None)
+            steps = steps + (resize or [Step(ResizeToSize(size, crop=False))])
+        return Pipeline(steps, size, mean, std, crop)
+
+    training = with_resize(steps, training_size, shared.size or augment_sets_size)
+    evaluation = with_resize(shared.steps, size, shared.size)
     if augmenting.channels or shared.channels:
-        _check_channels(pipelines, shapes, bool(augmenting.statistics or shared.statistics))
-    return pipelines
+        _check_channels([training, evaluation], shapes, augmenting.statistics or shared.statistics)
+    return training, evaluation
 
 
 def ends_at_size(steps: Sequence[Step], size: Size, defaults: Defaults) -> bool:
@@ -116,10 +121,9 @@ class UserStep(Step):
     def __call__(self, image: Any, seed: int | Tensor | None = None) -> Any:
         if self.statistics is None:
             return self._call(image, seed)
-        image = convert(image, "float")
-        mean, std = self.statistics.tensors(image.device)
-        image = self._call((with_channels_for([mean, std], image) - mean) / std, seed)
-        return convert(image, "float") * std + mean
+        mean, std = self.statistics
+        image = convert(self._call(normalized(convert(image, "float"), mean, std), seed), "float")
+        return image * per_channel(std, image) + per_channel(mean, image)
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:
         if hasattr(self.function, "set_random_seed"):  # albumentations has generators of its own.
@@ -157,7 +161,7 @@ def _choose_statistics(
         )
     if shared.has_own_scale and not shared.statistics and (given or augmenting.statistics):
         raise ValueError(
-            "transform= moves the values far out of 0 to 1, so normalising would scale them twice. "
+            "transform= moves the values far out of 0 to 1, so normalizing would scale them twice. "
             "Take that scaling out of it, or pass normalize=False and no Normalize in augment=."
         )
     named = {
@@ -169,7 +173,7 @@ def _choose_statistics(
     for argument, other in found[1:]:
         if not all(map(np.allclose, found[0][1], other)):
             raise ValueError(
-                f"{found[0][0]} normalises with {tuple(found[0][1])}, but {argument} with "
+                f"{found[0][0]} normalizes with {tuple(found[0][1])}, but {argument} with "
                 f"{tuple(other)}. All splits need one scale: keep one of the two."
             )
     if normalize is True:
@@ -211,34 +215,13 @@ def _kind(function: Any) -> str | tuple[Any, ...]:
     return (repr(inner),) if _name(function) in ("Lambda", "partial") else _name(function)
 
 
-def _add_resize(
-    steps: list[Step],
-    has_own_size: bool,
-    size: Size,
-    crop: bool,
-    statistics: ChannelStatistics | None,
-    defaults: Defaults,
-    shapes: list[Shape],
-) -> Pipeline:
-    """Add the loader's resizing, where the steps do not end at ``size`` by themselves."""
-    may_resize_first = defaults.resizes_first and not has_own_size
-    if may_resize_first and _one_size(_shapes_after(steps, [(3, *size)])) == size:
-        steps = [*defaults.evaluation_steps(size, crop), *steps]
-    elif (reached := _one_size(_shapes_after(steps, shapes))) != size:
-        resize = defaults.evaluation_steps(size, crop and reached is None)
-        steps = [*steps, *(resize or [Step(ResizeToSize(size, crop=False))])]
-    return Pipeline(steps, statistics, size, crop, defaults)
-
-
-def _check_channels(
-    pipelines: Iterable[Pipeline], shapes: list[Shape], has_normalize: bool
-) -> None:
+def _check_channels(pipelines: list[Pipeline], shapes: list[Shape], has_normalize: Any) -> None:
     counts = []
     for pipeline in pipelines:
         results = _shapes_after(pipeline.steps, shapes)
         if not results:
             raise ValueError("transform= fails on what augment= gives. Check their sizes.")
-        wanted = max(map(len, pipeline.statistics or [[1]]))
+        wanted = max(np.size(pipeline.mean), np.size(pipeline.std))
         if results[0][0] < wanted and not has_normalize:
             raise ValueError(
                 "The transforms give one channel, but normalize= is for three channels. Use "
@@ -311,13 +294,12 @@ def flatten_recipe(argument: str, recipe: Any) -> Iterator[Transform]:
         )
     if isinstance(recipe, partial) and _name(recipe.func) == "ImageClassification":
         raise TypeError(f"{argument}=weights.transforms needs its brackets: weights.transforms().")
-    if _name(recipe) in ("Compose", "Sequential") and getattr(recipe, "p", 1) == 1:
-        is_torch = isinstance(recipe, torch.nn.Sequential)
-        for function in recipe if is_torch else getattr(recipe, "transforms", []):
+    steps: Any = getattr(recipe, "transforms", recipe)  # torch's Sequential is a list itself.
+    is_chain = _name(recipe) in ("Compose", "Sequential") and isinstance(steps, Iterable)
+    if is_chain and getattr(recipe, "p", 1) == 1:
+        for function in steps:
             yield from flatten_recipe(argument, function)
-        if is_torch or hasattr(recipe, "transforms"):
-            return
-    if _name(recipe) == "ImageClassification":  # What torchvision's weights.transforms() gives.
+    elif _name(recipe) == "ImageClassification":  # What torchvision's weights.transforms() gives.
         yield v2.Resize(recipe.resize_size, recipe.interpolation, antialias=recipe.antialias)
         yield from (v2.CenterCrop(recipe.crop_size), v2.ConvertImageDtype())
         yield v2.Normalize(recipe.mean, recipe.std)
@@ -337,12 +319,9 @@ def _conversion(function: Transform) -> tuple[ImageType, ImageType] | None:
 
 def _statistics_of(function: Any) -> ChannelStatistics | None:
     """The mean and deviation of any library's Normalize, on the scale from 0 to 1."""
-    if (
-        _name(function) != "Normalize"
-        or getattr(function, "normalization", "standard") != "standard"
-    ):
-        return None
-    if not (hasattr(function, "mean") and hasattr(function, "std")):
+    has_both = hasattr(function, "mean") and hasattr(function, "std")
+    is_standard = getattr(function, "normalization", "standard") == "standard"  # albumentations
+    if _name(function) != "Normalize" or not has_both or not is_standard:
         return None
     mean, std = (np.ravel(np.asarray(each)).astype(float) for each in (function.mean, function.std))
     white = 255 if max(*mean, *std) > 10 else 1  # Paddle's works on values from 0 to 255.
@@ -414,7 +393,7 @@ def _makes_sense(step: UserStep, trials: list[Tensor], shape: Shape) -> bool:
 
 
 def _leaves_zero_to_one(trials: list[Tensor]) -> bool:
-    """The made-up image is mostly dark, so normalising sends most of it below 0. Noise does not."""
+    """The made-up image is mostly dark, so normalizing sends most of it below 0. Noise does not."""
     median, mean = np.median([(trial.median(), trial.mean()) for trial in trials[:9]], axis=0)
     return bool(median < -0.1 or mean > 3)
 
@@ -433,11 +412,8 @@ def _refuse_random(step: Step, trials: list[Tensor], shape: Shape) -> None:
 def _is_resize_before_crop(function: Any, later: list[Transform]) -> bool:
     is_shorter_side = _name(function) == "Resize" and np.size(getattr(function, "size", ())) == 1
     next_step = next((_name(each) for each in later if not _conversion(each)), "Normalize")
-    return (
-        is_shorter_side
-        and not getattr(function, "max_size", None)
-        and (next_step in ("CenterCrop", "Normalize"))
-    )
+    has_limit = getattr(function, "max_size", None)
+    return is_shorter_side and not has_limit and next_step in ("CenterCrop", "Normalize")
 
 
 def _name(function: Any) -> str:

@@ -24,6 +24,7 @@ from solutions.image_dataset import (
     IMAGENET,
     ImageDataset,
     checked_statistics,
+    per_channel,
     trim_thin,
 )
 from solutions.image_files import EXTENSIONS, channels_first, from_pil, read_image
@@ -121,15 +122,13 @@ def undo_normalize(images: Tensor, mean: Any, std: Any) -> Tensor:
     >>> undo_normalize(torch.full((1, 1, 1), 2.0), mean=[0.5], std=[0.25])
     tensor([[[1.]]])
     """
-    mean, std = (
-        torch.as_tensor(each, dtype=images.dtype).reshape(-1, 1, 1) for each in (mean, std)
-    )
+    mean, std = per_channel(mean, images), per_channel(std, images)
     if count := {len(mean), len(std)} - {1, images.shape[-3]}:
         raise ValueError(
             f"{count.pop()} means or deviations do not fit images of shape {list(images.shape)}. "
             "Give one for each channel."
         )
-    return images * std.to(images.device) + mean.to(images.device)
+    return images * std + mean
 
 
 def _scale_and_normalize(mean: Sequence[float], std: Sequence[float]) -> list[v2.Transform]:

@@ -7,9 +7,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -25,17 +24,15 @@ from solutions.image_dataset import (
     ImageDataset,
     ImageLoaders,
     NormalizeOption,
-    ResizeToSize,
-    Shape,
     Size,
     Step,
     Transform,
     check_normalize,
     make_pipelines,
 )
-from solutions.image_files import opened
-from solutions.image_preparation import ImagePreparation, channel_statistics, measure
-from solutions.image_recipes import fit_recipes
+from solutions.image_files import opened, to_upright_rgb
+from solutions.image_preparation import ImagePreparation, channel_statistics, fit_mean_and_std
+from solutions.image_recipes import adapt_transforms
 from solutions.loaders import LoaderOptions, make_loader, make_loaders
 from solutions.samplers import OrderedSampler
 from solutions.splits import SplitPlan, check_fractions
@@ -52,26 +49,13 @@ _READERS = {
 }
 
 
-def _training_steps(size: Size) -> list[Step]:
-    """A random shift, and no flip, because a mirrored digit is no digit."""
-    return [Step(batch_transforms.RandomCrop(size, padding=size[0] // 8), "float")]
+def _steps(size: Size, augment: bool, crop: bool = True) -> list[Step]:
+    """A random shift, and no flip, which would spoil digits. Then a pipeline scales to 0…1."""
+    return [Step(batch_transforms.RandomCrop(size, padding=size[0] // 8))] if augment else []
 
 
-def _evaluation_steps(shape: Shape, size: Size, crop: bool) -> list[Step]:
-    """No steps, unless the user's ``augment`` trains at another size."""
-    return [] if size == shape[1:] else [Step(ResizeToSize(size, crop=False))]
-
-
-def _defaults(shape: Shape) -> Defaults:
-    """After the steps, a pipeline scales to 0…1."""
-    return Defaults(
-        shape=shape,
-        statistics=None,
-        training_steps=_training_steps,
-        evaluation_steps=partial(_evaluation_steps, shape),
-        scale_like="ToTensor",
-        same_size=True,
-    )
+def _defaults(shape: tuple[int, ...]) -> Defaults:
+    return Defaults(shape=shape, statistics=None, steps=_steps, same_size=True)
 
 
 def load(
@@ -99,7 +83,7 @@ def load(
         name: ``"fashion-mnist"``, ``"fashion-mnist-starter"``, ``"mnist"``, ``"kmnist"`` or
             ``"cifar-10"``.
         batch_size: Images in a batch.
-        valid: The fraction of the official training split that is held out, class by class.
+        valid: The fraction of the official training split that is used for validation.
         test: 0 leaves out the official test split. Any other fraction gives all of it.
         folds: For cross-validation: cut the official training split into this many parts.
         fold: Which of those parts, from 0, is the validation split.
@@ -110,7 +94,8 @@ def load(
             eighth of the side. If it changes the size, evaluation is resized to match.
         transform: A transform for every split, with nothing random in it.
         normalize: ``True`` to measure the training split, ``(mean, std)``, ``"imagenet"`` or
-            ``False``. By default, the Normalize in your transforms, or else none.
+            ``False``. By default, the Normalize in your transforms, or else none. Three means, as
+            in ``"imagenet"``, turn grey images into three channels.
         download: Fetch the dataset if it is missing.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
@@ -118,22 +103,23 @@ def load(
 
     Returns:
         ``.train``, ``.valid`` and ``.test``: DataLoaders of float32 ``[B, C, H, W]``, from 0 to 1
-        unless normalised, with int64 labels ``[B]``. Also ``.classes`` and ``.preparation``.
+        unless normalized, with int64 labels ``[B]``. Also ``.classes`` and ``.preparation``.
 
     >>> from torchvision.transforms import v2
     >>> loaders = load("fashion-mnist-starter", augment=v2.RandomHorizontalFlip())
     >>> loaders, loaders.classes[1]
     (<ImageLoaders train: 5,400, valid: 600, test: 1,000>, 'Trouser')
     """
-    # Check the arguments. The test split is separate, so the two fractions need not add up.
+    # Check the arguments. Test images have a file of their own, so each fraction is checked alone.
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     check_fractions(valid=valid, test=0)
     check_fractions(valid=0, test=test)
     plan = SplitPlan(valid, 0, seed, folds, fold)
     check_normalize(normalize)
 
-    # Whole batches at once. To follow this code, pass fast=False: `speedup` is then None.
-    speedup = _speedup(options)
+    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    module = options.import_fast("images")
+    speedup = module.stored_batches if module else None
 
     # 1. Read.
     images, labels, classes = read_split(name, train=True, download=download)
@@ -148,32 +134,31 @@ def load(
         test_images, test_labels, _ = read_split(name, train=False, download=download)
         test_samples = StoredSamples(test_images, test_labels)
 
-    # 3. Fit, on the training split only. A pipeline turns one image into the model's input.
+    # A pipeline is a function from one image to the model's input.
     defaults = _defaults(tuple(images.shape[1:]))
-    if transform is None and isinstance(augment, bool | None):
+    if transform is None and augment in (True, False, None):
         training, evaluation = make_pipelines(defaults, None, augment, normalize)
-    else:
-        training, evaluation = fit_recipes(defaults, None, augment, transform, normalize)
-    if normalize is True:
-        unaugmented = ImageDataset(train_samples, evaluation, read=torch.clone)
-        training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)
-    mean, std = evaluation.statistics or (None, None)
-    preparation = Preparation(classes, defaults.shape, mean, std, transform, evaluation.size)
+    else:  # You gave your own transforms.
+        training, evaluation = adapt_transforms(defaults, None, augment, transform, normalize)
+    read = torch.clone  # The images are in memory, so to read one is to copy it.
 
-    # 4. Datasets. The images are in memory, so to read one is to copy it.
+    # 3. Fit, on the training split only.
+    if normalize is True:
+        fit_mean_and_std([training, evaluation], train_samples, read, options, speedup)
+    # The preparation keeps all that for new images. The batches below do not need it.
+    preparation = Preparation(
+        classes, defaults.shape, evaluation.mean, evaluation.std, transform, evaluation.size
+    )
+
+    # 4. Datasets. Only the first one augments.
     datasets = [
-        ImageDataset(train_samples, training, read=torch.clone),
-        ImageDataset(valid_samples, evaluation, read=torch.clone),
-        ImageDataset(test_samples, evaluation, read=torch.clone),
+        ImageDataset(train_samples, training, read),
+        ImageDataset(valid_samples, evaluation, read),
+        ImageDataset(test_samples, evaluation, read),
     ]
 
     # 5. Loaders. Each stacks `batch_size` items of its dataset into a batch.
     return ImageLoaders(*make_loaders(datasets, options, fast=speedup), preparation, skipped={})
-
-
-def _speedup(options: LoaderOptions) -> Any:
-    module = options.import_fast("images")
-    return module.stored_batches if module else None
 
 
 def tensors(
@@ -188,7 +173,7 @@ def tensors(
     Args:
         name: As in :func:`load`.
         split: ``"test"``, or ``"train"``, which includes the validation images.
-        preparation: The loaders' ``.preparation``, if you trained with transforms or normalising.
+        preparation: The loaders' ``.preparation``, if you trained with transforms or normalizing.
         download: Fetch the dataset if it is missing.
 
     Returns:
@@ -204,19 +189,11 @@ def tensors(
             "For a validation split, use load(name).valid."
         )
     images, labels, _ = read_split(name, train=split == "train", download=download)
-    return images.float().div_(255) if preparation is None else preparation(images), labels
+    return (images.float().div_(255) if preparation is None else preparation(images)), labels
 
 
-class RawSplit(NamedTuple):
-    """uint8 ``[N, C, H, W]``, int64 ``[N]``, and the name of each label."""
-
-    images: Tensor
-    labels: Tensor
-    classes: list[str]
-
-
-def read_split(name: str, *, train: bool, download: bool) -> RawSplit:
-    """The official training or test split of a dataset, read by torchvision's own class."""
+def read_split(name: str, *, train: bool, download: bool) -> tuple[Tensor, Tensor, list[str]]:
+    """An official split: uint8 ``[N, C, H, W]``, int64 labels ``[N]``, and the classes' names."""
     from solutions import data  # Here, because a saved preparation needs none of its libraries.
 
     check_switch("download", download)
@@ -227,7 +204,7 @@ def read_split(name: str, *, train: bool, download: bool) -> RawSplit:
     images, labels = torch.as_tensor(stored.data), torch.as_tensor(stored.targets)
     # Grey images are stored as [N, H, W], and colour ones as [N, H, W, 3].
     images = images.unsqueeze(1) if images.ndim == 3 else images.permute(0, 3, 1, 2)
-    return RawSplit(images.contiguous(), labels.long(), list(stored.classes))
+    return images.contiguous(), labels.long(), list(stored.classes)
 
 
 @dataclass(eq=False)
@@ -312,7 +289,9 @@ class Preparation(ImagePreparation):
         options, images = LoaderOptions(batch_size, device=device), _stack(source, self.shape)
         samples = StoredSamples(images.cpu(), torch.arange(len(images)))
         dataset = ImageDataset(samples, self.pipeline, read=torch.clone)
-        return make_loader(dataset, OrderedSampler(dataset), options, fast=_speedup(options))
+        module = options.import_fast("images")
+        speedup = module.stored_batches if module else None
+        return make_loader(dataset, OrderedSampler(dataset), options, fast=speedup)
 
 
 def _stack(images: Any, shape: tuple[int, ...]) -> Tensor:
@@ -347,7 +326,7 @@ def _stack(images: Any, shape: tuple[int, ...]) -> Tensor:
 
 
 def _to_array(image: Image.Image, channels: int) -> np.ndarray:
-    """Convert to grey or RGB, unless Pillow would clip values or uncover hidden pixels."""
+    """Upright grey or RGB, unless Pillow would clip values or uncover hidden pixels."""
     if image.mode == "F" or image.mode.startswith("I"):
         raise DataError(
             f"Got {summarize(image)}, which has more than 8 bits a pixel.\n"
@@ -360,4 +339,4 @@ def _to_array(image: Image.Image, channels: int) -> np.ndarray:
                 f"Got {summarize(image)}, which is partly transparent.\n"
                 "Paste it onto a background like that of the training images first."
             )
-    return np.asarray(image.convert("L" if channels == 1 else "RGB"))
+    return np.asarray(to_upright_rgb(image).convert("L" if channels == 1 else "RGB"))

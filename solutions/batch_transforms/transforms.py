@@ -265,14 +265,14 @@ class Compose(BatchTransform[list[Any]]):
                 "with its brackets, such as [RandomCrop(28), RandomHorizontalFlip()]. "
                 "Call any other transform before or after them."
             )
-        is_normalised = False
+        is_normalized = False
         for step in _single_steps(self):
-            if is_normalised and isinstance(step, RandomBrightness | RandomContrast):
+            if is_normalized and isinstance(step, RandomBrightness | RandomContrast):
                 raise ValueError(
                     f"{type(step).__name__} clips its result to 0 to 1, which would ruin "
-                    "normalised images. Put it before Normalize."
+                    "normalized images. Put it before Normalize."
                 )
-            is_normalised |= isinstance(step, Normalize)
+            is_normalized |= isinstance(step, Normalize)
 
     def apply(self, images: Tensor, parameters: list[Any]) -> Tensor:
         if not isinstance(parameters, list | tuple) or len(parameters) != len(self.transforms):

@@ -61,21 +61,19 @@ def stored_batches(
         return None
     channels, *size = stored[0].shape[1:]
     most_bytes = 4 * channels * max(math.prod(size), math.prod(pipeline.size))
-    length, statistics = chunk_length(most_bytes, batch_size, device), _statistics(pipeline, device)
+    length, pipeline = chunk_length(most_bytes, batch_size, device), _on_device(pipeline, device)
     chunks = zip(gather_chunks(stored, indices, length, device), seeds.split(length), strict=False)
-    finished = (
-        [pipeline.finish(pipeline.run(images, own_seeds), statistics), labels.long()]
-        for (images, labels), own_seeds in chunks
-    )
+    finished = ([pipeline(images, own), labels.long()] for (images, labels), own in chunks)
     return in_batches(finished, batch_size)
 
 
-def _statistics(pipeline: Pipeline, device: torch.device) -> list[Tensor]:
-    """Sent ahead, since turning Python numbers into a tensor on a GPU makes the host wait."""
-    if pipeline.statistics is None:
-        return []
-    [statistics] = uploaded([pipeline.statistics.tensors(torch.device("cpu"))], device)
-    return statistics
+def _on_device(pipeline: Pipeline, device: torch.device) -> Pipeline:
+    """Send mean and std ahead: making a tensor of Python numbers on a GPU makes the host wait."""
+    if pipeline.mean is None:
+        return pipeline
+    both = [torch.tensor(each, dtype=torch.float32) for each in (pipeline.mean, pipeline.std)]
+    [(mean, std)] = uploaded([both], device)
+    return replace(pipeline, mean=mean, std=std)
 
 
 _FILES_A_TASK = 8
@@ -146,7 +144,7 @@ class FastFiles:
         names: Any = tuple(label for _, label in samples if isinstance(label, str))
         if names:  # From preparation.loader. Text cannot go to a device, so it joins in later.
             samples = [(path, 0) for path, _ in samples]
-        if self._is_batched(source):
+        if source.is_batched:
             batches = self._whole_batches(source, samples, seeds, size, device)
         else:
             batches = uploaded(self._one_by_one(source, samples, seeds, size), device)
@@ -181,39 +179,29 @@ class FastFiles:
             kind = _RandomCrops
         return kind(pipeline, reader, self.cache)
 
-    def _later_steps(self, source: "_Source") -> list[Any]:
-        steps = enumerate(source.pipeline.steps[source.steps_done :], source.steps_done)
-        return [_batch_version(step, index) for index, step in steps]
-
-    def _is_batched(self, source: "_Source") -> bool:
-        return source.steps_done > 0 and all(self._later_steps(source))
-
     def _leaves_to_workers(self, source: "_Source") -> bool:
         """Workers can run a user's steps side by side, which threads cannot."""
-        return self.has_workers and not self._is_batched(source)
+        return self.has_workers and not source.is_batched
 
     def _whole_batches(
         self, source: "_Source", samples: list[Any], seeds: Tensor, size: int, device: torch.device
     ) -> Batches:
         """Threads write each image into its batch: finished, or as uint8 for a GPU to finish."""
-        pipeline, later_steps = source.pipeline, self._later_steps(source)
-        statistics, is_cpu = _statistics(pipeline, device), device.type == "cpu"
+        pipeline, is_cpu = _on_device(source.pipeline, device), device.type == "cpu"
         # What each of the 256 levels becomes, in each channel. Looking that up takes one pass.
         every_level = torch.arange(256, dtype=torch.uint8).repeat(source.reader.channels, 1, 1)
-        levels = pipeline.finish(every_level).numpy()
-
-        def run(images: Tensor, seeds: Tensor) -> Tensor:
-            for step in later_steps:
-                images = step(images, seeds)
-            return images
+        levels = source.pipeline.finish(every_level).numpy()
 
         def fill(places: Tensor, paths: list[Path], seeds: Tensor) -> None:
             shape = len(paths), source.reader.channels, *source.size
             pixels = np.empty(shape, np.uint8) if is_cpu else places.numpy()
             _stack(source.images(paths, seeds), pixels)
-            if is_cpu and (images := run(torch.from_numpy(pixels), seeds)).is_floating_point():
-                places.copy_(pipeline.finish(images, statistics))
-            elif is_cpu:
+            if not is_cpu:
+                return
+            images = source.run_later_steps(torch.from_numpy(pixels), seeds)
+            if images.is_floating_point():
+                places.copy_(pipeline.finish(images))
+            else:
                 _look_up(levels, images.numpy(), places.numpy())
 
         sides = pipeline.size if is_cpu else source.size
@@ -222,10 +210,9 @@ class FastFiles:
         filled = self._filled(fill, recycler, samples, seeds, size)
         with closing(uploaded(filled, device)) as batches:
             for (images, labels), own_seeds in zip(batches, seeds.split(size), strict=False):
-                yield [
-                    images if is_cpu else pipeline.finish(run(images, own_seeds), statistics),
-                    labels,
-                ]
+                if not is_cpu:
+                    images = pipeline.finish(source.run_later_steps(images, own_seeds))
+                yield [images, labels]
 
     def _filled(
         self, fill: Any, recycler: Recycler, samples: list[Any], seeds: Tensor, batch_size: int
@@ -284,13 +271,6 @@ def _is_resize(step: Step) -> bool:
     return isinstance(step.function, ResizeToSize)
 
 
-def _batch_version(step: Step, index: int) -> Callable[[Tensor, Tensor], Tensor] | None:
-    """A function that does a step to a whole batch with its seeds, if there is one."""
-    if isinstance(step.function, BatchTransform):
-        return lambda images, seeds: step(images, seed_for_step(seeds, index))
-    return _paddles_recipe if step.function == RANDOM_STEPS else None
-
-
 def _paddles_recipe(images: Tensor, seeds: Tensor) -> Tensor:
     """The recipe's four steps on uint8, with the parameters that the plain path would draw."""
     steps: Any = RANDOM_STEPS.transforms
@@ -315,11 +295,27 @@ class _Source:
     reader: FileReader
     cache: ImageCache | DiskCache
 
-    steps_done = 0  # How many of the pipeline's steps `images` has done.
+    steps_done = 0  # 1 if `images` does the pipeline's first step.
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether the images have one size, and every later step can take a whole batch."""
+        later = [step.function for step in self.pipeline.steps[1:]]
+        return self.steps_done == 1 and all(
+            isinstance(function, BatchTransform) or function == RANDOM_STEPS for function in later
+        )
+
+    def run_later_steps(self, images: Tensor, seeds: Tensor) -> Tensor:
+        for index, step in enumerate(self.pipeline.steps[1:], 1):
+            if isinstance(step.function, BatchTransform):
+                images = step(images, seed_for_step(seeds, index))
+            else:
+                images = _paddles_recipe(images, seeds)
+        return images
 
     @cached_property
     def size(self) -> tuple[int, ...]:
-        """The height and width after those steps."""
+        """The height and width after the first step."""
         return tuple(np.broadcast_to(self.pipeline.steps[0].function.size, 2).tolist())  # type: ignore[attr-defined]
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
@@ -369,13 +365,9 @@ class _Resized(_Source):
 
 
 class _RandomCrops(_Source):
-    """A random resized crop, and the flip if one follows it."""
+    """Images after a random resized crop."""
 
-    @property
-    def steps_done(self) -> int:  # type: ignore[override]
-        kinds = [type(step.function) for step in self.pipeline.steps[:2]]
-        both = [batch_transforms.RandomResizedCrop, batch_transforms.RandomHorizontalFlip]
-        return 2 if kinds == both else 1
+    steps_done = 1
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         decoded, size = [self.read(path) for path in paths], self.size
@@ -399,13 +391,11 @@ class _RandomCrops(_Source):
     def _draw(self, images: list[Decoded], seeds: Tensor) -> list[Any]:
         """Each image's box and flip, as the plain path draws them."""
         sizes = [(image.height, image.width) for image in images]
-        crop, *flip = (step.function for step in self.pipeline.steps[: self.steps_done])
-        if isinstance(crop, RandomCropAndFlip):
-            sources = map(random.Random, seeds.tolist())
-            return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
-        steps: list[Any] = [crop, *(flip or [batch_transforms.RandomHorizontalFlip(0)])]
-        drawn = [step.draw(seed_for_step(seeds, n), sizes).tolist() for n, step in enumerate(steps)]
-        return list(zip(*drawn, strict=True))
+        crop: Any = self.pipeline.steps[0].function
+        if isinstance(crop, BatchTransform):
+            return [(box, False) for box in crop.draw(seeds, sizes).tolist()]
+        sources = map(random.Random, seeds.tolist())
+        return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
 
     def _cut(self, path: Path, image: Decoded, size: Sequence[int], *box: int) -> Pixels:
         top, left, height, width = box

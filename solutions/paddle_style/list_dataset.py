@@ -1,4 +1,4 @@
-"""The Dataset of Paddle's tutorials, for a DataLoader of your own. ``load`` does not use it."""
+"""The Dataset of Paddle's tutorials, with the steps of ``load``, for a DataLoader of your own."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +13,7 @@ from solutions.image_files import check_bits, height_and_width
 from solutions.image_recipes import flatten_recipe
 from solutions.paddle_style import transforms
 from solutions.paddle_style.list_files import read_entries
-from solutions.paddle_style.loading import RANDOM_STEPS, SIZE, ListReader, samples_of
+from solutions.paddle_style.loading import DEFAULTS, SIZE, ListReader, samples_of
 
 
 class ListDataset(ImageDataset):
@@ -53,10 +53,10 @@ class ListDataset(ImageDataset):
         bits: int | None = None,
     ) -> None:
         if transform is None:
-            resize = transforms.Resize(height_and_width(SIZE if size is None else size), "nearest")
-            augment = RANDOM_STEPS.transforms if mode == "train" else []
-            finish = transforms.Transpose(), transforms.Normalize(127.5, 127.5)
-            transform = transforms.Compose([resize, *augment, *finish])
+            size = height_and_width(SIZE if size is None else size)
+            steps = DEFAULTS.steps(size, augment=mode == "train")
+            finish = [transforms.Transpose(), transforms.Normalize(127.5, 127.5)]
+            transform = transforms.Compose([step.function for step in steps] + finish)
         elif size is not None:
             raise ValueError("transform= replaces the resizing too: put a Resize in it, not size=.")
         else:
@@ -64,7 +64,7 @@ class ListDataset(ImageDataset):
         check_bits(bits)
         self.list_file = Path(list_file)
         entries = read_entries(list_file, root, encoding)
-        read = ListReader(bits, lists={self.list_file: entries})
+        read = ListReader(bits, entries={self.list_file: entries})
         super().__init__(samples_of(entries), transform, read)
 
     def __getitem__(self, index: int) -> tuple[Any, NDArray[np.int64]]:

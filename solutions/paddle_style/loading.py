@@ -30,8 +30,8 @@ from solutions.image_dataset import (
     make_pipelines,
 )
 from solutions.image_files import FileReader, check_bits, fit_bits, split_samples
-from solutions.image_preparation import ImagePreparation, measure
-from solutions.image_recipes import fit_recipes
+from solutions.image_preparation import ImagePreparation, fit_mean_and_std
+from solutions.image_recipes import adapt_transforms
 from solutions.loaders import LoaderOptions, make_loaders
 from solutions.paddle_style import transforms
 from solutions.paddle_style.label_maps import read_label_map
@@ -50,23 +50,17 @@ RANDOM_STEPS = transforms.Compose(
 )
 
 
-def _training_steps(size: Size) -> list[Step]:
-    return [Step(transforms.Resize(size, "nearest"), "array"), Step(RANDOM_STEPS, "array")]
+def _steps(size: Size, augment: bool, crop: bool = True) -> list[Step]:
+    """They work on arrays ``[H, W, 3]``. Then a pipeline moves the channels first, and scales."""
+    resize = Step(transforms.Resize(size, "nearest"), input_type="array")
+    return [resize, Step(RANDOM_STEPS, input_type="array")] if augment else [resize]
 
 
-def _evaluation_steps(size: Size, crop: bool) -> list[Step]:
-    return [Step(transforms.Resize(size, "nearest"), "array")]
-
-
-# The steps work on arrays [H, W, 3]. After them, a pipeline moves the channels to the front, and
-# scales to 0…1. Normalizing with mean 0.5 and std 0.5 then gives −1…1.
 DEFAULTS = Defaults(
     shape=(3, *SIZE),
-    statistics=ChannelStatistics(mean=(0.5,), std=(0.5,)),
-    training_steps=_training_steps,
-    evaluation_steps=_evaluation_steps,
-    scale_like="Paddle",  # Changes only the rounding.
-    input_type="array",
+    statistics=ChannelStatistics(mean=(0.5,), std=(0.5,)),  # From 0…1 to −1…1.
+    steps=_steps,
+    input_type="array",  # These two matter only for your own transforms.
     resizes_first=True,
 )
 
@@ -102,9 +96,9 @@ def load(
     Args:
         list_file: Has ``path label [label…]`` on each line.
         batch_size: Images in a batch.
-        valid: The fraction held out for validation, or a list file of its own. A fraction is
+        valid: The fraction used for validation, or a list file of its own. A fraction is
             stratified if each line has one label.
-        test: Likewise, for testing.
+        test: The same, for testing.
         folds: For cross-validation: cut what ``test`` leaves into this many parts.
         fold: Which of those parts, from 0, is the validation split.
         seed: Fixes the splits, the order and the augmentation.
@@ -122,11 +116,11 @@ def load(
         label_map: A file that names the classes, numbered from 0. Without it, ``.classes`` is
             ``None``.
         root: The folder that the paths count from. By default, the list file's.
-        encoding: Of the list files and the label map.
+        encoding: The encoding of the list files and the label map.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
         fast: Decode on threads, and keep the resized images for later epochs. With
-            ``augment=True``, under 2 pixels in 1,000 then round the other way.
+            ``augment=True``, under 2 pixels in 1,000 then differ from ``fast=False``.
         threads: How many of those threads. By default, one for each core, up to eight.
         cache_megabytes: The most memory for the kept images.
         cache_dir: A folder in which to keep them instead, for later runs too.
@@ -150,37 +144,35 @@ def load(
     check_bits(bits)
 
     # A pipeline is a function from one image to the model's input.
-    if transform is None and isinstance(augment, bool | None):
+    if transform is None and augment in (True, False, None):
         training, evaluation = make_pipelines(DEFAULTS, size, augment, normalize)
-    else:
-        training, evaluation = fit_recipes(DEFAULTS, size, augment, transform, normalize)
+    else:  # You gave your own transforms.
+        training, evaluation = adapt_transforms(DEFAULTS, size, augment, transform, normalize)
 
-    # Threads and a cache. To follow this code, pass fast=False: `speedup` is then None.
-    speedup = None
-    if module := options.import_fast("images"):
-        speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers)
+    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    module = options.import_fast("images")
+    speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
     map_files = speedup.map if speedup else map
 
     # 1. Read: a (path, labels) for each line.
-    files = lists_by_split(list_file, plan.own)
-    lists = {split: read_entries(file, root, encoding) for split, file in files.items()}
-    label_count = len(lists["train"][0].labels)
-    _check_label_counts(files, lists, label_count)
-    classes = None if label_map is None else _read_classes(Path(label_map), encoding, files, lists)
-    samples = {split: samples_of(entries) for split, entries in lists.items()}
+    list_files = lists_by_split(list_file, plan.own)
+    entries = {file: read_entries(file, root, encoding) for file in list_files.values()}
+    label_count = _count_labels(entries, list_files["train"])
+    classes = None if label_map is None else _read_classes(Path(label_map), encoding, entries)
+    samples = {split: samples_of(entries[file]) for split, file in list_files.items()}
 
     # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
     # first keeps it, and `copies` lists the files that were left out.
     splits, copies = split_samples(samples, plan, map_files)
 
-    # 3. Fit, on the training split only. `fit_bits` gets the others only to check them.
-    bits = bits or fit_bits(splits, map_files)
-    read = ListReader(bits, lists={files[split]: lists[split] for split in lists})
+    # 3. Fit, on the training split only. `fit_bits` gets the other splits only to check them.
+    read = ListReader(bits or fit_bits(splits, map_files), entries=entries)
     if normalize is True:
-        unaugmented = ImageDataset(splits["train"], evaluation, read)
-        training.statistics = evaluation.statistics = measure(unaugmented, options, speedup)
-    mean, std = evaluation.statistics or (None, None)
-    preparation = Preparation(evaluation.size, label_count, classes, mean, std, transform, bits)
+        fit_mean_and_std([training, evaluation], splits["train"], read, options, speedup)
+    # The preparation keeps all that for new images. The batches below do not need it.
+    preparation = Preparation(
+        evaluation.size, label_count, classes, evaluation.mean, evaluation.std, transform, read.bits
+    )
 
     # 4. Datasets. Only the first one augments.
     datasets = [
@@ -195,18 +187,19 @@ def load(
 
 @dataclass(frozen=True)
 class ListReader(FileReader):
-    """Reads a file as an RGB uint8 array ``[H, W, 3]``. An error names the list and the line."""
+    """Reads a file as a uint8 array ``[H, W, 3]``. Pillow reads it, so it is RGB already."""
 
-    lists: dict[Path, list[Entry]] = field(default_factory=dict, repr=False)
+    entries: dict[Path, list[Entry]] = field(default_factory=dict, repr=False)  # By list file.
 
     def __call__(self, path: Path) -> NDArray[np.uint8]:
         try:
             return convert(super().__call__(path), "array")
         except DataError as error:
-            for file, entries in self.lists.items():
-                for line in (entry.line for entry in entries if entry.path == path):
-                    raise DataError(f"{file.name}, line {line}: {error}") from error
-            raise  # The user has added it to the dataset's samples.
+            for file, entries in self.entries.items():
+                for entry in entries:
+                    if entry.path == path:
+                        raise DataError(f"{file.name}, line {entry.line}: {error}") from error
+            raise  # This path is in no list file.
 
 
 def samples_of(entries: list[Entry]) -> list[tuple[Path, Any]]:
@@ -234,7 +227,7 @@ class Preparation(ImagePreparation):
 
     kind: ClassVar[str] = "paddle_style"
     defaults: ClassVar[Defaults] = DEFAULTS
-    is_version_1 = False  # Those files had no transform.
+    is_version_1 = False  # Version 1 of this preparation had no transform.
 
     size: tuple[int, int] = SIZE
     label_count: int = 1
@@ -258,31 +251,30 @@ class Preparation(ImagePreparation):
         return super().loader(source, batch_size, device)
 
 
-def _check_label_counts(files: dict[str, Path], lists: dict[str, list[Entry]], count: int) -> None:
-    for split, (first, *_) in lists.items():
+def _count_labels(entries: dict[Path, list[Entry]], train: Path) -> int:
+    count = len(entries[train][0].labels)
+    for file, (first, *_) in entries.items():
         if len(first.labels) != count:
             raise DataError(
-                f"{files[split].name}, line {first.line}: the number of labels is "
-                f"{len(first.labels)}, but in {files['train'].name} it is {count}.\n"
-                "Give lists of the same task."
+                f"{file.name}, line {first.line}: the number of labels is {len(first.labels)}, "
+                f"but in {train.name} it is {count}.\nGive lists of the same task."
             )
+    return count
 
 
-def _read_classes(
-    label_map: Path, encoding: str | None, files: dict[str, Path], lists: dict[str, list[Entry]]
-) -> list[str]:
-    """With several labels on a line, a map may name the columns, so only one label is checked."""
+def _read_classes(label_map: Path, encoding: str | None, entries: dict[Path, Any]) -> list[str]:
+    """Lines with several labels are not checked, because the map may then name the columns."""
     names = read_label_map(label_map, encoding=encoding)
     if unused := set(range(len(names))) - set(names):
         raise DataError(
             f"{label_map.name}: no class has the number {min(unused)}.\nA model's outputs count "
             "0, 1, 2 and so on: renumber the classes, in the lists too, or leave out label_map=."
         )
-    for split, entries in lists.items():
-        for _, labels, line in entries:
+    for file, lines in entries.items():
+        for _, labels, line in lines:
             if len(labels) == 1 and labels[0] not in names:
                 raise DataError(
-                    f"{files[split].name}, line {line}: label {labels[0]} is not in "
+                    f"{file.name}, line {line}: label {labels[0]} is not in "
                     f"{label_map.name}, which names 0 to {len(names) - 1}.\n"
                     "Correct the label, or add its class to the label map."
                 )

@@ -26,6 +26,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from solutions.batch_transforms.checks import bounds, is_pair
 from solutions.image_files import height_and_width
 
 __all__ = [
@@ -213,19 +214,12 @@ class _RandomFactor(_RandomTransform[float]):
     keys: InitVar[Sequence[str] | None] = None
 
     def __post_init__(self, keys: Sequence[str] | None) -> None:
-        low, high = self._bounds()
-        if not 0 <= low <= high:
-            raise ValueError(f"value={self.value!r}: give (low, high) with 0 <= low <= high.")
+        self.bounds = bounds("value", self.value, around=1, least=0)
         _check_keys(keys)
 
-    def _bounds(self) -> tuple[float, float]:
-        low, high = _interval("value", self.value, around=1)
-        return (max(low, 0) if np.ndim(self.value) == 0 else low), high
-
     def draw(self, source: Any = random) -> float:
-        low, high = self._bounds()
         # Paddle draws nothing in this case, and a draw here would shift every later one.
-        return 1.0 if low == high == 1 else source.uniform(low, high)
+        return 1.0 if self.bounds == (1, 1) else source.uniform(*self.bounds)
 
 
 class BrightnessTransform(_RandomFactor):
@@ -306,25 +300,16 @@ class RandomRotation(_RandomTransform[float]):
     keys: InitVar[Sequence[str] | None] = None
 
     def __post_init__(self, keys: Sequence[str] | None) -> None:
-        _interval("degrees", self.degrees, around=0)
+        degrees: Any = self.degrees  # Paddle takes a pair in either order.
+        self.bounds = degrees if is_pair(degrees) else bounds("degrees", degrees, around=0)
         _check_rotation(self.interpolation, self.center, self.fill)
         _check_keys(keys)
 
     def draw(self, source: Any = random) -> float:
-        return source.uniform(*_interval("degrees", self.degrees, around=0))
+        return source.uniform(*self.bounds)
 
     def apply(self, image: Array, angle: float, /) -> Array:
         return rotate(image, angle, self.interpolation, self.expand, self.center, self.fill)
-
-
-def _interval(name: str, value: Numbers, *, around: float) -> tuple[float, float]:
-    """A pair as it is, or one number as that far on either side of ``around``."""
-    if _are_numbers(value, 2):
-        low, high = np.asarray(value).tolist()
-        return low, high
-    if _is_number(value) and (reach := np.asarray(value).item()) >= 0:
-        return around - reach, around + reach
-    raise ValueError(f"{name}={value!r}: give a number, 0 or more, or a pair (low, high).")
 
 
 # The same as functions, on an array [H, W, C] or [H, W], which they never change.

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import ExifTags, Image
 from torchvision import datasets
 from torchvision.transforms import v2
 
@@ -36,6 +36,13 @@ def test_raw_images_in_any_form_come_out_as_the_loader_gives_them(small_sets, na
     for batch in (stored.data, pictures, opaque, channels_first, channels_last):
         assert torch.equal(preparation(batch), expected)
         assert torch.equal(preparation(batch[3]), expected[3:4])
+
+
+def test_an_image_is_set_upright(tmp_path):
+    upright, exif = Image.linear_gradient("L").resize((8, 5)), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    upright.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
+    assert torch.equal(GREY(tmp_path / "turned.png"), GREY(upright))
 
 
 def test_a_version_1_file_still_opens():
@@ -92,7 +99,14 @@ def test_images_that_would_be_misread_are_refused(pictures, message):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"std": None}, {"std": [0, 1, 1]}, {"mean": ["a", "b", "c"]}, {"shape": [1]}, {"classes": 3}],
+    [
+        {"std": None},
+        {"std": [0, 1, 1]},
+        {"mean": ["a", "b", "c"]},
+        {"shape": [1]},
+        {"classes": 3},
+        {"size": "big"},
+    ],
 )
 def test_a_damaged_file_is_refused_when_opened(tmp_path, damage):
     saved = json.loads(VERSION_1.read_bytes())
