@@ -183,17 +183,18 @@ class Pipeline:
         return convert(image, "tensor")
 
     def finish(self, images: Tensor) -> Tensor:
-        """Scale an image or a batch to 0…1, unless a step has done that, and normalize it."""
-        if images.dtype == torch.uint8:
-            images = images.float().div_(255)
-        if self.mean is not None:
-            images = normalized(images, self.mean, self.std)
-        return images.contiguous()
+        """Scale an image or a batch to 0…1, and normalize it."""
+        if self.mean is None:
+            return convert(images, "float").contiguous()
+        return normalized(images, self.mean, self.std).contiguous()
 
 
 def normalized(images: Tensor, mean: Any, std: Any) -> Tensor:
-    """Normalize floats. With three means, a grey image comes out with three channels."""
-    return (images - per_channel(mean, images)) / per_channel(std, images)
+    """``(images / 255 - mean) / std``, as a new tensor. Floats are not divided by 255 again."""
+    if images.shape[-3] == 1 and 3 in (len(mean), len(std)):  # Grey, for a model that takes RGB.
+        images = images.repeat_interleave(3, dim=-3)
+    scaled = images.float().div_(255) if images.dtype == torch.uint8 else images.clone()
+    return scaled.sub_(per_channel(mean, scaled)).div_(per_channel(std, scaled))
 
 
 def per_channel(numbers: Any, images: Tensor) -> Tensor:

@@ -75,7 +75,7 @@ def adapt_transforms(
     size = asked or shared.size or augmenting.size or usual
     if shared.size and shared.size[0] * size[1] != shared.size[1] * size[0]:
         raise ValueError(f"size={size}, but transform= gives {shared.size}. Leave out size=.")
-    if augment is True:
+    if augment is True:  # Take the loader's random step, which is its last.
         sets_size = not (defaults.resizes_first or defaults.same_size)
         # A transform that only crops needs the image at its usual size to crop from.
         step: Any = defaults.steps(size if shared.has("Resize") and sets_size else usual, True)[-1]
@@ -122,7 +122,8 @@ class UserStep(Step):
         if self.statistics is None:
             return self._call(image, seed)
         mean, std = self.statistics
-        image = convert(self._call(normalized(convert(image, "float"), mean, std), seed), "float")
+        image = normalized(convert(image, "float"), mean, std)
+        image = convert(self._call(image, seed), "float")
         return image * per_channel(std, image) + per_channel(mean, image)
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:

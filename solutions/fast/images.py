@@ -295,18 +295,18 @@ class _Source:
     reader: FileReader
     cache: ImageCache | DiskCache
 
-    steps_done = 0  # 1 if `images` does the pipeline's first step.
+    steps_done = 0  # How many of the pipeline's steps `images` has done.
 
     @property
     def is_batched(self) -> bool:
         """Whether the images have one size, and every later step can take a whole batch."""
-        later = [step.function for step in self.pipeline.steps[1:]]
-        return self.steps_done == 1 and all(
+        later = [step.function for step in self.pipeline.steps[self.steps_done :]]
+        return self.steps_done > 0 and all(
             isinstance(function, BatchTransform) or function == RANDOM_STEPS for function in later
         )
 
     def run_later_steps(self, images: Tensor, seeds: Tensor) -> Tensor:
-        for index, step in enumerate(self.pipeline.steps[1:], 1):
+        for index, step in enumerate(self.pipeline.steps[self.steps_done :], self.steps_done):
             if isinstance(step.function, BatchTransform):
                 images = step(images, seed_for_step(seeds, index))
             else:
@@ -315,7 +315,7 @@ class _Source:
 
     @cached_property
     def size(self) -> tuple[int, ...]:
-        """The height and width after the first step."""
+        """The height and width after those steps."""
         return tuple(np.broadcast_to(self.pipeline.steps[0].function.size, 2).tolist())  # type: ignore[attr-defined]
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
@@ -365,9 +365,13 @@ class _Resized(_Source):
 
 
 class _RandomCrops(_Source):
-    """Images after a random resized crop."""
+    """A random resized crop, and the flip if one follows it."""
 
-    steps_done = 1
+    @property
+    def steps_done(self) -> int:  # type: ignore[override]
+        kinds = [type(step.function) for step in self.pipeline.steps[:2]]
+        both = [batch_transforms.RandomResizedCrop, batch_transforms.RandomHorizontalFlip]
+        return 2 if kinds == both else 1
 
     def images(self, paths: Sequence[Path], seeds: Tensor) -> Iterator[Pixels]:
         decoded, size = [self.read(path) for path in paths], self.size
@@ -391,11 +395,13 @@ class _RandomCrops(_Source):
     def _draw(self, images: list[Decoded], seeds: Tensor) -> list[Any]:
         """Each image's box and flip, as the plain path draws them."""
         sizes = [(image.height, image.width) for image in images]
-        crop: Any = self.pipeline.steps[0].function
-        if isinstance(crop, BatchTransform):
-            return [(box, False) for box in crop.draw(seeds, sizes).tolist()]
-        sources = map(random.Random, seeds.tolist())
-        return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
+        crop, *flip = (step.function for step in self.pipeline.steps[: self.steps_done])
+        if isinstance(crop, RandomCropAndFlip):
+            sources = map(random.Random, seeds.tolist())
+            return [crop.draw(source, *size) for source, size in zip(sources, sizes, strict=True)]
+        steps: list[Any] = [crop, *(flip or [batch_transforms.RandomHorizontalFlip(0)])]
+        drawn = [step.draw(seed_for_step(seeds, n), sizes).tolist() for n, step in enumerate(steps)]
+        return list(zip(*drawn, strict=True))
 
     def _cut(self, path: Path, image: Decoded, size: Sequence[int], *box: int) -> Pixels:
         top, left, height, width = box
