@@ -109,8 +109,14 @@ def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
     return text.replace("\ufeff", "")
 
 
-def detect_encoding(data: bytes, name: str) -> str:
-    """The encoding of the file ``name``. Where that is a guess, a warning shows a line."""
+def detect_encoding(data: bytes, name: str, training: str | None = None) -> str:
+    """The encoding of the file ``name``. Where that is a guess, a warning shows a line.
+
+    No guess is needed for new data that is not Unicode: it is like the ``training`` file.
+    """
+    is_legacy = training and not training.lower().startswith("utf")
+    if training and is_legacy and b"\0" not in data and "\ufffd" in data.decode("utf-8", "replace"):
+        return training
     from charset_normalizer import from_bytes  # Slow to import.
 
     among = _WITH_NULS if b"\0" in data else _ENCODINGS
@@ -160,15 +166,16 @@ def read_blocks(file: IO[bytes], name: str, encoding: str | None) -> Iterator[st
         raise DataError(f"{name}: it cannot be read as {encoding} ({error}).\n{remedy}") from None
 
 
-def first_block_not_utf8(file: IO[bytes]) -> bytes:
-    """What shows a large file's encoding, since it may start with plain ASCII. Empty for UTF-8."""
+def encoding_of_large_file(file: IO[bytes], name: str, training: str | None) -> str:
+    """``detect_encoding``, on the first block that can show it: a file may start as plain ASCII."""
     with io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text:
         while block := "".join(text.readlines(BLOCK_SIZE)):
             if re.search("[\0\udc80-\udcff]", block):
                 data = block.encode("utf-8", "surrogateescape")
                 # In UTF-16, the last character may have been cut in two.
-                return data + bytes(len(data) % 2 if b"\0" in data else 0)
-    return b""
+                data += bytes(len(data) % 2 if b"\0" in data else 0)
+                return detect_encoding(data, name, training)
+    return "utf-8"
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

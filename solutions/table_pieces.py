@@ -189,8 +189,9 @@ class TablePieces:
 
     def _find_encoding(self) -> str:
         with _open(self.path) as file:
-            block = files.first_block_not_utf8(file)
-        return tables.choose_encoding(block, self.path.name, self.options) if block else "utf-8"
+            return files.encoding_of_large_file(
+                file, self.path.name, self.options.training_encoding
+            )
 
 
 def _start_if_large(source: Any) -> bytes | None:

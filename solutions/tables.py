@@ -169,6 +169,11 @@ class ReadOptions:
             is_one = isinstance(marks, str) or not isinstance(marks, Iterable)
             self.na_values = sorted({str(mark) for mark in ([marks] if is_one else marks)})
 
+    @property
+    def training_encoding(self) -> str | None:
+        """For new data, the encoding of the training file."""
+        return self.like.encoding if self.like else None
+
     def notations(self) -> list[Notation]:
         """The ways in which the file's numbers may be written: just one, if it was stated."""
         if self.thousands is not None:
@@ -294,7 +299,7 @@ def _read_file(path: str | Path, options: ReadOptions) -> Table:
     else:
         if options.sheet is not None and not options.like:
             raise DataError(f"{name}: this is not a workbook.\nLeave out sheet=.")
-        encoding = choose_encoding(data, name, options)
+        encoding = options.encoding or files.detect_encoding(data, name, options.training_encoding)
         text = files.decode(data, name=name, encoding=encoding)
         if JSON_LINES.match(text):
             frame, lines = table_formats.read_json_lines(text, name)
@@ -353,17 +358,6 @@ def _read_workbook(data: bytes, name: str, options: ReadOptions) -> Rows:
         skip_rows=options.skip_rows or 0,
         decimal=stated or usual or ".",
     )
-
-
-def choose_encoding(data: bytes, name: str, options: ReadOptions) -> str:
-    """A Unicode file shows its encoding. Any other is taken to be like the training file."""
-    if options.encoding:
-        return options.encoding
-    usual = options.like.encoding if options.like else None
-    is_legacy = usual and not usual.lower().startswith("utf")
-    if usual and is_legacy and b"\0" not in data and "\ufffd" in data.decode("utf-8", "replace"):
-        return usual
-    return files.detect_encoding(data, name)
 
 
 def apply_options(table: Table, options: ReadOptions) -> Table:

@@ -7,7 +7,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -218,13 +218,20 @@ def _read_aligned(*both: "_Lines") -> list[Pair]:
 
 
 def read_sources(
-    path: str | Path, training_encoding: str | None, **options: Any
+    path: str | Path, training: Mapping[str, Any], **options: Any
 ) -> Iterable[tuple[str, int]]:
-    """For inference: each line of a file, or each source in a file of pairs, with its index."""
-    lines = _Lines(path, training_encoding, **options)
+    """For inference: each line of a file, or each source in a file of pairs, with its index.
+
+    ``training`` has the options that ``load`` got. They fill in for those that are None here.
+    """
+    if options["quoted"] is None:
+        options["quoted"] = training.get("quoted")
+    lines = _Lines(path, training.get("encoding"), **options)
     if not lines.has_columns:
         _check_separator(lines.start, lines.path.name, "\nOr, if these are sentences, pass a list.")
         return lines
+    if options["header"] is None:  # Only now: a plain list of sentences seldom has a header.
+        options["header"] = training.get("header")
     options["encoding"] = lines.encoding  # So that it is not guessed, with a warning, twice.
     return [(source, index) for index, (source, _) in enumerate(read_pairs(path, **options))]
 
@@ -245,10 +252,12 @@ class _Lines:
         check_switch("quoted", quoted or False)
         self.path = Path(os.path.expanduser(path)).absolute()
         self.first = 1 if header else 0
-        self.encoding = encoding or _find_encoding(self.path, training_encoding)
+        name = self.path.name
+        with files.open_file(self.path) as file:
+            self.encoding = encoding or files.encoding_of_large_file(file, name, training_encoding)
 
         # Look at the start of the file, with any quotation marks still on.
-        name, self.quoted = self.path.name, False
+        self.quoted = False
         self.start = [""] * self.first + [line for line, _ in islice(self, 10_000)]
         self.has_columns = sum(1 if "\t" in line else -1 for line in self.start if line) > 0
         if self.has_columns:
@@ -280,15 +289,6 @@ class _Lines:
                         )
                     line = line[1:-1].replace('""', '"')
                 yield line, index
-
-
-def _find_encoding(path: Path, usual: str | None) -> str:
-    """A Unicode file shows its encoding. Any other is taken to have the ``usual`` one, if known."""
-    with files.open_file(path) as file:
-        block = files.first_block_not_utf8(file)
-    if block and usual and not usual.lower().startswith("utf") and b"\0" not in block:
-        return usual
-    return files.detect_encoding(block, path.name) if block else "utf-8"
 
 
 def _cut_into_lines(blocks: Iterable[str]) -> Iterator[str]:

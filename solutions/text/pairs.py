@@ -10,7 +10,7 @@ Start with :func:`load`, and read on. Three other files help: ``pair_files.py`` 
 *source* is the sentence that the model gets, and the *target* is its translation.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -119,7 +119,7 @@ def load(
     check_switch("batch_first", batch_first)
 
     # 1. Read the pairs. `own` is empty, unless valid= or test= gave pairs instead of a fraction.
-    reading = {"encoding": encoding, "header": header, "quoted": quoted}
+    reading: dict[str, Any] = {"encoding": encoding, "header": header, "quoted": quoted}
     pairs = gather_pairs(path, **reading)
     own = {name: gather_pairs(given, **reading) for name, given in plan.own.items()}
 
@@ -185,7 +185,7 @@ def load(
         sampler=sampler,
         fast=partial(fast_text.padded_batches, **layout) if fast_text else None,
     )
-    preparation = Preparation(source_language, target_language, bool(batch_first), encoding)
+    preparation = Preparation(source_language, target_language, bool(batch_first), reading)
     return PairLoaders(*loaders, preparation)
 
 
@@ -398,7 +398,7 @@ class Preparation(BasePreparation):
     Args:
         source, target: The tokenizer and the vocabulary of each side, as ``load`` fitted them.
         batch_first: Whether ids are ``[B, T]``.
-        encoding: What ``load`` got as ``encoding``.
+        reading: What ``load`` got as ``encoding``, ``header`` and ``quoted``.
 
     >>> from solutions import data
     >>> preparation = load(data.locate("tatoeba-starter")).preparation
@@ -410,15 +410,15 @@ class Preparation(BasePreparation):
     kind: ClassVar[str] = "text"
     version: ClassVar[int] = 2  # Version 1 lacks these two, max_length, nfc and Hugging Face.
     batch_first: bool = False
-    encoding: str | None = None
+    reading: Mapping[str, Any] = {}
 
     def __init__(
-        self, source: Language, target: Language, batch_first: bool, encoding: str | None
+        self, source: Language, target: Language, batch_first: bool, reading: Mapping[str, Any]
     ) -> None:
         self._source = source
         self._target = target
         self.batch_first = batch_first
-        self.encoding = encoding
+        self.reading = reading
 
     def __repr__(self) -> str:
         sizes = len(self.source_vocab), len(self.target_vocab)
@@ -463,15 +463,16 @@ class Preparation(BasePreparation):
                 lines keep their place. Or a file of pairs, which is read as ``load`` reads it.
             batch_size: Sentences in a batch.
             device: Where batches arrive.
-            encoding, header, quoted: How to read the file. See ``read_pairs``. By default, a file
-                that is not Unicode is read in the encoding that ``load`` was given.
+            encoding, header, quoted: How to read the file. See ``read_pairs``. By default they are
+                as ``load`` got them, but a Unicode file shows its own encoding, and only a file of
+                pairs is taken to have a header.
 
         Returns:
             A DataLoader of ((ids, lengths), the sentences' int64 indices ``[B]``), in order.
         """
         if isinstance(source, str | Path):
             sentences = read_sources(
-                source, self.encoding, encoding=encoding, header=header, quoted=quoted
+                source, self.reading, encoding=encoding, header=header, quoted=quoted
             )
         else:
             sentences = [(each, index) for index, each in enumerate(as_sentences(source))]
@@ -529,14 +530,14 @@ class Preparation(BasePreparation):
             self._source.with_tokenizer(source, "source"),
             self._target.with_tokenizer(target, "target"),
             self.batch_first,
-            self.encoding,
+            self.reading,
         )
 
     def state(self) -> dict[str, Any]:
         sides = {"source": self._source.state(), "target": self._target.state()}
-        return sides | {"batch_first": self.batch_first, "encoding": self.encoding}
+        return sides | {"batch_first": self.batch_first, "reading": self.reading}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], version: int) -> Self:
         source, target = (language_from_state(state[side]) for side in ("source", "target"))
-        return cls(source, target, bool(state.get("batch_first")), state.get("encoding"))
+        return cls(source, target, bool(state.get("batch_first")), dict(state.get("reading", {})))

@@ -159,6 +159,16 @@ def test_a_new_file_has_the_encoding_of_training_unless_it_is_unicode(tmp_path, 
     assert [sentence for sentence, _ in served] == sentences
 
 
+def test_a_new_file_of_pairs_is_read_with_the_options_of_training(tmp_path):
+    pairs, plain = tmp_path / "pairs.txt", tmp_path / "plain.txt"
+    pairs.write_text('mine\tyours\n"go"\t走\n', encoding="utf-8")
+    plain.write_text('"go"\n', encoding="utf-8")
+    text.load(pairs, header=True, quoted=True, **PLAIN).preparation.save(tmp_path / "saved.json")
+    loader = load_preparation(tmp_path / "saved.json").loader
+    assert list(loader(pairs).dataset) == list(loader(plain).dataset) == [("go", 0)]
+    assert list(loader(pairs, header=False, quoted=False).dataset) == [("mine", 0), ('"go"', 1)]
+
+
 def test_a_column_of_sentences_loses_the_marks_that_a_spreadsheet_added(aligned):
     files = aligned('"go, go"\n"a ""good"" film"\n', '"走"，走\n好\n')
     loaders = text.load(files, **PLAIN)
