@@ -470,11 +470,14 @@ def _tell_what_is_left_out(columns: Columns, data: Table) -> None:
 
 
 def _check_within_groups(column: Column, columns: Columns) -> None:
-    can_group = columns.groups is None and columns.time is None
-    remedy = "Pass " + 'groups="{0}" to keep each in one split, ' * can_group
-    remedy += 'drop=["{0}"] if that does not matter here, or categorical=["{0}"] to make each value'
-    groups = np.arange(len(column.cells)) if columns.groups is None else columns.group_numbers
-    check_ids([column], groups, remedy + " a feature. If it is a quantity, rename it.")
+    remedy = (
+        'drop=["{0}"] if that does not matter here, or categorical=["{0}"] to make each value a '
+        "feature. If it is a quantity, rename it."
+    )
+    if not (columns.groups or columns.time):
+        remedy = 'groups="{0}" to keep each in one split, ' + remedy
+    groups = columns.group_numbers if columns.groups else np.arange(len(column.cells))
+    check_ids([column], groups, "Pass " + remedy)
 
 
 def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
@@ -649,8 +652,9 @@ def _equal_rows(columns: list[NDArray[Any]]) -> tuple[Integers, Integers]:
     """The rows that equal another, and a number for each, which equal rows share."""
     count = len(columns[0])
     # Most tables have none, and sorting the hashes of a few columns shows that soonest.
-    hashes = np.sort(hash_rows(columns[:4]))
-    rows = np.arange(count if (hashes[1:] == hashes[:-1]).any() else 0)
+    few = pd.DataFrame(dict(enumerate(columns[:4])), copy=False)
+    hashes = np.sort(pd.util.hash_pandas_object(few, index=False))
+    rows = np.arange(0 if np.diff(hashes).all() else count)
     kinds = np.zeros(len(rows), np.int64)
     for cells in columns:  # Each column leaves fewer rows.
         codes = pd.factorize(cells[rows])[0] + 1  # A missing value has the code −1.
@@ -658,11 +662,3 @@ def _equal_rows(columns: list[NDArray[Any]]) -> tuple[Integers, Integers]:
         repeats = np.bincount(kinds)[kinds] > 1
         rows, kinds = rows[repeats], kinds[repeats]
     return rows, kinds
-
-
-def hash_rows(columns: Iterable[NDArray[Any]]) -> Any:
-    """A uint64 for each row of these columns. Equal rows get the same."""
-    hashes: Any = np.uint64(0)
-    for cells in columns:
-        hashes = hashes * np.uint64(31) + pd.util.hash_array(cells)
-    return hashes

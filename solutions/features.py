@@ -102,12 +102,13 @@ def fit_feature(
     >>> fit_feature(sizes, train=np.array([0, 1, 2]))
     NumberFeature(name='size', fill=2.0, mean=0.0, scale=1.0)
     """
-    if not categorical and column.holds_numbers():
+    if categorical:
+        return CategoryFeature(column.name, sorted(column.take(train).values))
+    if column.holds_numbers():
         return _fit_numbers(column.name, column.numbers()[train], standardize)
 
-    seen = column.take(train)
-    categories = sorted(seen.values if categorical else set(seen.usual_spellings().values()))
-    if not categorical and (len(categories) > _MOST_CATEGORIES or _is_too_varied(column)):
+    categories = sorted(set(column.take(train).usual_spellings().values()))
+    if len(categories) > _MOST_CATEGORIES or _is_too_varied(column):
         raise column.error(
             f'it has {len(categories):,} different values in training, such as "{categories[-1]}", '
             "and each would become a feature.\nRemove any units, if they are numbers. "
@@ -239,15 +240,24 @@ def fit_target(column: Column, task: Task | None = None, *, categorical: bool = 
             )
         return Target(column.name, None)
 
-    if not (categorical or column.table.layout):
-        _refuse_marks(column)
-    spellings = column.values if categorical else sorted(set(column.usual_spellings().values()))
-    if not categorical and (alike := differ_by_case(spellings)):
+    if categorical:
+        return Target(column.name, _sorted_classes(column, column.values))
+
+    # In a file, "?" is a missing value. In a DataFrame, it must not silently become a class.
+    are_countries = all(re.fullmatch("[A-Z]{2}", text) for text in column.values)  # NA is Namibia.
+    if not (column.table.layout or are_countries):
+        column.refuse(
+            column.where(lambda text: text in MISSING_IN_TEXT),
+            "looks like a missing target, and a target is never guessed.\n"
+            f'Leave out such rows, or pass categorical=["{column.name}"] if it is a class.',
+        )
+    spellings = sorted(set(column.usual_spellings().values()))
+    if alike := differ_by_case(spellings):
         raise column.error(
             f'"{alike[0][0]}" and "{alike[0][1]}" could be one class or two.\nGive them one '
             f'spelling, or pass categorical=["{column.name}"] to keep them apart.'
         )
-    if not categorical and task is None and _is_too_varied(column):
+    if task is None and _is_too_varied(column):
         raise column.error(
             f"the target has {len(spellings):,} different values in {len(column.cells):,} rows, "
             f'such as "{spellings[-1]}".\nIf they are numbers, remove their units. '
@@ -293,16 +303,6 @@ def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
             "and a target is never guessed.\nFill it in, or get the table as a DataFrame and pass "
             f"frame.dropna(subset=[{label!r}]).",
             rows[0],
-        )
-
-
-def _refuse_marks(column: Column) -> None:
-    """In a file, "?" is a missing value. In a DataFrame, it must not silently become a class."""
-    if not all(re.fullmatch("[A-Z]{2}", text) for text in column.values):  # NA may be Namibia.
-        column.refuse(
-            column.where(MISSING_IN_TEXT.__contains__),
-            "looks like a missing target, and a target is never guessed.\n"
-            f'Leave out such rows, or pass categorical=["{column.name}"] if it is a class.',
         )
 
 
@@ -533,17 +533,15 @@ class Preparation(BasePreparation):
         ['virginica', 'setosa']
         """
         values, each = torch.as_tensor(predictions), self._targets.each
-        if not self._targets.is_list:
-            if each[0].classes is not None:
-                return decode_labels(values, each[0].classes)
-            if values.shape[1:] in ((), (1,)):
-                return (values.squeeze(1) if values.ndim == 2 else values).tolist()
+        if self.task == "classification" and not self._targets.is_list:
+            return decode_labels(values, each[0].classes or ())
+        if not self._targets.is_list and values.shape[1:] in ((), (1,)):
+            return (values.squeeze(1) if values.ndim == 2 else values).tolist()
         if values.shape[1:] != (len(each),):
             raise ValueError(f"decode takes [N, {len(each)}] here, not {list(values.shape)}.")
-        columns = [
-            part.tolist() if target.classes is None else decode_labels(part, target.classes)
-            for target, part in zip(each, values.T, strict=True)
-        ]
+        if self.task == "regression":
+            return values.tolist()
+        columns = map(decode_labels, values.T, self.classes or ())
         return [list(row) for row in zip(*columns, strict=True)]
 
     def state(self) -> dict[str, Any]:

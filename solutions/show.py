@@ -317,7 +317,7 @@ def _caption(number: int, stage: _Stage) -> list[str]:
 
 _CHANNEL_COUNTS = (1, 3)
 _ROUNDING = 1e-3
-_MAGENTA = (1.0, 0.0, 1.0)
+_MAGENTA = torch.tensor([1.0, 0.0, 1.0])
 
 
 def _to_pixels(
@@ -326,7 +326,13 @@ def _to_pixels(
     """Float ``[H, W, 3]`` in 0…1 for each image, and notes on whatever that took."""
     if (mean is None) != (std is None):
         raise ValueError("Give both mean= and std=, as you gave them to Normalize, or neither.")
-    scaled = [_undo_scaling(_channels_first(image), mean, std) for image in images]
+    scaled = []
+    for image in map(_channels_first, images):
+        if image.dtype == torch.uint8:
+            image = image / 255
+        elif mean is not None and std is not None:
+            image = _undo_normalize(image.float(), mean, std)
+        scaled.append(image.float())
     finite = torch.cat([image[image.isfinite()] for image in scaled])
     low, high = (finite.min().item(), finite.max().item()) if len(finite) else (0.0, 1.0)
 
@@ -342,8 +348,7 @@ def _to_pixels(
         notes.append("Magenta marks NaN or infinity.")
 
     pixels = [image.expand(3, -1, -1).permute(1, 2, 0) for image in scaled]
-    magenta = torch.tensor(_MAGENTA)
-    return [rgb.clamp(0, 1).where(rgb.isfinite().all(2, True), magenta) for rgb in pixels], notes
+    return [rgb.clamp(0, 1).where(rgb.isfinite().all(2, True), _MAGENTA) for rgb in pixels], notes
 
 
 def _channels_first(image: Any) -> Tensor:
@@ -367,13 +372,6 @@ def _channels_first(image: Any) -> Tensor:
         "channels, or a PIL image. Give one, a list or a batch; for a loader's batch, write "
         "grid(images, labels)."
     )
-
-
-def _undo_scaling(image: Tensor, mean: PerChannel | None, std: PerChannel | None) -> Tensor:
-    if image.dtype == torch.uint8:
-        return image / 255
-    image = image.float()
-    return image if mean is None or std is None else _undo_normalize(image, mean, std)
 
 
 def _undo_normalize(image: Tensor, mean: PerChannel, std: PerChannel) -> Tensor:

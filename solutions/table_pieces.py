@@ -130,9 +130,8 @@ class TablePieces:
             for frame in frames(file):
                 if isinstance(frame.index, pd.RangeIndex):
                     frame.index += first_row
-                yield tables.apply_options(
-                    Table(frame, self.path.name, first_row=first_row), options
-                )
+                piece = Table(frame, self.path.name, first_row=first_row)
+                yield tables.apply_options(piece, options)
                 first_row += len(frame)
 
     def _json_pieces(self, options: ReadOptions) -> Iterator[Table]:

@@ -1,7 +1,6 @@
-"""Splits of a table that are not random: in order of time, and the user's own.
+"""Splits of a table that are not simply random: by time, by groups, and the user's own.
 
-``splits.py`` makes the random ones. Where a group or the user has put a row and its duplicate in
-two splits, the code here leaves out the one that would be scored.
+``splits.py`` makes the random ones.
 """
 
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns, hash_rows
+from solutions.columns import Column, Columns
 from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
@@ -211,8 +210,7 @@ def open_own_splits(
             known = duplicates if name == "source" else None
             is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
-                by = columns.groups.name
-                _check_no_shared_group(Column.of(own, by, "for groups="), Column.of(other, by))
+                _check_no_shared_group(columns.groups.name, own, other)
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
         tables[split] = own
@@ -272,22 +270,25 @@ def _shared_rows(
 
 def _fingerprints(table: Table, names: list[str]) -> pd.Series:
     """A number for each row, which does not depend on the dtypes that its cells were read as."""
-
-    def plain(column: Column) -> NDArray[Any]:
+    plain = {}
+    for column in (Column.of(table, name) for name in names):
         if column.cells.dtype.kind in "biuf":
-            return column.parsed
-        texts = column.cells.astype(str).str.strip()
-        return texts.mask(column.cells.isna() | texts.isin(MISSING_IN_TEXT), "").to_numpy()
+            plain[column.name] = column.parsed
+        else:
+            texts = column.cells.astype(str).str.strip()
+            plain[column.name] = np.where(
+                column.cells.isna() | texts.isin(MISSING_IN_TEXT), "", texts
+            )
+    return pd.util.hash_pandas_object(pd.DataFrame(plain, copy=False), index=False)
 
-    return pd.Series(hash_rows(plain(Column.of(table, name)) for name in names))
 
-
-def _check_no_shared_group(column: Column, other: Column) -> None:
+def _check_no_shared_group(name: str, own: Table, other: Table) -> None:
     """Refuse two tables that are different splits, if one group has rows in both."""
+    column = Column.of(own, name, "for groups=")
     column.check_filled("group")
     column.refuse(
-        column.indices_in(sorted(set(other.usual_spellings().values()))) >= 0,
-        f"is in {other.table.title} too, so it would be in two splits.\n"
+        column.indices_in(sorted({*Column.of(other, name).usual_spellings().values()})) >= 0,
+        f"is in {other.title} too, so it would be in two splits.\n"
         "Keep each group's rows in one table, or join the tables and let load split them.",
     )
 

@@ -125,8 +125,12 @@ def load(
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
     check_switch("standardize", standardize)
     plan = SplitPlan(valid, test, seed, folds, fold)
-    if time is not None:
-        _check_time(plan, groups)
+    if time is not None and (folds or groups is not None):
+        raise ValueError(
+            "time= cannot be used with folds= or groups=, which mix early and late rows. To "
+            "predict the future, keep time= alone, and name any column of groups in drop=. "
+            "Otherwise, name the times in drop= instead."
+        )
 
     # 1. Read the table, and decide which columns are the features.
     reading = ReadOptions.of(read_options, fast=fast)
@@ -183,21 +187,6 @@ def load(
     fast_path = fast_tensors.tensor_batches if fast_tensors else None
     loaders = make_loaders(list(datasets.values()), options, fast=fast_path)
     return TableLoaders(*loaders, preparation, Split(**rows), columns.left_out)
-
-
-def _check_time(plan: SplitPlan, groups: str | int | None) -> None:
-    """``time=`` cannot be used with ``folds=`` or ``groups=``, which mix early and late rows."""
-    if plan.folds:
-        raise ValueError(
-            "With folds=, a model would train on rows later than its validation rows, which "
-            "time= forbids. Leave out folds=, or give each period as valid=frame[…] in turn."
-        )
-    if groups is not None:
-        raise ValueError(
-            "A group may have both early and late rows, so time= and groups= cannot be used "
-            "together. To predict the future of the same groups, keep time=. To predict other "
-            "groups, keep groups=. Name the other column in drop=."
-        )
 
 
 def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, Names]:

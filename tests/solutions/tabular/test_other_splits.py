@@ -190,8 +190,8 @@ def test_each_patient_is_validated_once_and_each_fold_is_fitted_anew(visits):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"time": "x", "groups": "patient"}, "cannot be used together"),
-        ({"time": "x", "folds": 2, "fold": 0}, "Leave out folds="),
+        ({"time": "x", "groups": "patient"}, "cannot be used with"),
+        ({"time": "x", "folds": 2, "fold": 0}, "keep time= alone"),
         ({"valid": "valid.csv", "folds": 2, "fold": 0}, "Leave out valid="),
         ({"folds": 2}, "together"),
         ({"time": "y"}, "both the target and in time="),
