@@ -76,8 +76,8 @@ def load(
     """Make training, validation and test loaders from a table.
 
     A missing number gets the training median. Text becomes a 0/1 feature for each category seen
-    in training. Ids and free text are left out (see ``.left_out``). A row and its duplicate are
-    never in two splits.
+    in training. Ids and free text are left out (see ``.left_out``). A row and its duplicate are not
+    put in two splits, but rows that are equal by chance may be.
 
     Args:
         source: A file, a DataFrame (it is never changed), arrays ``(X, y)``, or a name that
