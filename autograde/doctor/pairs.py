@@ -215,7 +215,8 @@ def check_scripts(report: Report, pairs: Pairs) -> None:
     to_latin, from_latin = lines[True, False], lines[False, True]
     has_two_scripts = len(to_latin) + len(from_latin) > len(pairs) / 2
     if has_two_scripts:
-        report.add("warning", "pairs-swapped", _named(min(to_latin, from_latin, key=len)))
+        rarer = min(to_latin, from_latin, key=len)
+        report.add("warning", "pairs-swapped", _named(rarer))
 
     same = [line for line, (source, target) in pairs.items() if source == target]
     # A name stays as it is, and so may a whole sentence when both sides share a language.
