@@ -46,7 +46,7 @@ class ImageDataset(BatchDataset[tuple[Any, Any]]):
         samples: A ``(path, label)`` for each image. To change the dataset, change ``.samples``:
             ``.paths`` and ``.targets`` are only copies of its two columns.
         transform: Turns an image into the model's input.
-        read: Turns a path into an image.
+        read: Turns a path into an image. In ``vision`` the "paths" are images in memory already.
 
     >>> from solutions import data
     >>> from solutions.images import eval_transform

@@ -243,8 +243,7 @@ class Preparation(ImagePreparation):
     Args:
         classes: The name of each label.
         size: The side of the square, or ``(height, width)``.
-        mean: For Normalize, or ``None`` to leave it out.
-        std: Likewise.
+        mean, std: For Normalize, or ``None`` to leave it out.
         transform: The ``transform`` that ``load`` was given.
         bits: How many bits the 16-bit files use.
         crop: Whether an image reaches ``size`` by a resize and centre crop, or is stretched.
@@ -271,10 +270,6 @@ class Preparation(ImagePreparation):
     @property
     def defaults(self) -> Defaults:
         return _defaults(self.channels)
-
-    @property
-    def file_reader(self) -> FileReader:
-        return FileReader(self.bits, self.channels)
 
 
 @dataclass(frozen=True, repr=False)

@@ -56,6 +56,8 @@ class ImagePreparation(BasePreparation):
     std: tuple[float, ...] | None
     transform: Any
     is_version_1: bool
+    bits: int | None = None
+    channels = 3
     crop = True
 
     @property
@@ -64,9 +66,9 @@ class ImagePreparation(BasePreparation):
         raise NotImplementedError
 
     @property
-    def file_reader(self) -> FileReader | None:
-        """What the loader read its files with, if it read any."""
-        return None
+    def file_reader(self) -> FileReader:
+        """What the loader read its files with."""
+        return FileReader(self.bits, self.channels)
 
     def __call__(self, images: Any) -> Tensor:
         """Prepare new images as the test split was prepared.
@@ -81,16 +83,15 @@ class ImagePreparation(BasePreparation):
 
     def read(self, image: Any) -> Tensor:
         """From a path, a PIL image or a tensor to uint8 ``[C, H, W]``, as the loader read it."""
-        reader = self.file_reader or FileReader()
         if isinstance(image, str | Path):
-            return reader(Path(image))
+            return self.file_reader(Path(image))
         if isinstance(image, Image.Image):
-            image = from_pil(image, bits=reader.bits)
-        elif reader.channels == 1 and isinstance(image, Tensor) and image.shape[:-2] == (1,):
+            image = from_pil(image, bits=self.bits)
+        elif self.channels == 1 and isinstance(image, Tensor) and image.shape[:-2] == (1,):
             image = image.expand(3, -1, -1)
         check_image(image)
         image = image.as_subclass(Tensor)
-        return to_grey(image) if reader.channels == 1 else image
+        return to_grey(image) if self.channels == 1 else image
 
     def loader(
         self, source: Any, batch_size: int = 64, device: str | torch.device = "cpu"
@@ -126,7 +127,7 @@ class ImagePreparation(BasePreparation):
 
         module = options.import_fast("images")
         speedup = module.FastFiles(cache_megabytes=0) if module else None
-        read = self.file_reader if are_files and self.file_reader else self.read
+        read = self.file_reader if are_files else self.read
         dataset = ImageDataset(samples, self.pipeline, read)
         return make_loader(dataset, OrderedSampler(dataset), options, fast=speedup)
 
@@ -178,9 +179,8 @@ class ImagePreparation(BasePreparation):
             )
         if self.size is not None:
             height_and_width(self.size)
-        if reader := self.file_reader:
-            check_bits(reader.bits)
-            check_channels(reader.channels)
+        check_bits(self.bits)
+        check_channels(self.channels)
 
     def with_transform(self, transform: Transform) -> Self:
         """Give a loaded preparation the ``transform`` that its file could not hold.
@@ -217,7 +217,7 @@ class ImagePreparation(BasePreparation):
             fields["classes"] = list(state["classes"])
         if version == 1 and state.get("transform") is not None:
             fields["is_version_1"] = True
-        if version == 1 and hasattr(cls, "bits"):
+        if version == 1 and "bits" in cls.__match_args__:
             fields["bits"] = 16
         preparation = cls(**fields)
         preparation.check()

@@ -55,8 +55,7 @@ def train_transform(
 
     Args:
         size: The side of the result, in pixels.
-        mean: For Normalize: three numbers on the 0…1 scale, or one for all channels.
-        std: Likewise.
+        mean, std: For Normalize: three numbers each on the 0…1 scale, or one for all channels.
 
     Returns:
         A transform from a uint8 tensor ``[3, H, W]`` or a PIL image to float32 ``[3, size, size]``.
@@ -113,8 +112,7 @@ def undo_normalize(images: Tensor, mean: Any, std: Any) -> Tensor:
 
     Args:
         images: Float ``[…, C, H, W]``.
-        mean: What Normalize was given: a number for each channel, or one for all.
-        std: Likewise.
+        mean, std: What Normalize was given: a number for each channel, or one for all.
 
     Returns:
         A tensor of the same shape and dtype, usually from 0 to 1.

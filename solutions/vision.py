@@ -231,8 +231,7 @@ class Preparation(ImagePreparation):
     Args:
         classes: The name of each label.
         shape: A raw image's ``(C, H, W)``.
-        mean: For Normalize, or ``None`` to leave it out.
-        std: Likewise.
+        mean, std: For Normalize, or ``None`` to leave it out.
         transform: The ``transform`` that ``load`` was given.
         size: The ``(height, width)`` in a batch, if the transforms changed it.
         is_version_1: Set by ``load_preparation`` for an older file. Leave it out.
@@ -274,6 +273,10 @@ class Preparation(ImagePreparation):
         if pipeline.steps:
             batch = torch.stack([pipeline.run(image, seed=0) for image in batch])
         return pipeline.finish(batch)
+
+    @property
+    def file_reader(self) -> Any:
+        return self.read
 
     def read(self, image: Any) -> Tensor:
         batch = _stack(image, self.shape)

@@ -27,8 +27,7 @@ class ListDataset(ImageDataset):
             other mode only resizes.
         size: ``(height, width)``, or the side of a square.
         transform: Replaces the whole recipe. It gets an RGB uint8 array ``[H, W, 3]``.
-        root: As in :func:`read_list`.
-        encoding: Likewise.
+        root, encoding: As in :func:`read_list`.
         bits: How many bits the 16-bit files use, as in ``read_image``.
 
     >>> import tempfile
@@ -54,9 +53,9 @@ class ListDataset(ImageDataset):
     ) -> None:
         if transform is None:
             size = height_and_width(SIZE if size is None else size)
-            steps = DEFAULTS.steps(size, augment=mode == "train")
-            finish = [transforms.Transpose(), transforms.Normalize(127.5, 127.5)]
-            transform = transforms.Compose([step.function for step in steps] + finish)
+            steps = [step.function for step in DEFAULTS.steps(size, augment=mode == "train")]
+            steps += [transforms.Transpose(), transforms.Normalize(127.5, 127.5)]
+            transform = transforms.Compose(steps)
         elif size is not None:
             raise ValueError("transform= replaces the resizing too: put a Resize in it, not size=.")
         else:

@@ -121,8 +121,7 @@ def scan_list(
 
     Args:
         file: The list file. If it is empty, or another kind of file, ``DataError`` is raised.
-        root: As in :func:`read_list`.
-        encoding: As in :func:`read_list`.
+        root, encoding: As in :func:`read_list`.
         max_problems: Stop after this many bad lines.
 
     Returns:

@@ -215,8 +215,7 @@ class Preparation(ImagePreparation):
         size: ``(height, width)``.
         label_count: The number of labels on a line.
         classes: The label map's names, if there was one.
-        mean: For Normalize, on the scale from 0 to 1, or ``None`` to leave it out.
-        std: Likewise.
+        mean, std: For Normalize, on the scale from 0 to 1, or ``None`` to leave it out.
         transform: The ``transform`` that ``load`` was given.
         bits: How many bits the 16-bit files use.
 
@@ -236,10 +235,6 @@ class Preparation(ImagePreparation):
     std: tuple[float, ...] | None = (0.5,)
     transform: Transform | None = None
     bits: int | None = None
-
-    @property
-    def file_reader(self) -> FileReader:
-        return FileReader(self.bits)
 
     def loader(
         self, source: Any, batch_size: int = 64, device: str | torch.device = "cpu"

@@ -434,8 +434,7 @@ def normalize(
 
     Args:
         img: An array with its channels where ``data_format`` says.
-        mean: One number, or one for each channel, in RGB order.
-        std: Likewise.
+        mean, std: One number, or one for each channel, in RGB order.
         data_format: ``"CHW"`` or ``"HWC"``.
         to_rgb: First turn BGR into RGB. (Paddle's reverses the last axis, which mirrors CHW.)
 
