@@ -143,13 +143,14 @@ def check_alignment(report: Report, pairs: Pairs) -> None:
 
 def _rewrite_nearby_sources(sources: list[set[str]], targets: list[set[str]]) -> bool:
     """Whether most targets take most of their words from the source a few lines away."""
+    tags = set.intersection(*sources) | set.intersection(*targets)  # On every line, as "User:" is.
     for step in (1, -1, 2, -2, 3, -3):
         others = sources[step:] + sources[:step]
         votes = [
             len((target - own) & other) > len(target - own) / 2
             for target, own, other in zip(targets, sources, others, strict=True)
             # In a conversation, a reply is rightly the next source, or a part of it.
-            if not (target <= other or other <= target)
+            if not (target - tags <= other or other - tags <= target)
         ]
         if sum(votes) > max(_ENOUGH, len(votes) / 2):
             return True

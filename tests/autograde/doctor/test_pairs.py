@@ -104,6 +104,8 @@ def test_corrections_that_are_all_shifted_differ_from_a_conversation(tmp_path):
     assert alignment(tmp_path, turns, turns[1:]) == {}
     with_history = [f"{first} {second}" for first, second in pairwise(turns)]
     assert alignment(tmp_path, with_history, turns[2:]) == {}
+    user, bot = ([f"{speaker}: {turn}" for turn in turns] for speaker in ("User", "Bot"))
+    assert alignment(tmp_path, user, bot[1:]) == {}
     misspelt = [f"x{turn}" for turn in turns]
     assert alignment(tmp_path, misspelt, turns) == {}
     for shifted in ((misspelt, turns[1:]), (misspelt[2:], turns)):
