@@ -90,8 +90,8 @@ def load(
             v2 transform, which is called once as ``augment(image, mask)`` and must leave the image
             uint8. New borders get class 0, unless it has ``fill={Mask: 255, "others": 0}``.
         normalize: ``(mean, std)`` or ``"imagenet"``. By default, images stay in 0…1.
-        binary: ``True`` makes the dark pixels of a mask class 0, and the bright ones class 1.
-            ``False`` keeps the files' own numbers, so 255 can mean "ignore this pixel". By
+        binary: ``True`` gives two classes: values over 127 become 1, or all but 0 if a mask has
+            none so high. ``False`` keeps the files' own numbers, so 255 can mean "ignore". By
             default it is ``True`` if the training masks are black (0) and white (255).
         bits: How many bits the 16-bit images use. By default it is fitted on the training split.
         root: The folder that the paths count from. By default, the list file's.
@@ -169,7 +169,7 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
         image_path, mask_path = self.pairs[index]
         image, mask = read_image(image_path, bits=self.bits), read_mask(mask_path)
         if self.binary:  # Before the transform, which may fill new borders with 255.
-            mask = (mask > mask.max() / 2).long()
+            mask = (mask > (127 if mask.max() > 127 else 0)).long()
         if image.shape[1:] != mask.shape:
             raise DataError(
                 f"{mask_path}: the mask's height and width are {list(mask.shape)}, but those of "

@@ -218,6 +218,14 @@ def test_greys_do_not_turn_white_into_ignore(listed, grey, masks):
         assert set(whole(loaders.train)[1].unique().tolist()) == classes
 
 
+def test_a_class_is_foreground_whatever_else_its_mask_holds(listed):
+    for i in range(20):
+        numbers = np.array([[0, 1, 1, 1 + i % 3]], np.uint8)
+        Image.fromarray(numbers.repeat(4, 1).repeat(12, 0)).save(listed.parent / f"m{i}.png")
+    loaders = segmentation.load(listed, (1, 4), augment=False, binary=True)
+    assert whole(loaders.train)[1].unique(dim=0).tolist() == [[[0, 1, 1, 1]]]
+
+
 def test_a_rare_class_among_empty_masks_keeps_its_number(listed):
     for i in range(20):
         Image.new("L", (16, 12), 2 * (i % 7 == 0)).save(listed.parent / f"m{i}.png")
