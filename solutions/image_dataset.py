@@ -30,6 +30,7 @@ from solutions.loaders import BatchDataset, Loaders, PreparationT
 from solutions.samplers import seeded_by
 
 Transform = Callable[..., Any]
+Library = Literal["ToTensor", "ToDtype", "Paddle"]
 NormalizeOption = Literal["imagenet"] | bool | tuple[Any, Any] | None
 Size = tuple[int, int]  # Height and width.
 Shape = tuple[int, ...]  # Channels, height and width.
@@ -147,6 +148,7 @@ class Defaults:
         shape: Of an image in a batch.
         statistics: To normalize with.
         steps: ``steps(size, augment, crop=True)`` gives the loader's own steps.
+        rounds_like: The library whose numbers it gives, to the last digit.
         input_type: What a user's transform gets, if nothing shows that it needs another type.
         resizes_first: Resizing comes before a user's transforms, if those keep the size.
         same_size: All raw images have ``shape`` already.
@@ -155,6 +157,7 @@ class Defaults:
     shape: Shape
     statistics: ChannelStatistics | None
     steps: Callable[..., list[Step]]
+    rounds_like: Library = "ToTensor"
     input_type: ImageType = "float"
     resizes_first: bool = False
     same_size: bool = False
@@ -171,6 +174,7 @@ class Pipeline:
     size: Size
     mean: Any
     std: Any
+    rounds_like: Library
     crop: bool = True
 
     def __call__(self, image: Any, seed: int | Tensor | None = None) -> Tensor:
@@ -185,16 +189,30 @@ class Pipeline:
     def finish(self, images: Tensor) -> Tensor:
         """Scale an image or a batch to 0…1, and normalize it."""
         if self.mean is None:
-            return convert(images, "float").contiguous()
-        return normalized(images, self.mean, self.std).contiguous()
+            return scaled(images, self.rounds_like).contiguous()
+        return normalized(images, self.mean, self.std, self.rounds_like).contiguous()
 
 
-def normalized(images: Tensor, mean: Any, std: Any) -> Tensor:
+# Libraries round the next two formulas differently. `like` changes only the last digit, so that a
+# loader gives exactly what its lesson gives, and a saved preparation what it always gave.
+
+
+def scaled(images: Tensor, like: Library) -> Tensor:
+    """``images / 255``, as a new tensor. Floats are not divided again."""
+    if images.dtype != torch.uint8:
+        return images.clone()
+    return images.float().mul_(1 / 255) if like == "ToDtype" else images.float().div_(255)
+
+
+def normalized(images: Tensor, mean: Any, std: Any, like: Library = "ToTensor") -> Tensor:
     """``(images / 255 - mean) / std``, as a new tensor. Floats are not divided by 255 again."""
     if images.shape[-3] == 1 and 3 in (len(mean), len(std)):  # Grey, for a model that takes RGB.
         images = images.repeat_interleave(3, dim=-3)
-    scaled = images.float().div_(255) if images.dtype == torch.uint8 else images.clone()
-    return scaled.sub_(per_channel(mean, scaled)).div_(per_channel(std, scaled))
+    if like == "Paddle":  # It keeps 0…255, and scales the mean and the std up instead.
+        values, white = images.float() if images.dtype == torch.uint8 else images * 255, 255
+    else:
+        values, white = scaled(images, like), 1
+    return values.sub_(white * per_channel(mean, values)).div_(white * per_channel(std, values))
 
 
 def per_channel(numbers: Any, images: Tensor) -> Tensor:
@@ -225,8 +243,9 @@ def make_pipelines(
     size = height_and_width(defaults.shape[1:] if size is None else size)
     statistics = defaults.statistics if normalize is None else check_normalize(normalize)
     mean, std = statistics or (None, None)
-    training = Pipeline(defaults.steps(size, augment=bool(augment)), size, mean, std)
-    evaluation = Pipeline(defaults.steps(size, augment=False), size, mean, std)
+    like = defaults.rounds_like
+    training = Pipeline(defaults.steps(size, augment=bool(augment)), size, mean, std, like)
+    evaluation = Pipeline(defaults.steps(size, augment=False), size, mean, std, like)
     return training, evaluation
 
 

@@ -67,7 +67,9 @@ def _steps(size: Size, augment: bool, crop: bool = True) -> list[Step]:
 def _defaults(channels: int) -> Defaults:
     grey = ChannelStatistics(mean=(0.449,), std=(0.226,))  # The averages of ImageNet's three.
     statistics = grey if channels == 1 else IMAGENET
-    return Defaults(shape=(channels, 224, 224), statistics=statistics, steps=_steps)
+    return Defaults(
+        shape=(channels, 224, 224), statistics=statistics, steps=_steps, rounds_like="ToDtype"
+    )
 
 
 class _DefaultFraction(float):

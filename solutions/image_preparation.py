@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -23,6 +23,7 @@ from solutions.image_dataset import (
     Pipeline,
     Step,
     Transform,
+    scaled,
 )
 from solutions.image_files import (
     FileReader,
@@ -162,7 +163,8 @@ class ImagePreparation(BasePreparation):
         recipe = None if self.is_version_1 else self.transform
         _, pipeline = adapt_transforms(self.defaults, self.size, False, recipe, False, self.crop)
         if self.is_version_1:
-            steps = [Step(self.transform, "float")]
+            to_float = partial(scaled, like=pipeline.rounds_like)
+            steps = [Step(to_float, "uint8"), Step(self.transform, "float")]
             is_sized = ends_at_size(steps, pipeline.size, self.defaults)
             pipeline.steps = steps if is_sized else steps + pipeline.steps
         if self.mean:

@@ -98,7 +98,7 @@ def adapt_transforms(
         elif (reached := _one_size(_shapes_after(steps, shapes))) != size:
             resize = defaults.steps(size, augment=False, crop=crop and reached is None)
             steps = steps + (resize or [Step(ResizeToSize(size, crop=False))])
-        return Pipeline(steps, size, mean, std, crop)
+        return Pipeline(steps, size, mean, std, defaults.rounds_like, crop)
 
     training = with_resize(steps, training_size, shared.size or augment_sets_size)
     evaluation = with_resize(shared.steps, size, shared.size)

@@ -60,6 +60,7 @@ DEFAULTS = Defaults(
     shape=(3, *SIZE),
     statistics=ChannelStatistics(mean=(0.5,), std=(0.5,)),  # From 0…1 to −1…1.
     steps=_steps,
+    rounds_like="Paddle",
     input_type="array",  # These two matter only for your own transforms.
     resizes_first=True,
 )

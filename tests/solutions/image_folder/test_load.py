@@ -44,7 +44,7 @@ def test_real_images_are_split_by_class_with_none_lost(real_file):
     batch, labels = epoch(loaders.test)
     assert [loaders.classes[n] for n in labels] == [p.parent.name for p in paths(loaders.test)]
     expected = [images.eval_transform(32)(images.read_image(p)) for p in paths(loaders.test)]
-    torch.testing.assert_close(batch, torch.stack(expected), rtol=0, atol=1e-6)
+    assert torch.equal(batch, torch.stack(expected))
 
 
 def test_a_seed_fixes_the_split_whatever_the_listing_order(starter, monkeypatch):
