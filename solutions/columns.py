@@ -621,8 +621,7 @@ def find_duplicates(features: list[Column], targets: NDArray[Any]) -> Integers |
         For each row, the first row that it repeats, or else itself. ``None`` if there are no
         duplicates.
     """
-    columns = [each.codes if each.is_text() else each.cells.to_numpy() for each in features]
-    columns.sort(key=lambda cells: cells.dtype.kind != "f")  # Floats tell rows apart soonest.
+    columns = _arrays(features)
     rows, kinds = _equal_rows(columns)
     if not len(rows):
         return None
@@ -646,6 +645,33 @@ def find_duplicates(features: list[Column], targets: NDArray[Any]) -> Integers |
     # Duplicates have the same target. Rows that are equal by chance often do not.
     agree = (targets == targets[first])[first != np.arange(count)]
     return first if agree.sum() > 0.9 * agree.size else None
+
+
+def sure_duplicates(chosen: Columns, duplicates: Integers | None) -> Integers | None:
+    """What ``find_duplicates`` gave, or ``None`` if it is too doubtful to leave rows out for.
+
+    In a survey, answers go together, so chance gives far more equal rows than that function
+    expects. But chance then also gives rows that differ from them in just one answer.
+    """
+    if duplicates is None:
+        return None
+    columns = _arrays(chosen.features)
+
+    def hashes(at: int) -> NDArray[np.uint64]:  # Other ones in each column, so they can be added.
+        return pd.util.hash_array(pd.util.hash_array(columns[at]) + np.uint64(at))
+
+    whole = pd.Series(sum(map(hashes, range(len(columns))))).drop_duplicates()
+    near = np.zeros(len(duplicates), bool)
+    for at, cells in enumerate(columns):
+        if len(pd.unique(cells)) <= FEW_VALUES:
+            near[whole.index] |= (whole - hashes(at)[whole.index]).duplicated(keep=False).to_numpy()
+    return None if near[duplicates][duplicates != np.arange(len(near))].mean() > 0.9 else duplicates
+
+
+def _arrays(features: list[Column]) -> list[NDArray[Any]]:
+    """The floats come first, as they tell rows apart soonest."""
+    columns = [each.codes if each.is_text() else each.cells.to_numpy() for each in features]
+    return sorted(columns, key=lambda cells: cells.dtype.kind != "f")
 
 
 def _equal_rows(columns: list[NDArray[Any]]) -> tuple[Integers, Integers]:

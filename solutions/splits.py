@@ -4,7 +4,7 @@ On a first reading, follow ``split_rows``, and skip ``by_hash`` and ``folds``.
 """
 
 import hashlib
-from itertools import compress
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -167,8 +167,8 @@ def split_texts(
     samples: list[Any],
     own: dict[str, list[Any]],
     plan: SplitPlan,
-    texts: Integers,
-    links: Integers,
+    groups: Integers,
+    keys: list[Integers],
     labels: ArrayLike = 0,
 ) -> list[list[Any]]:
     """Split the samples of a text loader, so that no text is in two splits.
@@ -177,40 +177,56 @@ def split_texts(
         samples: The samples to split.
         own: The samples of each split that the user gave.
         plan: The fractions, the seed and the folds.
-        texts: A number for each sample's text, followed by those of ``own``. Samples that have the
-            same number stay together.
-        links: Likewise, for a second reason to stay together, such as the same translation.
+        groups: A number for each of ``samples``. Those with the same number stay together.
+        keys: As in ``without_repeats``, for ``samples`` and then for those of ``own``.
         labels: The class of each of ``samples``, for a stratified split.
 
     Returns:
-        The training, validation and test samples. A split in ``own`` loses those that repeat an
-        earlier one, with a warning.
+        The training, validation and test samples.
 
     >>> samples, plan = ["I'm home.", "Go.", "I am home."], SplitPlan(valid=0.5, test=0, seed=0)
-    >>> split_texts(samples, {}, plan, texts=np.array([2, 0, 1]), links=np.array([7, 8, 7]))
+    >>> split_texts(samples, {}, plan, groups=np.array([1, 0, 1]), keys=[np.array([2, 0, 1])])
     [['Go.'], ["I'm home.", 'I am home.'], []]
     """
-    count = len(samples)
-    groups = join_groups(texts[:count], links[:count])
-
     # Stratify by size too: groups of 1 to 9 samples, of 10 to 99, and so on. The only group of its
     # size always trains, so a giant one cannot take over a held-out split.
     sizes = np.digitize(np.bincount(groups)[groups], 10 ** np.arange(1, 10))
-    split = plan.split_rows(count, labels=10 * np.asarray(labels) + sizes, groups=groups)
-    splits = {name: [samples[row] for row in rows] for name, rows in split._asdict().items()}
+    split = plan.split_rows(len(samples), labels=10 * np.asarray(labels) + sizes, groups=groups)
 
+    splits = {name: rows for name, rows in split._asdict().items() if name not in own}
     for name, given in own.items():
-        earlier, rows = slice(count), slice(count, count + len(given))
-        seen = np.isin(texts[rows], texts[earlier]) | np.isin(links[rows], links[earlier])
+        splits[name] = len(samples) + np.arange(len(given))
+        samples = samples + given
+    split = without_repeats(splits, keys, lambda row: f"{samples[row]!r:.80}")
+    return [[samples[row] for row in rows] for rows in split]
+
+
+def without_repeats(
+    splits: dict[str, Integers], keys: list[Integers], describe: Callable[[int], str]
+) -> Split:
+    """Leave out, with a warning, the rows that repeat one of an earlier split.
+
+    Joining their groups instead would not do: one "thanks" from each user links all the users.
+
+    Args:
+        splits: The rows of ``"train"``, and then those of ``"valid"`` and ``"test"``.
+        keys: Each has a number for every row. Two rows repeat each other if any key is equal.
+        describe: Names a row, for the warning.
+
+    Returns:
+        The rows that are kept.
+    """
+    kept, earlier = {}, np.zeros(len(keys[0]), bool)
+    for name, rows in splits.items():
+        seen = np.any([np.isin(key[rows], key[earlier]) for key in keys], axis=0)
         if seen.any():
             warn(
-                f"{seen.sum():,} of the {len(given):,} samples in {name}= repeat a text or a "
-                f"group of an earlier split, such as {given[seen.argmax()]!r:.80}. They are left "
+                f"{seen.sum():,} of the {len(rows):,} samples in {name}= repeat a sample or a "
+                f"group of an earlier split, such as {describe(int(rows[seen][0]))}. They are left "
                 "out, as they would make the score too good."
             )
-        splits[name] = list(compress(given, ~seen))
-        count += len(given)
-    return list(splits.values())
+        kept[name], earlier[rows] = rows[~seen], True
+    return Split(**kept)
 
 
 def join_groups(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:

@@ -1,4 +1,4 @@
-"""Splits of a table that are not simply random: by time, by groups, and the user's own.
+"""Splits of a table that are not random: in order of time, and the user's own.
 
 ``splits.py`` makes the random ones.
 """
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns
+from solutions.columns import Column, Columns, sure_duplicates
 from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
@@ -150,33 +150,6 @@ def _ranks_of_dates(columns: list[Column]) -> Integers:
     return orders[0][codes]
 
 
-# By groups.
-
-
-def without_duplicates_across(rows: Split, duplicates: Integers, title: str) -> Split:
-    """Leave out the validation and test rows that repeat a row of an earlier split.
-
-    Joining their groups instead would not do: a few equal rows can link all groups into one.
-
-    Args:
-        rows: A split by groups.
-        duplicates: What ``find_duplicates`` gave.
-        title: The table's, for the warning.
-
-    Returns:
-        The rows that are kept.
-    """
-    in_train = np.isin(duplicates, duplicates[rows.train])
-    in_valid = np.isin(duplicates, duplicates[rows.valid])
-    valid, test = rows.valid[~in_train[rows.valid]], rows.test[~(in_train | in_valid)[rows.test]]
-    if count := len(rows.valid) + len(rows.test) - len(valid) - len(test):
-        warn(
-            f"{title}: {count:,} validation and test rows repeat the features of another group's "
-            "row in an earlier split. They are left out, as they would make the score too good."
-        )
-    return Split(rows.train, valid, test)
-
-
 # The user's own.
 
 
@@ -207,7 +180,7 @@ def open_own_splits(
         _check_has_targets(own, split, columns.targets)
         is_duplicate = np.zeros(len(own.frame), bool)
         for name, other in tables.items():
-            known = duplicates if name == "source" else None
+            known = sure_duplicates(columns, duplicates) if name == "source" else None
             is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
                 _check_no_shared_group(columns.groups.name, own, other)

@@ -21,7 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Columns, Names, choose_columns, find_duplicates
+from solutions.columns import Columns, Names, choose_columns, find_duplicates, sure_duplicates
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
     Preparation,
@@ -32,9 +32,9 @@ from solutions.features import (
     fit_feature,
 )
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders
-from solutions.splits import Integers, Split, SplitPlan, rarest_classes
+from solutions.splits import Integers, Split, SplitPlan, rarest_classes, without_repeats
 from solutions.table_formats import join_arrays
-from solutions.table_splits import open_own_splits, split_by_time, without_duplicates_across
+from solutions.table_splits import open_own_splits, split_by_time
 from solutions.tables import ReadOptions, Table, open_table, quote_names, read_table
 
 __all__ = ["Preparation", "TableLoaders", "load", "read_table", "table"]
@@ -219,8 +219,8 @@ def _split(
         classes = _one_class_each(targets) if has_classes else None
         groups = columns.group_numbers if columns.groups else duplicates
         rows = plan.split_rows(len(targets), labels=classes, groups=groups)
-    if columns.groups and duplicates is not None:
-        rows = without_duplicates_across(rows, duplicates, columns.groups.table.title)
+    if columns.groups and (duplicates := sure_duplicates(columns, duplicates)) is not None:
+        rows = without_repeats(rows._asdict(), [duplicates], columns.groups.table.place)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):
             if (unseen := ~np.isin(labels, labels[rows.train])).any():

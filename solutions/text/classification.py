@@ -88,7 +88,8 @@ def load_classification(
             Here ``fast`` only reads a large file faster.
         folds, fold: For cross-validation: validate on part ``fold`` (from 0) of ``folds`` parts.
         groups: A column that says whose text this is, such as ``"patient_id"``. No group is then in
-            two splits, and the fractions count groups.
+            two splits, and the fractions count groups. A validation or test text that an earlier
+            split has too is left out, with a warning.
         drop: Columns such as ``"user_id"`` whose values may be in several splits. Without this or
             ``groups``, such a column is an error.
         max_length: The most ids for a text, special ones included. The end of a longer one is cut.
@@ -138,13 +139,14 @@ def load_classification(
         language = Language(tokenizer, bool(lower), max_length=max_length, nfc=True)
     tokens_of = language.tokenize_all(all_texts)  # A dict, by text.
 
-    # 2. Split. Each class keeps its share. Equal texts stay in one split, and so does each group.
+    # 2. Split. Each class keeps its share. Equal texts stay together, or else each group does.
     text_numbers = group_numbers = number_texts(all_texts)
     if groups is not None:
         group_numbers = _number_groups([table, *own_tables.values()], groups)
     allowed = [str(text), fitted_target.name, *find_names(table, drop, "to drop")]
-    _refuse_repeating_ids(table, allowed, group_numbers[: len(samples)], labels)
-    splits = split_texts(samples, own, plan, text_numbers, group_numbers, labels)
+    together = group_numbers[: len(samples)]
+    _refuse_repeating_ids(table, allowed, together, labels)
+    splits = split_texts(samples, own, plan, together, [text_numbers, group_numbers], labels)
 
     # 3. Fit the vocabulary, on the training split only.
     train, _, _ = splits
@@ -198,7 +200,7 @@ def _samples_in(table: Table, text: str | int, target: Target) -> list[tuple[str
 def _number_groups(tables: list[Table], groups: str | int) -> Integers:
     """A number for the group of each row, through all the tables."""
     columns = [Column.of(table, table.name_of(groups), "for groups=") for table in tables]
-    return pd.factorize(np.concatenate([column.group_names() for column in columns]))[0]
+    return pd.factorize(np.concatenate([each.group_names() for each in columns]), sort=True)[0]
 
 
 def _refuse_repeating_ids(table: Table, allowed: list[str], groups: Integers, labels: Any) -> None:

@@ -25,7 +25,7 @@ from solutions.errors import check_switch
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation
 from solutions.samplers import WHOLE, Shard, ShuffledSampler
-from solutions.splits import Integers, SplitPlan, split_texts
+from solutions.splits import Integers, SplitPlan, join_groups, split_texts
 from solutions.text.hugging_face import PretrainedLanguage, language_from_state
 from solutions.text.pair_files import Pair, PairSource, gather_pairs, read_sources
 from solutions.text.tokenizers import choose_tokenizer, is_hugging_face, number_texts
@@ -134,9 +134,9 @@ def load(
     # So do those with the same target: to learn "I am home." is to learn "I'm home." too.
     source_numbers = number_texts(sources)
     target_numbers = _number_targets(targets, source_numbers)
-    train_pairs, valid_pairs, test_pairs = split_texts(
-        pairs, own, plan, source_numbers, target_numbers
-    )
+    groups = join_groups(source_numbers[: len(pairs)], target_numbers[: len(pairs)])
+    keys = [source_numbers, target_numbers]  # A split in `own` loses the pairs that repeat one.
+    train_pairs, valid_pairs, test_pairs = split_texts(pairs, own, plan, groups, keys)
 
     # 3. Fit the vocabularies, on the training split only. A vocabulary gives each token its id.
     source_language = source_language.fitted(

@@ -327,6 +327,17 @@ def test_rows_that_are_equal_by_chance_are_split_like_any_others(more):
     assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
 
 
+def test_people_who_give_the_same_answers_in_a_survey_are_all_scored():
+    random = np.random.RandomState(0)
+    answers = 3 + 1.3 * random.randn(1000, 1) + 0.5 * random.randn(1000, 10)
+    frame = pd.DataFrame(answers.round().clip(1, 5)).assign(y=lambda it: it.sum(axis=1) > 30)
+    by_school = tabular.load(frame.assign(school=np.arange(1000) % 20), "y", groups="school")
+    assert list(map(len, by_school.rows)) == [800, 100, 100]
+    assert len(tabular.load(frame[:800], "y", test=frame[800:]).rows.test) == 200
+    with pytest.raises(DataError, match="are in source= too"):  # Real duplicates still show.
+        tabular.load(frame[:800], "y", test=frame[700:900])
+
+
 def test_many_rows_of_zeros_do_not_swamp_one_split():
     frame = pd.DataFrame(np.random.RandomState(0).rand(300, 20)).assign(y=[0, 1] * 150)
     frame.iloc[:100] = 0
@@ -355,7 +366,7 @@ def test_a_few_duplicates_stay_in_one_split(distinct):
 
 def test_a_patient_who_has_two_ids_is_in_one_split(distinct):
     frame = distinct.iloc[np.r_[0:400, 0:200]].assign(patient=np.arange(600) // 5)
-    with pytest.warns(UserWarning, match="another group's row"):
+    with pytest.warns(UserWarning, match="earlier split, such as the DataFrame, row"):
         loaders = tabular.load(frame, "y", groups="patient", valid=0.3, test=0.3)
     splits = [{*frame.index[rows]} for rows in loaders.rows]
     assert all(splits) and sum(map(len, splits)) == 400

@@ -71,6 +71,19 @@ def test_an_id_that_repeats_must_be_grouped_or_dropped():
     assert keys(loaders.test) == {"note 39 0", "note 39 1", "note 39 2"}
 
 
+def test_a_text_that_every_user_writes_does_not_join_their_groups():
+    rows = [(each, n % 2, n) for n in range(40) for each in (f"note {n}", "thanks")]
+    frame = pd.DataFrame(rows, columns=["text", "label", "user_id"])
+    with pytest.warns(UserWarning, match="4 of the 8 samples in .* such as .'thanks'"):
+        loaders = text.load_classification(frame, groups="user_id")
+    assert [len(each.dataset) for each in (loaders.train, loaders.valid, loaders.test)] == [
+        64,
+        4,
+        4,
+    ]
+    assert "thanks" not in keys(loaders.valid) | keys(loaders.test)
+
+
 def test_each_text_is_validated_in_one_fold():
     folds = [text.load_classification(reviews(20), test=0, folds=4, fold=i) for i in range(4)]
     assert sum(len(keys(each.valid)) for each in folds) == 20
