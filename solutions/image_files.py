@@ -9,7 +9,7 @@ import re
 import struct
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,7 +92,11 @@ def height_and_width(size: Any) -> tuple[int, int]:
 
 
 def split_samples(
-    samples: SplitSamples, plan: SplitPlan, map: Map = map, groups: dict[Path, str] | None = None
+    samples: SplitSamples,
+    plan: SplitPlan,
+    map: Map = map,
+    groups: dict[Path, str] | None = None,
+    classes: Sequence[str] = (),
 ) -> tuple[SplitSamples, dict[Path, str]]:
     """Make the three splits, so that no image is in two of them.
 
@@ -104,6 +108,7 @@ def split_samples(
         plan: What to hold out of ``"train"``, for each split that is not made yet.
         map: Python's ``map``, or one that uses threads.
         groups: The group of each path, such as its patient. A group stays in one split too.
+        classes: The name of each label, if a new class would change the numbers of the others.
 
     Returns:
         The samples of all three splits, and the reason for each file that was left out.
@@ -131,6 +136,7 @@ def split_samples(
     pool = splits["train"]
     labels = np.array([label for _, label in pool]).reshape(len(pool), -1)
     are_classes = labels.shape[1] == 1 and labels.dtype != object  # Not several, and not masks.
+    labels = np.array(classes)[labels] if classes else labels
     together: Any = [keys[path] for path, _ in pool]
     if groups:
         together = join_groups([groups[path] for path, _ in pool], together)

@@ -204,7 +204,7 @@ def load(
     if scan.has_splits:
         plan.valid = _given_fraction("valid", plan.valid, samples)
         plan.test = _given_fraction("test", plan.test, samples)
-    splits, copies = split_samples(samples, plan, map_files, scan.groups)
+    splits, copies = split_samples(samples, plan, map_files, scan.groups, scan.classes)
     if distributed:
         options.check_processes_agree("the names of the images", _checksums(splits))
 

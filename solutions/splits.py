@@ -106,19 +106,23 @@ def split_rows(
     _check_options(valid, test, seed, folds, fold)
 
     # 1. Number the classes and the groups from 0. Without groups, each row is a group of its own.
-    classes = np.zeros(count, np.int64) if labels is None else _numbered(labels)
+    labels = np.zeros(count, np.int64) if labels is None else labels
+    class_names, classes = np.unique(labels, return_inverse=True)
     names = group_of_row = np.arange(count)
     if groups is not None:
         groups = np.array(groups, object) if isinstance(groups, list) else groups
         names, group_of_row = np.unique(groups, return_inverse=True)
-        classes = rarest_classes(classes, group_of_row)  # Now one for each group.
+        # Now one class for each group. A class may be left without any.
+        used, classes = np.unique(rarest_classes(classes, group_of_row), return_inverse=True)
+        class_names = class_names[used]
 
     # 2. Shuffle. NumPy never changes RandomState, so a seed gives the same splits on every system.
     generator = np.random.RandomState(seed)
-    order = _order_by_hash(names, seed) if by_hash else generator.permutation(len(names))
-    by_class = _sort_into_classes(order, classes)
-    sizes = np.bincount(classes)
-    tie_break = generator.permutation(len(sizes))
+    if by_hash:
+        order, tie_break = _hashes(names, seed).argsort(), _hashes(class_names, seed)
+    else:
+        order, tie_break = (generator.permutation(len(each)) for each in (names, class_names))
+    by_class, sizes = _sort_into_classes(order, classes), np.bincount(classes)
 
     # 3. Take the test groups first, so that changing `valid` leaves them as they are.
     split_of_group = np.full(len(names), _TRAIN)
@@ -151,7 +155,7 @@ def rarest_classes(labels: Integers, groups: Integers) -> Integers:
         labels, groups: Each has a number, counted from 0, for every row.
 
     Returns:
-        The class of each group. The classes that are left are numbered from 0 again.
+        The class of each group.
 
     >>> rarest_classes(labels=np.array([0, 0, 0, 1]), groups=np.array([0, 0, 1, 1])).tolist()
     [0, 1]
@@ -160,7 +164,7 @@ def rarest_classes(labels: Integers, groups: Integers) -> Integers:
     rarest_first = sorted(_sort_into_classes(np.arange(len(labels)), labels), key=len)
     for rows in reversed(rarest_first):  # A rarer class overwrites a commoner one.
         class_of_group[groups[rows]] = labels[rows]
-    return _numbered(class_of_group)
+    return class_of_group
 
 
 def split_texts(
@@ -246,7 +250,7 @@ def join_groups(first: ArrayLike, second: ArrayLike) -> NDArray[Any]:
 
     # In a graph of all the names, each row links its first to its second.
     names, starts = np.unique(first, return_inverse=True)
-    ends = len(names) + _numbered(second)
+    ends = len(names) + np.unique(second, return_inverse=True)[1]
     links = coo_array((np.ones(len(ends)), (starts, ends)), shape=(2 * len(ends),) * 2)
     component = connected_components(links, directed=False)[1]
     return names[np.unique(component, return_index=True)[1][component[starts]]]
@@ -278,11 +282,6 @@ def _check_options(
     check_seed(seed)
 
 
-def _numbered(values: ArrayLike) -> Integers:
-    """0 for the least value, 1 for the next…."""
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _sort_into_classes(indices: Integers, classes: Integers) -> list[Integers]:
     """The indices of class 0, those of class 1…, each in the order in which they were given."""
     in_class_order = indices[np.argsort(classes[indices], kind="stable")]
@@ -307,10 +306,10 @@ def _one_fold(by_class: list[Integers], folds: int, fold: int | None, by_hash: b
     return np.concatenate(chosen)
 
 
-def _order_by_hash(names: NDArray[Any], seed: int) -> Integers:
-    """An order that looks random, in which two names stay in the same order whatever is added."""
+def _hashes(names: NDArray[Any], seed: int) -> NDArray[Any]:
+    """For each name, a number from 0 to 1. It looks random, but no other name has a say in it."""
     hashes = [hashlib.sha256(f"{seed} {name!a}".encode()).hexdigest() for name in names.tolist()]
-    return np.array(sorted(range(len(names)), key=hashes.__getitem__), np.int64)
+    return np.array([int(digits[:13], 16) / 16**13 for digits in hashes])
 
 
 def _share_out(
@@ -318,13 +317,13 @@ def _share_out(
     fraction: float,
     sizes: Integers,
     spare: Integers,
-    tie_break: Integers,
+    tie_break: NDArray[Any],
     by_hash: bool,
 ) -> Integers:
     """How many each class gives to a split: by its size, and no more than it can spare."""
     if by_hash:
         # Each class rounds its own share up or down, so that it does not depend on the others.
-        rounded = (fraction * sizes + (tie_break + 0.5) / len(sizes)).astype(np.int64)
+        rounded = (fraction * sizes + tie_break).astype(np.int64)
         if (shares := np.minimum(rounded, spare)).any():
             return shares
     count = sizes.sum()

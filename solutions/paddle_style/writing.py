@@ -74,7 +74,7 @@ def write_lists(
         if problem.kind != "doubt":
             raise DataError(f"{problem.path}: {problem.message}")
     check_fractions(valid, test)
-    splits, _ = split_samples(scan.samples, SplitPlan(valid, test, seed))
+    splits, _ = split_samples(scan.samples, SplitPlan(valid, test, seed), classes=scan.classes)
 
     # Where the two share a folder, paths are relative, so that both can be moved together.
     is_near = destination.parts[:2] == folder.parts[:2]

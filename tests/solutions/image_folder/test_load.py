@@ -53,13 +53,7 @@ def test_a_seed_fixes_the_split_whatever_the_listing_order(starter, monkeypatch)
         return [path.stem for path in paths(loaders.test)]
 
     first = held_out(0)
-    assert first == [
-        "astronaut_18",
-        "cat_18",
-        "coffee_13",
-        "galaxies_18",
-        "rocket_18",
-    ]  # On every system.
+    assert first == ["cat_18", "coffee_13", "galaxies_18", "rocket_18"]  # On every system.
     assert held_out(1) != first
     scandir = os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: contextlib.nullcontext([*scandir(path)][::-1]))

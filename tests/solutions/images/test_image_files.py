@@ -61,6 +61,16 @@ def test_one_image_more_or_less_moves_at_most_two_and_the_root_none(load_files, 
         before = after
 
 
+@pytest.mark.parametrize("load_files", ["image_folder"], indirect=True)
+def test_a_new_class_moves_no_image_of_another(load_files, tmp_path):
+    root = tmp_path / "root"
+    for number in range(90):
+        write(root / "bcdefg"[number % 6] / f"{number}.png", number)
+    before = split_of_each(load_files(root, **PLAIN))
+    write(root / "a" / "new.png", 100)  # Every other class now has another label.
+    assert before.items() < split_of_each(load_files(root, **PLAIN)).items()
+
+
 def test_a_copy_in_a_given_split_is_left_out_and_listed(tmp_path):
     for name, seed in {"train/a/1": 1, "train/b/2": 2, "val/a/3": 3, "val/b/copy": 2}.items():
         write(tmp_path / f"{name}.png", seed)
