@@ -338,7 +338,7 @@ def choose_columns(
     time: str | int | None = None,
     categorical: Names = (),
     drop: Names = (),
-    is_split: bool = True,
+    will_split: bool = True,
 ) -> Columns:
     """Find the columns that the caller named. All others are features, but for ids and free text.
 
@@ -349,7 +349,7 @@ def choose_columns(
         time: A column that says when.
         categorical: Columns that hold categories, whatever they look like.
         drop: Columns to leave out.
-        is_split: Whether any of the table's rows will be held out.
+        will_split: Whether any of the table's rows will be held out.
 
     Returns:
         A ``Columns``. Its ``left_out`` has the ids and free text, of which a warning tells too.
@@ -394,18 +394,18 @@ def choose_columns(
         if reason == "repeating id":
             _check_within_groups(column, columns)
     _tell_what_is_left_out(columns, data)
-    _check_index_leaks(data, columns, {*names, *not_features}, is_split)
+    _check_index_leaks(data, columns, {*names, *not_features}, will_split)
     return columns
 
 
-def _check_index_leaks(data: Table, columns: Columns, settled: set[str], is_split: bool) -> None:
+def _check_index_leaks(data: Table, columns: Columns, settled: set[str], will_split: bool) -> None:
     """An index is no feature, but its dates and ids can leak across splits as a column's can."""
     for level, name in enumerate(data.frame.index.names):
         if name in settled:
             continue
         labels = data.frame.index.get_level_values(level)
         has_dates = isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
-        if has_dates and is_split and not (columns.time or columns.groups):
+        if has_dates and will_split and not (columns.time or columns.groups):
             raise DataError(
                 f"{data.title}: its index holds dates, and a random split would train on the "
                 "future.\nName the index in time= to test on the latest rows, or in drop= if their "
@@ -480,6 +480,23 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
     check_ids([column], groups, "Pass " + remedy)
 
 
+def check_no_shared_owner(own: Table, other: Table, allowed: Iterable[str]) -> None:
+    """Refuse two splits in which an id such as ``patient_id`` is unique, but both have one patient.
+
+    Only ids of people count, as a plain ``id`` may start again from 1 in each table.
+    """
+    for name in sorted({*own.names} & {*other.names} - {*allowed}):
+        is_person = re.match(f"(?i){_WHO}|subject", name)
+        if is_person and why_no_feature(theirs := Column.of(other, name)) == "id":
+            ours = Column.of(own, name)
+            ours.refuse(
+                (ours.indices_in(theirs.values) >= 0) & ~ours.missing,
+                f"is in {other.title} too, and a model that has met this id scores too well.\n"
+                f'Join the tables and pass groups="{name}", or pass drop=["{name}"] if that does '
+                "not matter.",
+            )
+
+
 def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
     """Refuse an id that repeats, since a random split would part its rows.
 
@@ -509,6 +526,10 @@ def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any =
 # Columns that are not features: they name a row, or whose row it is, and do not describe it.
 
 _WHO = "user|patient|customer|client|participant|person|student|employee|member|account|device"
+_WHAT = (
+    r"policy|loan|order|roll|sample[\W_]?code|serial|invoice|receipt|transaction|ticket|booking"
+    "|case|claim|contract|encounter|emp|cust|acct|card|phone|ref|reference|registration|tracking"
+)
 _ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
@@ -516,12 +537,12 @@ _ID_NAME = re.compile(
 )
 # These may also be features, as a school subject is. They are ids if unique, or many codes.
 _OWNER_NAME = re.compile(
-    r"(?i)subject|case|sample|(p|emp|cust)id|\w\w_id_.*"
-    rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
+    r"(?i)subject|speaker|case|sample|(p|emp|cust)id|\w\w_id_.*"
+    rf"|({_WHO}|{_WHAT})[\W_]?(no\.?|nr|nbr|num|number|#)"
 )
 # So may these, as a seat's row is. They are ids if they are mostly unique, or count upwards.
 _COUNTER_NAME = re.compile(
-    r"(?i)index|idx|row|row[\W_]?num|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|udi"
+    r"(?i)index|idx|row|row[\W_]?num|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|pk|udi"
     r"|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
 )
 _UNNAMED = {"X", "X1", "V1", "...1"}  # What R calls a first column that has no name.

@@ -276,9 +276,9 @@ def infer_task(column: Column) -> Task | None:
         return "regression"
     if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
         return "classification"
-    # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
+    # Numbered classes leave out few numbers. They start at 0 or 1, or are of similar size.
     is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
-    is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
+    is_balanced = counts.max() <= 2 * counts.min() and counts.min() >= 5
     may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
     return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
 
@@ -345,7 +345,7 @@ class Targets:
 
 @dataclass(repr=False)
 class Preparation(BasePreparation):
-    """What ``tabular.load`` fitted. Call it to prepare new rows.
+    """What ``tabular.load`` fitted, and only it makes one. Call it to prepare new rows.
 
     >>> from solutions.tabular import load, table
     >>> preparation = load("penguins", standardize=True).preparation
@@ -456,9 +456,12 @@ class Preparation(BasePreparation):
             width = len(data.names)
             if len(self._columns) >= width and {*self._columns[width:]} <= {*self._targets.names}:
                 data = replace(data, frame=data.frame.set_axis(self._columns[:width], axis=1))
-        columns = [
-            self._column(data, it.name, isinstance(it, NumberFeature)) for it in self._features
-        ]
+        columns = []
+        for feature in self._features:
+            column = self._column(data, feature.name, isinstance(feature, NumberFeature))
+            if isinstance(feature, CategoryFeature) and self._layout and not data.layout:
+                column = _with_na_restored(column, feature.categories)
+            columns.append(column)
         return encode_rows(self._features, columns, np.arange(len(data.frame)))
 
     def targets_of(self, data: Table) -> Tensor:
@@ -580,3 +583,10 @@ class Preparation(BasePreparation):
 
     def __repr__(self) -> str:
         return f"<Preparation: {self}>"
+
+
+def _with_na_restored(column: Column, categories: list[str]) -> Column:
+    """``pd.read_csv`` makes each "NA" missing, though in the training file it was North America."""
+    if "NA" in categories and "" not in categories and "NA" not in column.values:
+        return replace(column, cells=column.cells.astype(object).where(column.cells.notna(), "NA"))
+    return column

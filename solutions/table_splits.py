@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns, sure_duplicates
+from solutions.columns import Column, Columns, check_no_shared_owner, sure_duplicates
 from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
@@ -184,6 +184,7 @@ def open_own_splits(
             is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
                 _check_no_shared_group(columns.groups.name, own, other)
+            check_no_shared_owner(own, other, allowed={*other.names} - {*columns.left_out})
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
         tables[split] = own

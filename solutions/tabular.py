@@ -142,7 +142,7 @@ def load(
         time=time,
         categorical=categorical,
         drop=drop,
-        is_split=bool(plan.valid or plan.test or plan.folds),
+        will_split=bool(plan.valid or plan.test or plan.folds),
     )
     # The classes are listed from all rows: the split needs them, and their names leak nothing.
     target_encoder = Targets.fit(columns, task)
@@ -155,6 +155,7 @@ def load(
     rows = {"train": train_rows, "valid": valid_rows, "test": test_rows}
 
     # 3. Fit on the training rows alone, so that nothing of the other splits leaks into training.
+    # An encoder turns one column into numbers.
     encoders = [
         fit_feature(
             column,
@@ -237,14 +238,14 @@ def _one_class_each(labels: Integers) -> Integers:
     if labels.ndim == 1:
         return labels
     row_of_cell, column_of_cell = np.indices(labels.shape)
-    classes = labels + column_of_cell * (labels.max() + 1)  # Other numbers in each column.
+    classes = labels + column_of_cell * (labels.max() + 1)  # No two columns share a number.
     return rarest_classes(classes.ravel(), row_of_cell.ravel())
 
 
 class TableDataset(TensorDataset, BatchDataset[Any]):
     """``dataset[i]`` is row ``i`` of each of its ``tensors``: the features and the target.
 
-    That is all ``TensorDataset``'s work. ``BatchDataset`` only lets the fast path step in.
+    That is all ``TensorDataset``'s work. ``BatchDataset`` only lets the fast path be used.
     """
 
 

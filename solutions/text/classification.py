@@ -24,7 +24,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import Column, check_ids, find_names, mostly_unique
+from solutions.columns import Column, check_ids, check_no_shared_owner, find_names, mostly_unique
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
@@ -90,8 +90,8 @@ def load_classification(
         groups: A column that says whose text this is, such as ``"patient_id"``. No group is then in
             two splits, and the fractions count groups. A validation or test text that an earlier
             split has too is left out, with a warning.
-        drop: Columns such as ``"user_id"`` whose values may be in several splits. Without this or
-            ``groups``, such a column is an error.
+        drop: Id columns, such as ``"user_id"``, to ignore when splitting. An id that repeats is an
+            error, unless it is named here or in ``groups``.
         max_length: The most ids for a text, special ones included. The end of a longer one is cut.
         min_freq: A token gets an id if the training split has it this many times.
         max_size: The most tokens in the vocabulary, not counting the four special ones.
@@ -140,12 +140,15 @@ def load_classification(
     tokens_of = language.tokenize_all(all_texts)  # A dict, by text.
 
     # 2. Split. Each class keeps its share. Equal texts stay together, or else each group does.
+    # These numbers are no token ids: texts get the same one if they are equal, ignoring case.
     text_numbers = group_numbers = number_texts(all_texts)
     if groups is not None:
         group_numbers = _number_groups([table, *own_tables.values()], groups)
     allowed = [str(text), fitted_target.name, *find_names(table, drop, "to drop")]
     together = group_numbers[: len(samples)]
     _refuse_repeating_ids(table, allowed, together, labels)
+    for each in own_tables.values() if groups is None else ():
+        check_no_shared_owner(each, table, allowed)
     splits = split_texts(samples, own, plan, together, [text_numbers, group_numbers], labels)
 
     # 3. Fit the vocabulary, on the training split only.
@@ -165,8 +168,8 @@ def load_classification(
         for split in splits
     ]
 
-    # 5. Make the loaders. Unlike sentence pairs, these texts are not bucketed: length often goes
-    # with the class (spam is long), and each batch would then hold mostly one class.
+    # 5. Make the loaders. We do not batch texts by length: length often depends on the class
+    # (spam is long), so each batch would hold mostly one class.
     padding = partial(collate, pad_id=language.pad_id, side=language.padding_side)
     preparation = ClassificationPreparation(
         language, fitted_target.classes or [], text, table.layout

@@ -41,8 +41,8 @@ from solutions.text.vocab import (
 
 IdPair = tuple[list[int], list[int]]
 
-# More sources than this with one target are not paraphrases: the target is a stock reply, such as
-# "Yes.", which is like a class. In Tatoeba's English–Chinese file, no target has more than 8.
+# A target with more sources than this is a common reply, such as "Yes.". It is like a class, so its
+# pairs need not stay together. In Tatoeba's English–Chinese file, no target has more than 8.
 _MOST_PARAPHRASES = 20
 
 
@@ -79,7 +79,7 @@ def load(
             that has two columns, or columns named ``source`` and ``target``.
         batch_size: Pairs in a batch.
         valid: The fraction for validation. Pairs that share a source stay together, and count as
-            one. So do those that share a target, unless it is a stock reply with over 20 sources.
+            one. So do those that share a target, unless it is a common reply with over 20 sources.
             Or pairs of your own, in any form that ``path`` takes.
         test: Likewise, for testing.
         seed: Fixes the splits, whatever the order of the lines, and the order of each epoch.
@@ -93,8 +93,8 @@ def load(
         target_tokenizer: The same. By default ``"chinese"``, but ``"english"`` for text that is
             neither Chinese nor plain ASCII, such as French.
         batch_first: Give ids as ``[B, T]``.
-        max_length: The most ids for a sentence, special ones included. The end of a longer one is
-            cut, on either side.
+        max_length: The most ids for a source or a target, special ones included. A longer one
+            loses its end.
         min_freq: A token gets an id if the training split has it this many times.
         max_size: The most tokens in each vocabulary, not counting the four special ones.
         lower: Turn each token into lower case.
@@ -103,8 +103,8 @@ def load(
     Returns:
         ``.train``, ``.valid`` and ``.test``, which give :class:`PairBatch`: int64 ids ``[T, B]``
         for each side, where T is its longest sentence and B the batch size. Also ``.preparation``,
-        ``.source_vocab`` and ``.target_vocab``. Validation and test batches follow their
-        ``loader.dataset.pairs``; with ``distributed=True``, ``pairs[rank::world_size]``.
+        ``.source_vocab`` and ``.target_vocab``. Validation and test keep the order of
+        ``loader.dataset.pairs``, or with ``distributed=True`` of ``pairs[rank::world_size]``.
 
     >>> from solutions import data
     >>> loaders = load(data.locate("tatoeba-starter"), batch_size=8)
@@ -132,6 +132,7 @@ def load(
 
     # 2. Split. Pairs with the same source stay together, so that no test sentence was trained on.
     # So do those with the same target: to learn "I am home." is to learn "I'm home." too.
+    # These numbers are no token ids: sentences get the same one if they are equal, ignoring case.
     source_numbers = number_texts(sources)
     target_numbers = _number_targets(targets, source_numbers)
     groups = join_groups(source_numbers[: len(pairs)], target_numbers[: len(pairs)])
@@ -202,8 +203,9 @@ def _choose_language(
 
 
 def _number_targets(targets: Sequence[str], source_numbers: Integers) -> Integers:
-    """A number for each target, above those of the sources. A stock reply takes its source's."""
-    numbers = len(targets) + number_texts(targets)
+    """Equal targets get one number. A common reply gets its source's, so it joins no pairs."""
+    numbers = len(targets) + number_texts(targets)  # No source has so high a number.
+    # How many different sources each target has.
     source_counts = np.bincount(np.unique([source_numbers, numbers], axis=1)[1])
     return np.where(source_counts[numbers] > _MOST_PARAPHRASES, source_numbers, numbers)
 
@@ -275,7 +277,7 @@ def collate(
 class PairBatch(NamedTuple):
     """A batch of pairs. Each sentence runs from ``<SOS>`` to ``<EOS>``, and is padded at the end.
 
-    Lengths count those two. They stay on the CPU wherever the ids go, because
+    Lengths count both marks. They stay on the CPU wherever the ids go, because
     ``pack_padded_sequence``, which packs a batch for an RNN, needs them there.
 
     Args:
@@ -408,7 +410,7 @@ class Preparation(BasePreparation):
     """
 
     kind: ClassVar[str] = "text"
-    version: ClassVar[int] = 2  # Version 1 lacks these two, max_length, nfc and Hugging Face.
+    version: ClassVar[int] = 2  # Version 1 lacks the next two, max_length, nfc and Hugging Face.
     batch_first: bool = False
     reading: Mapping[str, Any] = {}
 

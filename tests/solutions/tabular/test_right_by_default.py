@@ -140,6 +140,11 @@ def test_marks_for_missing_values_hold_for_dataframes(train, tmp_path):
     assert loaders.train.dataset.tensors[0].tolist() == [[20], [30], [40]]
 
 
+def test_the_region_na_is_known_after_pandas_has_made_it_missing(train, tmp_path):
+    preparation = train("region,y\nNA,0\nEU,1\nAS,0\n")
+    assert preparation(pd.read_csv(tmp_path / "train.csv")).argmax(dim=1).tolist() == [2, 1, 0]
+
+
 def test_the_mark_zero_is_not_false(train, tmp_path):
     preparation = train("size,ok,y\n0,false,1\n4,true,2\n6,true,1\n", na_values=0)
     assert preparation(tmp_path / "train.csv")[0].tolist() == [5, 0]
@@ -215,6 +220,25 @@ def test_categories_that_look_like_ids_or_units(name, values):
 
 
 @pytest.mark.filterwarnings("ignore:.*left out")
+@pytest.mark.parametrize("name", ["serial_number", "InvoiceNo", "encounter_nbr", "emp_no", "pk"])
+def test_the_number_of_a_document_is_an_id(name):
+    frame = pd.DataFrame({name: range(500, 540), "x": [0.5, 1.5] * 20, "y": [0, 1] * 20})
+    with pytest.warns(UserWarning, match="left out"):
+        assert tabular.load(frame, "y", **WHOLE).left_out == {name: "id"}
+
+
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_patient_in_two_own_tables_needs_a_decision():
+    first = pd.DataFrame({"id": range(40), "patient_id": range(40), "x": np.arange(40) / 7})
+    first["y"] = first["id"] % 2
+    later = first[:10].assign(x=first["x"] + 0.01)
+    with pytest.raises(DataError, match=r'row 0, column "patient_id".*\n.*groups="patient_id"'):
+        tabular.load(first, "y", test=later)
+    assert len(tabular.load(first, "y", test=later, drop="patient_id").rows.test) == 10
+    others = later.assign(patient_id=range(40, 50))  # A plain id may start again.
+    assert len(tabular.load(first, "y", test=others).rows.test) == 10
+
+
 def test_a_counter_that_r_named_is_left_out_but_a_day_is_not():
     frame = tabular.table("iris").reset_index(names="X")
     assert tabular.load(frame, "target").left_out == {"X": "id"}
@@ -394,6 +418,12 @@ def test_a_mark_for_a_missing_value_is_no_class_in_a_dataframe(mark):
         tabular.load(frame, "y", **WHOLE)
     assert mark in tabular.load(frame, "y", categorical="y", **WHOLE).classes
     assert "NA" in tabular.load(frame.assign(y=["EU", "NA", "AS"]), "y", **WHOLE).classes
+
+
+def test_letter_codes_of_similar_frequency_are_not_taken_for_regression():
+    codes = np.random.default_rng(0).integers(65, 91, 2000)
+    with pytest.raises(DataError, match="classes or quantities"):
+        tabular.load((np.arange(2000.0)[:, None] / 7, codes))
 
 
 def test_a_target_that_is_named_like_codes_is_not_taken_for_regression():
