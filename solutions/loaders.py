@@ -27,6 +27,7 @@ from solutions import workers
 from solutions.errors import check_count, check_seed, check_switch
 from solutions.samplers import (
     OrderedSampler,
+    SamplerForTrainers,
     SeededIndex,
     ShuffledSampler,
     check_ranks_agree,
@@ -192,9 +193,14 @@ def make_loader(
         # Without this, each epoch would change the random numbers of the rest of your program.
         "generator": torch.Generator().manual_seed(options.seed),
     }
+    loader: Any
     if fast is None:
-        return DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
-    return options.import_fast("loader").fast_loader(dataset, fast, **settings)
+        loader = DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
+    else:
+        loader = options.import_fast("loader").fast_loader(dataset, fast, **settings)
+    if isinstance(sampler, ShuffledSampler):
+        loader.batch_sampler.sampler = SamplerForTrainers(sampler)
+    return loader
 
 
 class BatchDataset(Dataset[SampleT]):
@@ -273,6 +279,20 @@ class DeviceLoader(DataLoader[Any]):
         super().__init__(*args, **options)
         self.device = torch.device(device)
         self._workers_are_busy = False
+        self._may_keep_workers = False
+
+    @property
+    def persistent_workers(self) -> bool:
+        """False except while we start a pass, though this loader does keep its workers.
+
+        Persistent workers serve one iterator: a second one would restart the first. We guard
+        against that, but a stock DataLoader to which Accelerate copies this setting does not.
+        """
+        return self._may_keep_workers and vars(self)["persistent_workers"]
+
+    @persistent_workers.setter
+    def persistent_workers(self, keep: bool) -> None:
+        vars(self)["persistent_workers"] = keep
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         return _Epoch(self._batches(), len(self))
@@ -280,12 +300,11 @@ class DeviceLoader(DataLoader[Any]):
     def epoch(self) -> Iterator[Any]:
         """The batches of the next epoch."""
         if self._workers_are_busy:
-            # Persistent workers serve one iterator: a second one would restart the first.
-            yield from self._on_device(iter(self._with_new_workers()))
+            yield from self._on_device(super().__iter__())  # This one gets workers of its own.
             return
-        self._workers_are_busy = self.persistent_workers
+        self._workers_are_busy = True
         try:
-            yield from self._on_device(super().__iter__())
+            yield from self._on_device(self._with_kept_workers())
         finally:
             self._workers_are_busy = False
 
@@ -293,12 +312,12 @@ class DeviceLoader(DataLoader[Any]):
         # Nothing happens before the first `next`: Lightning calls `set_epoch` after `iter`.
         yield from self.epoch()
 
-    def _with_new_workers(self) -> DataLoader[Any]:
-        kept = (
-            "batch_sampler collate_fn generator multiprocessing_context num_workers pin_memory "
-            "prefetch_factor timeout worker_init_fn"
-        )
-        return DataLoader(self.dataset, **{name: getattr(self, name) for name in kept.split()})
+    def _with_kept_workers(self) -> Iterator[Any]:
+        self._may_keep_workers = True
+        try:
+            return super().__iter__()
+        finally:
+            self._may_keep_workers = False
 
     def _on_device(self, batches: Iterator[Any]) -> Iterator[Any]:
         if self.device.type == "cpu":

@@ -63,6 +63,8 @@ class ShuffledSampler(Sampler[int]):
         self.seed = int(seed)
         self.shard = shard
         self.epoch = 0
+        self._was_set = False
+        self._suggested: int | None = None
 
     def __len__(self) -> int:
         return math.ceil(self.count / self.shard.count)
@@ -74,12 +76,21 @@ class ShuffledSampler(Sampler[int]):
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass that of ``epoch``, counted from 0: to resume, or to keep in step."""
         check_count("epoch", epoch, least=0)
-        self.epoch = int(epoch)
+        self.epoch, self._was_set, self._suggested = int(epoch), True, None
+
+    def suggest_epoch(self, epoch: int) -> None:
+        """A trainer's ``set_epoch``, which is ignored where it is only the trainer's own count."""
+        check_count("epoch", epoch, least=0)
+        # Accelerate calls once for each pass, and its count is never ahead of ours. So a second
+        # call, or a later epoch, comes from its user.
+        if epoch == self._suggested or (epoch > self.epoch and not self._was_set):
+            self.epoch = int(epoch)
+        self._suggested = epoch
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
         generator = np.random.default_rng([self.seed, self.epoch])
-        self.epoch += 1
+        self.epoch, self._suggested = self.epoch + 1, None
         order = self.evened(self.draw_order(generator))
         seeds = generator.integers(2**32, size=len(order), dtype=np.int64)
         return self.shard.part_of(order), self.shard.part_of(seeds)
@@ -113,6 +124,32 @@ class BalancedSampler(ShuffledSampler):
 
     def draw_order(self, generator: np.random.Generator) -> NDArray[np.int64]:
         return generator.choice(self.count, self.count, p=self.weights / self.weights.sum())
+
+
+class SamplerForTrainers(ShuffledSampler):
+    """Stands for ``sampler`` inside a batch sampler, which is where Accelerate looks for it.
+
+    Accelerate calls ``set_epoch`` before each pass, with the number of passes that it has finished.
+    On ``sampler`` itself, that would undo your own call, and repeat an epoch that you left early.
+
+    >>> sampler = ShuffledSampler(4, seed=0)
+    >>> sampler.set_epoch(7)
+    >>> SamplerForTrainers(sampler).set_epoch(0)
+    >>> sampler.epoch
+    7
+    """
+
+    def __init__(self, sampler: ShuffledSampler) -> None:
+        self.sampler = sampler
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.sampler.suggest_epoch(epoch)
+
+    def next_epoch(self) -> tuple[Tensor, Tensor]:
+        return self.sampler.next_epoch()
 
 
 class OrderedSampler(SequentialSampler):

@@ -15,7 +15,7 @@ import torch
 from torch.utils.data import BatchSampler
 
 from solutions.loaders import BatchDataset, DeviceLoader, FastPath
-from solutions.samplers import OrderedSampler, SeededIndex, ShuffledSampler
+from solutions.samplers import OrderedSampler, SamplerForTrainers, SeededIndex, ShuffledSampler
 
 
 def fast_loader(dataset: BatchDataset[Any], fast: FastPath, **options: Any) -> DeviceLoader:
@@ -34,6 +34,8 @@ class FastLoader(DeviceLoader):
         if fast is None or is_changed or type(batching) is not BatchSampler:
             return super().epoch()
         sampler = batching.sampler
+        if isinstance(sampler, SamplerForTrainers):
+            sampler = sampler.sampler
         if not isinstance(sampler, ShuffledSampler | OrderedSampler):
             return super().epoch()
         indices, seeds = sampler.next_epoch()
@@ -42,7 +44,7 @@ class FastLoader(DeviceLoader):
         if batches is not None:
             return batches
         if isinstance(sampler, ShuffledSampler):
-            sampler.set_epoch(sampler.epoch - 1)  # The plain path will draw this epoch again.
+            sampler.epoch -= 1  # The plain path will draw this epoch again.
         return super().epoch()
 
 

@@ -1,6 +1,7 @@
 """Every kind's loader is an ordinary DataLoader, in your own loop and in the usual trainers."""
 
 import itertools
+import os
 import pickle
 from functools import partial
 
@@ -39,6 +40,15 @@ def load(request, loads):
     return loads[request.param]
 
 
+@pytest.fixture
+def accelerator(peer):
+    return peer("accelerate").Accelerator(cpu=True)
+
+
+def epochs_of(loader, count):
+    return [list(loader) for _ in range(count)]
+
+
 def assert_same(actual, expected):
     torch.testing.assert_close(list(actual), list(expected), rtol=0, atol=0)
 
@@ -65,17 +75,17 @@ def test_a_collate_fn_of_your_own_gets_a_list_of_samples(load):
 
 
 def test_accelerate_gives_the_same_batches_and_still_reads_no_single_sample(
-    load, peer, monkeypatch
+    load, accelerator, monkeypatch
 ):
     ours = load().train
-    prepared = peer("accelerate").Accelerator(cpu=True).prepare(load().train)
+    prepared = accelerator.prepare(load().train)
     monkeypatch.setattr(type(ours.dataset), "__getitem__", None)
     for _ in range(2):
         assert_same(prepared, ours)
 
 
-def test_accelerate_keeps_the_cache_of_decoded_images(loads, peer, monkeypatch):
-    prepared = peer("accelerate").Accelerator(cpu=True).prepare(loads["image_folder"]().valid)
+def test_accelerate_keeps_the_cache_of_decoded_images(loads, accelerator, monkeypatch):
+    prepared = accelerator.prepare(loads["image_folder"]().valid)
     first = list(prepared)
     monkeypatch.setattr(Image, "open", None)
     assert_same(prepared, first)
@@ -107,6 +117,21 @@ def test_two_iterators_with_workers_are_independent():
     assert_same(loader, reference)
 
 
+def test_a_peek_does_not_disturb_an_epoch_under_accelerate(accelerator):
+    prepared = accelerator.prepare(tabular.load("iris", batch_size=20, num_workers=1).train)
+    batches = iter(prepared)
+    first = next(batches)
+    next(iter(prepared))
+    assert_same([first, *batches], tabular.load("iris", batch_size=20).train)
+
+
+def test_workers_are_kept_between_epochs():
+    loader = tabular.load("iris", num_workers=1).train
+    loader.collate_fn = lambda samples: os.getpid()
+    [worker] = {*loader, next(iter(loader)), *loader}
+    assert worker != os.getpid()
+
+
 def test_two_iterators_without_workers_are_too(load):
     loader, reference = load().train, load().train
     for epoch in zip(*zip(loader, loader, strict=True), strict=True):
@@ -119,6 +144,47 @@ def test_set_epoch_counts_until_the_first_batch(load):
     batches = iter(late)
     late.sampler.set_epoch(2)
     assert_same(batches, early)
+
+
+@pytest.mark.parametrize("is_before_prepare", [True, False])
+@pytest.mark.parametrize("kind", ["tabular", "image_folder"])
+def test_set_epoch_resumes_under_accelerate(loads, kind, is_before_prepare, accelerator):
+    loader, expected = loads[kind]().train, epochs_of(loads[kind]().train, 4)
+    if is_before_prepare:
+        loader.sampler.set_epoch(2)
+    prepared = accelerator.prepare(loader)
+    if not is_before_prepare:
+        loader.sampler.set_epoch(2)
+    assert_same(epochs_of(prepared, 2), expected[2:])
+    loader.sampler.set_epoch(0)
+    assert_same(prepared, expected[0])
+
+
+def test_a_pass_left_early_is_not_repeated_under_accelerate(loads, accelerator):
+    loader = loads["tabular"]().train
+    prepared = accelerator.prepare(loads["tabular"]().train)
+    for steps in (3, 3, None, None):
+        assert_same(itertools.islice(prepared, steps), itertools.islice(loader, steps))
+
+
+def test_accelerate_resumes_in_the_middle_of_an_epoch(loads, accelerator, tmp_path):
+    loader, expected = loads["tabular"]().train, epochs_of(loads["tabular"]().train, 4)
+    prepared = accelerator.prepare(loader)
+    accelerator.load_state(accelerator.save_state(tmp_path))
+    loader.sampler.set_epoch(2)
+    assert_same(accelerator.skip_first_batches(prepared, 5), expected[2][5:])
+    assert_same(prepared, expected[3])
+
+
+def test_accelerate_s_own_set_epoch_works_too_and_the_latest_call_counts(loads, accelerator):
+    loader, expected = loads["tabular"]().train, epochs_of(loads["tabular"]().train, 4)
+    prepared = accelerator.prepare(loader)
+    prepared.set_epoch(2)
+    assert_same(epochs_of(prepared, 2), expected[2:])
+    for earlier, later in itertools.permutations([prepared, loader.sampler]):
+        earlier.set_epoch(3)
+        later.set_epoch(1)
+        assert_same(epochs_of(prepared, 2), expected[1:3])
 
 
 @pytest.mark.filterwarnings("ignore")
