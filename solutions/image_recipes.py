@@ -10,10 +10,12 @@ or a function. No library says what its steps take or give, so they are tried on
 
 import inspect
 import random
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from torch import Tensor
 from torchvision.transforms import v2
 
 from solutions.batch_transforms.base import BatchTransform
+from solutions.errors import DataError
 from solutions.image_dataset import (
     ChannelStatistics,
     Defaults,
@@ -97,7 +100,9 @@ def adapt_transforms(
             steps = defaults.steps(size, augment=False) + steps
         elif (reached := _one_size(_shapes_after(steps, shapes))) != size:
             resize = defaults.steps(size, augment=False, crop=crop and reached is None)
-            steps = steps + (resize or [Step(ResizeToSize(size, crop=False))])
+            if not resize or (shared.has_own_scale and resize[0].input_type == "array"):
+                resize = [Step(ResizeToSize(size, crop=False))]  # This one keeps any scale.
+            steps = steps + resize
         return Pipeline(steps, size, mean, std, defaults.rounds_like, crop)
 
     training = with_resize(steps, training_size, shared.size or augment_sets_size)
@@ -117,8 +122,12 @@ class UserStep(Step):
     """A step of any library. With ``statistics``, it came after a Normalize, and expects that."""
 
     statistics: ChannelStatistics | None = None
+    needs_rgb: bool = False  # It fails on grey, so a grey image passes through it as RGB.
 
     def __call__(self, image: Any, seed: int | Tensor | None = None) -> Any:
+        if self.needs_rgb:
+            rgb = convert(image, "tensor").repeat(3, 1, 1)
+            return convert(self._call(rgb, seed), "float").mean(0, keepdim=True)
         if self.statistics is None:
             return self._call(image, seed)
         mean, std = self.statistics
@@ -127,6 +136,7 @@ class UserStep(Step):
         return image * per_channel(std, image) + per_channel(mean, image)
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:
+        _refuse_huge(self.function, image)
         if hasattr(self.function, "set_random_seed"):  # albumentations has generators of its own.
             self.function.set_random_seed(random.getrandbits(32))
         if _comes_from(self.function, "albumentations"):
@@ -143,7 +153,7 @@ class _Recipe:
     size: Any = None  # If it brings every image to one size.
     channels: int | None = None
     is_complete: bool = False  # It has a ToTensor or a Normalize, so it was written to stand alone.
-    has_own_scale: bool = False  # A step leaves 0…1, in a way that we cannot take out of it.
+    has_own_scale: bool = False  # A step scales the values, in a way that we cannot take out.
 
     def has(self, word: str) -> bool:
         return any(word in _name(step.function) for step in self.steps)
@@ -156,13 +166,13 @@ def _choose_statistics(
     given = check_normalize(normalize)
     if augmenting.has_own_scale:
         raise ValueError(
-            "augment= moves the values far out of 0 to 1, inside a step that evaluation cannot "
-            "share. Pass the Compose itself instead of a function that calls it, or take that "
-            "scaling out and use normalize=."
+            "augment= scales the values inside a step that evaluation cannot share. Pass the "
+            "Compose itself instead of a function that calls it. Or keep that scaling in "
+            "transform= only, which training gets too."
         )
     if shared.has_own_scale and not shared.statistics and (given or augmenting.statistics):
         raise ValueError(
-            "transform= moves the values far out of 0 to 1, so normalizing would scale them twice. "
+            "transform= scales the values itself, so normalizing would scale them twice. "
             "Take that scaling out of it, or pass normalize=False and no Normalize in augment=."
         )
     named = {
@@ -200,6 +210,8 @@ def _join(
         )
     done = done.difference(_SIZING) if is_pair else set()
     later = [step for step in shared.steps if _kind(step.function) not in done]
+    if is_pair and augmenting.size == size:  # Then training needs no letterbox either.
+        later = [step for step in later if not re.search("Pad|MaxSize", _name(step.function))]
     unsized = augmenting.steps + [step for step in later if _name(step.function) not in _SIZING]
     resizes_again = (augmenting.size or is_pair) and (shared.has("Resize") or shared.has("MaxSize"))
     if resizes_again and _one_size(_shapes_after(unsized, shapes)) == size:
@@ -250,10 +262,13 @@ _CONVERSIONS: dict[str, tuple[ImageType, ImageType]] = {
     "ToDtype": ("uint8", "float"),
     "ConvertImageDtype": ("uint8", "float"),
     "ToTensorV2": ("array", "float"),
+    "ToFloat": ("array", "float array"),
+    "FromFloat": ("float array", "array"),
 }
 _TRIALS = 32  # A random step may fail on a type only now and then.
 _FLAT = 0.03  # An image whose values span less than this has lost its content.
 _MEANT_FOR_255 = 30  # No step for the scale from 0 to 1 gives a value this high.
+_MOST_PIXELS = 50_000_000  # That a Resize may enlarge an image to: 600 MB as float32.
 
 
 def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Shape]) -> _Recipe:
@@ -276,6 +291,7 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
         if argument == "transform":
             _refuse_random(step, trials, shapes[-1])
         result.has_own_scale |= _leaves_zero_to_one(trials)
+        result.has_own_scale |= _name(function) == "Normalize" and not is_scaled  # As "min_max".
         if _is_resize_before_crop(function, functions[index + 1 :]):
             result.steps.append(Step(trim_thin, "pil" if step.input_type == "pil" else "tensor"))
         result.steps.append(step)
@@ -312,10 +328,10 @@ def _conversion(function: Transform) -> tuple[ImageType, ImageType] | None:
     if _name(function) == "Transpose" and tuple(getattr(function, "order", ())) == (2, 0, 1):
         return "array", "array"  # Paddle's. That of albumentations swaps rows and columns.
     conversion = _CONVERSIONS.get(_name(function))
-    dtype = getattr(function, "dtype", torch.float32)
-    if conversion and dtype == torch.uint8:
+    dtype = str(getattr(function, "dtype", "float32")).removeprefix("torch.")
+    if conversion and dtype == "uint8":
         return conversion[0], "uint8"
-    return conversion if dtype == torch.float32 else None
+    return conversion if dtype == "float32" else None
 
 
 def _statistics_of(function: Any) -> ChannelStatistics | None:
@@ -339,12 +355,26 @@ def _types_to_try(
     if isinstance(function, BatchTransform):
         return ["float" if is_scaled or defaults.same_size else "tensor"]
     if _comes_from(function, "albumentations", "paddle", "solutions.paddle_style"):
-        return ["float array"] if is_scaled else ["array", "float array"]
+        return ["float array" if is_scaled or likely == "float array" else "array"]
+    if likely != "pil" and _has_setting_for_255(function):
+        likely = "uint8"
     types: list[ImageType] = [likely, "float", "uint8", "pil", "array"]
     types = ["float", "float array"] if is_scaled else list(dict.fromkeys(types))
     if _comes_from(function, "torchvision"):  # v2 hands an array back untouched, without a word.
         return [image_type for image_type in types if not image_type.endswith("array")]
     return types
+
+
+def _has_setting_for_255(function: Any) -> bool:
+    """As torchvision's ``fill=255``. No trial shows that, if the step acts only on some images."""
+    if not _comes_from(function, "torchvision"):
+        return False
+    settings = [getattr(function, name, None) for name in ("fill", "value", "threshold")]
+    if isinstance(settings[0], dict):  # A fill for each type of input.
+        settings = [fill for kind, fill in settings[0].items() if _name(kind) != "Mask"]
+    numbers: list[Any] = [each for each in settings if isinstance(each, Real | list | tuple)]
+    inner = getattr(function, "transforms", ())  # Of RandomApply, for example.
+    return any(np.max(each) > 1 for each in numbers) or any(map(_has_setting_for_255, inner))
 
 
 def _choose_type(
@@ -355,17 +385,23 @@ def _choose_type(
     shapes: list[Shape],
 ) -> tuple[UserStep, list[Tensor]]:
     """The first type that ``function`` works on, unless a later one makes more sense."""
-    working, errors = [], []
-    count = _TRIALS if len(types) > 1 or argument == "transform" else 4
-    for image_type in types:
-        step = UserStep(function, image_type, statistics)
+    working: list[tuple[UserStep, list[Tensor]]] = []
+    errors = []
+    as_rgb = (False, True) if shapes[0][0] == 1 and not statistics else (False,)
+    steps = [UserStep(function, each, statistics, rgb) for each in types for rgb in as_rgb]
+    count = _TRIALS if len(steps) > 1 or argument == "transform" else 4
+    for step in steps:
+        if step.needs_rgb and any(each.input_type == step.input_type for each, _ in working):
+            continue
         for shape in dict.fromkeys(shapes):
             try:
                 trials = _try(step, shape, count)
             except Exception as error:
                 errors.append(error)
                 continue
-            if _makes_sense(step, trials, shape):
+            if step.needs_rgb and _leaves_zero_to_one(trials):
+                break  # It normalizes each channel, and grey again would be on none of the scales.
+            if len(types) == 1 or _makes_sense(step, trials, shape):
                 return step, trials
             working.append((step, trials))
             break
@@ -384,13 +420,22 @@ def _makes_sense(step: UserStep, trials: list[Tensor], shape: Shape) -> bool:
         return True
     if all((trial.amax((1, 2)) - trial.amin((1, 2))).max() < _FLAT for trial in trials):
         return False  # Flat, as after x / 255 on values from 0 to 1.
+    small, on_small = (shape[0], 21, 33), []
+    with suppress(Exception):  # A function may pad only the images that are small, or not square.
+        on_small = _try(step, small, 4)
+    is_below = trials[0].max().item() < _MEANT_FOR_255
     if step.input_type == "array":
-        is_untouched = all(map(partial(torch.equal, convert(_made_up(shape), "float")), trials))
-        return not is_untouched and trials[0].max().item() < _MEANT_FOR_255
+        return is_below and not (_is_untouched(shape, trials) and _is_untouched(small, on_small))
     # Some values are on another scale than the rest, as after 255 - x, or with fill=255.
+    if is_below and any(trial.max() > _MEANT_FOR_255 for trial in on_small):
+        return False
     return not any(
         trial.max() > _MEANT_FOR_255 and not 1 < trial.median() < 100 for trial in trials
     )
+
+
+def _is_untouched(shape: Shape, trials: list[Tensor]) -> bool:
+    return all(map(partial(torch.equal, convert(_made_up(shape), "float")), trials))
 
 
 def _leaves_zero_to_one(trials: list[Tensor]) -> bool:
@@ -411,10 +456,27 @@ def _refuse_random(step: Step, trials: list[Tensor], shape: Shape) -> None:
 
 
 def _is_resize_before_crop(function: Any, later: list[Transform]) -> bool:
-    is_shorter_side = _name(function) == "Resize" and np.size(getattr(function, "size", ())) == 1
     next_step = next((_name(each) for each in later if not _conversion(each)), "Normalize")
-    has_limit = getattr(function, "max_size", None)
-    return is_shorter_side and not has_limit and next_step in ("CenterCrop", "Normalize")
+    return bool(_shorter_side(function)) and next_step in ("CenterCrop", "Normalize")
+
+
+def _shorter_side(function: Any) -> int:
+    """What a resize makes of the shorter side, if it sets no limit to the longer one. Else 0."""
+    size, max_size = getattr(function, "size", ()), getattr(function, "max_size", None)
+    if _name(function) == "Resize" and np.size(size) == 1 and size and not max_size:
+        return int(np.max(size))
+    return int(np.max(max_size or 0)) if _name(function) == "SmallestMaxSize" else 0
+
+
+def _refuse_huge(function: Any, image: Any) -> None:
+    if side := _shorter_side(function):
+        sides = image.shape[:2] if isinstance(image, np.ndarray) else v2.functional.get_size(image)
+        longer = side * max(sides) // min(sides)
+        if side > min(sides) and side * longer > _MOST_PIXELS:
+            raise DataError(
+                f"{_name(function)}({side}) would enlarge a very thin image to {side} × {longer:,} "
+                "pixels.\nRemove that image, or resize to a fixed (height, width)."
+            )
 
 
 def _name(function: Any) -> str:

@@ -10,7 +10,7 @@ from torchvision import transforms as v1
 from torchvision.models import ResNet18_Weights
 from torchvision.transforms import v2
 
-from solutions import batch_transforms, image_folder, images, load_preparation, vision
+from solutions import DataError, batch_transforms, image_folder, images, load_preparation, vision
 from solutions.paddle_style import transforms as arrays
 
 MEAN, STD = (0.5, 0.4, 0.3), (0.2, 0.25, 0.5)
@@ -133,6 +133,56 @@ def test_a_step_for_uint8_gets_uint8(load, step):
     assert 0 <= batch.min() < batch.max() <= 1
 
 
+def pad_to_square(image):
+    height, width = v2.functional.get_size(image)
+    return v2.functional.pad(image, [0, 0, max(height - width, 0), max(width - height, 0)], 114)
+
+
+@pytest.mark.parametrize(
+    ("step", "fill"),
+    [
+        (v1.RandomCrop(40, pad_if_needed=True, fill=255), 1),
+        (v2.RandomCrop(40, pad_if_needed=True, fill={"others": (20, 20, 20)}), 20 / 255),
+        (v2.RandomApply([v2.RandomCrop(40, pad_if_needed=True, fill=114)], 1), 114 / 255),
+        (v2.RandomCrop(40, pad_if_needed=True, fill=1), 1),
+        (pad_to_square, 114 / 255),
+    ],
+)
+def test_a_fill_keeps_its_scale_in_a_step_that_pads_only_some_images(tmp_path, step, fill):
+    (tmp_path / "a").mkdir()
+    Image.new("RGB", (40, 10)).save(tmp_path / "a/0.png")
+    loaders = image_folder.load(tmp_path, 40, augment=step, normalize=False, valid=0, test=0)
+    assert epoch(loaders.train).max() == pytest.approx(fill)
+
+
+@pytest.mark.parametrize(("side", "normalization"), [(40, "standard"), (224, "min_max")])
+def test_a_letterbox_gives_what_it_gives_alone(load, pixels, albumentations, side, normalization):
+    steps = [albumentations.Resize(20, 32), albumentations.PadIfNeeded(side, side, fill=114)]
+    steps += [albumentations.Normalize(normalization=normalization), albumentations.ToTensorV2()]
+    recipe = albumentations.Compose(steps)
+    loaders = load(transform=recipe)
+    expected = [recipe(image=each)["image"] for each in pixels]
+    assert_among(epoch(loaders.valid), expected)
+    assert_among(loaders.preparation(Image.fromarray(pixels[0])), expected[:1])
+
+
+@from_files
+def test_a_preparation_rounds_as_the_loader_does(load, albumentations):
+    loaders = load(transform=albumentations.Resize(24, 24))
+    assert loaders.preparation(loaders.valid.dataset.paths).equal(epoch(loaders.valid))
+
+
+@pytest.mark.parametrize("load", ["paddle_style"], indirect=True)
+def test_the_loaders_resize_keeps_a_transforms_own_scale(load, pixels):
+    loaders = load(
+        size=32,
+        transform=v2.Compose(
+            [v2.Resize((64, 64)), v2.ToDtype(torch.float32, True), lambda x: 2 * x - 1]
+        ),
+    )
+    assert_among(epoch(loaders.valid), 2 * floats(pixels) - 1, tolerance=0.12)
+
+
 def assert_used_as_a_pair(load, pixels, training, evaluation):
     """`training` must draw nothing that matters. Each recipe then gives what it gives alone."""
     loaders = load(augment=training, transform=evaluation)
@@ -153,6 +203,13 @@ def test_a_pair_of_recipes_does_nothing_twice(load, pixels, tmp_path):
     preparation = load_preparation(tmp_path / "p.json").with_transform(evaluation)
     photo = Image.fromarray(pixels[0])
     torch.testing.assert_close(preparation(photo)[0], evaluation(photo))
+
+
+@in_memory
+def test_in_a_pair_training_is_not_padded_as_evaluation_is(load, pixels):
+    end = [v1.ToTensor(), v1.Normalize(MEAN, STD)]
+    training = v1.Compose([v1.RandomResizedCrop(24, (1, 1), (1, 1)), *end])
+    assert_used_as_a_pair(load, pixels, training, v1.Compose([v1.Resize(16), v1.Pad(4), *end]))
 
 
 @in_memory
@@ -203,6 +260,15 @@ def test_a_recipe_for_colour_works_on_grey():
         assert batch.amin((0, 2, 3)).tolist() == pytest.approx(
             [-2.1179, -2.0357, -1.8044], abs=1e-4
         )
+
+
+@from_files
+def test_a_step_that_needs_colour_works_on_grey(load, peer):
+    strong = peer("timm").data.rand_augment_transform("rand-m9-n4", {"img_mean": (124, 116, 104)})
+    recipe = v1.Compose([strong, v1.ToTensor()])
+    assert epoch(load(size=16, channels=1, augment=recipe).train).shape == (6, 1, 16, 16)
+    loaders = load(channels=1, transform=v1.Pad(96, fill=(0, 60, 240)), normalize=False)
+    assert epoch(loaders.valid)[:, 0, 0, 0].tolist() == pytest.approx([100 / 255] * 2)
 
 
 @pytest.mark.parametrize("argument", ["augment", "transform"])
@@ -281,3 +347,12 @@ def test_a_thin_image_is_never_enlarged_whole(tmp_path, monkeypatch, transform):
     for image in (prepare(line), images.eval_transform(mean=[0], std=[1])(line)):
         assert image.min() == pytest.approx(1)
     assert largest
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_thin_image_that_a_recipe_must_enlarge_whole_is_named(tmp_path, fast):
+    (tmp_path / "a").mkdir()
+    Image.new("RGB", (20_000, 1)).save(tmp_path / "a/line.png")
+    recipe = v1.Compose([v1.Resize(128), v1.RandomCrop(112), v1.ToTensor()])
+    with pytest.raises(DataError, match=r"(?s)128 × 2,560,000 pixels.*line\.png"):
+        epoch(image_folder.load(tmp_path, augment=recipe, valid=0, test=0, fast=fast).train)
