@@ -88,13 +88,14 @@ def load(
         num_workers: Processes that read and transform the files. Nothing is cached.
         augment: For training only, before resizing: ``True`` (a left-right flip), ``False``, or a
             v2 transform, which is called once as ``augment(image, mask)`` and must leave the image
-            uint8. New borders get class 0, unless it has ``fill={Mask: 255, "others": 0}``.
+            uint8. Pixels that it adds get class 0. For 255, give it
+            ``fill={tv_tensors.Mask: 255, "others": 0}``.
         normalize: ``(mean, std)`` or ``"imagenet"``. By default, images stay in 0…1.
-        binary: ``True`` gives two classes: values over 127 become 1, or all but 0 if a mask has
-            none so high. ``False`` keeps the files' own numbers, so 255 can mean "ignore". By
-            default it is ``True`` if the training masks are black (0) and white (255).
+        binary: ``True`` gives two classes: values over 127 become 1, and the rest 0. ``False``
+            keeps the files' own numbers, so 255 can mean "ignore". By default it is ``True`` if
+            the training masks are black (0) and white (255).
         bits: How many bits the 16-bit images use. By default it is fitted on the training split.
-        root: The folder that the paths count from. By default, the list file's.
+        root: The folder that the paths start from. By default, the list file's.
         encoding: The encoding of the list files, such as "gbk".
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
@@ -135,7 +136,10 @@ def load(
 
     # 3. Fit, on the training split. The other splits are only checked.
     bits = bits or fit_bits(splits)
-    binary = _fit_binary(splits) if binary is None else binary
+    if binary is None:
+        binary = _fit_binary(splits)
+    elif binary:
+        _check_no_mask_is_emptied(splits)
     steps = [v2.Resize(size), v2.ToDtype(torch.float32, scale=True)]
     steps += [v2.Normalize(*statistics)] if statistics else []
     mean, std = statistics or (None, None)
@@ -167,16 +171,17 @@ class SegmentationDataset(BatchDataset[tuple[Tensor, Tensor]]):
 
     def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
         image_path, mask_path = self.pairs[index]
-        image, mask = read_image(image_path, bits=self.bits), read_mask(mask_path)
-        if self.binary:  # Before the transform, which may fill new borders with 255.
-            mask = (mask > (127 if mask.max() > 127 else 0)).long()
+        image, numbers = read_image(image_path, bits=self.bits), _mask_values(mask_path)
+        if self.binary:  # Before the transform, which may add pixels of 255.
+            numbers = _is_white(numbers)
+        mask = torch.from_numpy(numbers.astype(np.int64))
         if image.shape[1:] != mask.shape:
             raise DataError(
                 f"{mask_path}: the mask's height and width are {list(mask.shape)}, but those of "
                 f"{image_path.name}, set upright, are {list(image.shape[1:])}.\n"
                 "Check that the two belong together, and save them at the same size."
             )
-        # The sampler sends a seed with each index, so that a run can be repeated exactly.
+        # `index` is an int with a `.seed` from the sampler, so that a run can be repeated exactly.
         with seeded_by(index), errors_name_file(image_path, image):
             # The type Mask tells v2 to move it with the image, but never to change its numbers.
             image, mask = self.transform(tv_tensors.Image(image), tv_tensors.Mask(mask))
@@ -283,21 +288,38 @@ def _mask_values(path: str | Path) -> np.ndarray:
 def _fit_binary(splits: SplitSamples) -> bool:
     """Whether 255 is the object, as in black and white masks, and not the mark for "ignore"."""
     # Up to 25 training masks vote, so that one unusual file cannot decide. Empty ones do not vote.
-    paths = sorted(mask for _, mask in splits["train"])
-    Random(0).shuffle(paths)
-    masks = islice(filter(np.any, map(_mask_values, paths)), 25)
-    votes = [_looks_black_and_white(mask) for mask in masks]
-    if sum(votes) < len(votes) / 2:
+    # If all are empty, the next split votes.
+    for part in splits.values():
+        paths = sorted(mask for _, mask in part)
+        Random(0).shuffle(paths)
+        masks = islice(filter(np.any, map(_mask_values, paths)), 25)
+        if votes := [_looks_black_and_white(mask) for mask in masks]:
+            break
+    if not votes or sum(votes) < len(votes) / 2:
         return False
     for path in (mask for part in splits.values() for _, mask in part):
         if (greys := _greys(_mask_values(path))).size:
             raise DataError(
-                f"{path}: the training masks look black and white, but this one has greys such as "
-                f"{greys.max()}.\nIf 255 is the object, and the greys come from resizing or "
-                'editing, pass binary=True. If they are classes, and 255 means "ignore", pass '
-                "binary=False."
+                f"{path}: the masks that show something look black and white, but this one has "
+                f"greys such as {greys.max()}.\nIf 255 is the object, and the greys come from "
+                "resizing or editing, pass binary=True. If they are classes, and 255 means "
+                '"ignore", pass binary=False.'
             )
     return True
+
+
+def _check_no_mask_is_emptied(splits: SplitSamples) -> None:
+    for path in (mask for part in splits.values() for _, mask in part):
+        if (mask := _mask_values(path)).any() and not _is_white(mask).any():
+            raise DataError(
+                f"{path}: binary=True keeps only values over 127, but this mask's highest is "
+                f"{mask.max()}.\nIf the masks hold class numbers, pass binary=False. Otherwise, "
+                "save this one with 255 for the object."
+            )
+
+
+def _is_white(mask: np.ndarray) -> np.ndarray:
+    return mask if mask.dtype == bool else mask > 127
 
 
 def _looks_black_and_white(mask: np.ndarray) -> bool:

@@ -218,12 +218,22 @@ def test_greys_do_not_turn_white_into_ignore(listed, grey, masks):
         assert set(whole(loaders.train)[1].unique().tolist()) == classes
 
 
-def test_a_class_is_foreground_whatever_else_its_mask_holds(listed):
+def test_binary_refuses_a_mask_that_it_would_empty(listed):
     for i in range(20):
-        numbers = np.array([[0, 1, 1, 1 + i % 3]], np.uint8)
-        Image.fromarray(numbers.repeat(4, 1).repeat(12, 0)).save(listed.parent / f"m{i}.png")
-    loaders = segmentation.load(listed, (1, 4), augment=False, binary=True)
-    assert whole(loaders.train)[1].unique(dim=0).tolist() == [[[0, 1, 1, 1]]]
+        Image.new("L", (16, 12), 1 if i == 7 else 255 * (i % 2)).save(listed.parent / f"m{i}.png")
+    with pytest.raises(DataError, match=r"(?s)m7.png: .*highest is 1\..*binary=False"):
+        segmentation.load(listed, binary=True)
+
+
+@pytest.mark.parametrize(("value", "label"), [(1, 1), (2, 2), (255, 1)])
+def test_training_masks_may_all_be_empty(listed, value, label):
+    for i in range(20):
+        Image.new("L", (16, 12), value * (i >= 15)).save(listed.parent / f"m{i}.png")
+    lines, held_out = listed.read_text().splitlines(), listed.with_name("test.txt")
+    listed.write_text("\n".join(lines[:15]))
+    held_out.write_text("\n".join(lines[15:]))
+    loaders = segmentation.load(listed, 4, valid=0, test=held_out)
+    assert whole(loaders.test)[1].unique().tolist() == [label]
 
 
 def test_a_rare_class_among_empty_masks_keeps_its_number(listed):
