@@ -73,7 +73,7 @@ class ImageDataset(BatchDataset[tuple[Any, Any]]):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, label = self.samples[index]
         image = self.read(path)
-        # The sampler sends a seed with each index, so that a run can be repeated exactly.
+        # `index` is an int with a `.seed` from the sampler, so that a run can be repeated exactly.
         with seeded_by(index), errors_name_file(path, image):
             if isinstance(self.transform, Pipeline):  # Batch transforms take it as an argument.
                 return self.transform(image, getattr(index, "seed", None)), label

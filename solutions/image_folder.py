@@ -184,7 +184,7 @@ def load(
         training, evaluation = adapt_transforms(defaults, size, augment, transform, normalize)
     _check_statistics_fit(channels, evaluation)
 
-    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
     module = options.import_fast("images")
     speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
     map_files = speedup.map if speedup else map
@@ -199,8 +199,8 @@ def load(
     scan = _scan(root, labels, groups, plan, encoding)
     samples, skipped = usable_samples(scan, skip_bad=skip_bad, verify=verify, check=find_bad_files)
 
-    # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
-    # first keeps it, and `copies` lists the files that were left out.
+    # 2. Split. Copies of an image stay in one split. An image in two of your own splits stays in
+    # the earlier: train, valid, test. `copies` lists the rest.
     if scan.has_splits:
         plan.valid = _given_fraction("valid", plan.valid, samples)
         plan.test = _given_fraction("test", plan.test, samples)
@@ -212,7 +212,7 @@ def load(
     read = FileReader(bits or fit_bits(splits, map_files), channels)
     if normalize is True:
         fit_mean_and_std([training, evaluation], splits["train"], read, options, speedup)
-    # The preparation keeps all that for new images. The batches below do not need it.
+    # For new images, later. The batches do not need it.
     height, width = evaluation.size
     preparation = Preparation(
         classes=scan.classes,
@@ -303,6 +303,7 @@ def _scan(
     root: Path, labels: Any, groups: str | None, plan: SplitPlan, encoding: str | None
 ) -> FolderScan:
     """List and label the images. A fraction of 0 leaves out that split's folder, if it has one."""
+    # `plan.own` holds the folders or tables that you gave as valid= or test=, by the split's name.
     if labels is None:
         scan = scan_folder(root, own=plan.own)
     else:

@@ -110,14 +110,16 @@ def load(
     >>> loaders, loaders.classes[1]
     (<ImageLoaders train: 5,400, valid: 600, test: 1,000>, 'Trouser')
     """
-    # Check the arguments. Test images have a file of their own, so each fraction is checked alone.
+    # Check the arguments.
     options = LoaderOptions(batch_size, seed, device, num_workers, distributed, drop_last, fast)
+    # The test images are not taken from training, so `valid` and `test` may add up to more than 1.
+    # That is why they are checked apart.
     check_fractions(valid=valid, test=0)
     check_fractions(valid=0, test=test)
     plan = SplitPlan(valid, 0, seed, folds, fold)
     check_normalize(normalize)
 
-    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
     module = options.import_fast("images")
     speedup = module.stored_batches if module else None
 
@@ -145,7 +147,7 @@ def load(
     # 3. Fit, on the training split only.
     if normalize is True:
         fit_mean_and_std([training, evaluation], train_samples, read, options, speedup)
-    # The preparation keeps all that for new images. The batches below do not need it.
+    # For new images, later. The batches do not need it.
     preparation = Preparation(
         classes, defaults.shape, evaluation.mean, evaluation.std, transform, evaluation.size
     )

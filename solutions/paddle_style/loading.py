@@ -106,8 +106,9 @@ def load(
         device: Where batches arrive: ``"cpu"``, ``"cuda"``, ``"mps"`` or ``"auto"``.
         num_workers: Processes that run your own transforms, side by side and with no cache.
         size: ``(height, width)``, or the side of a square. By default, the size that your
-            transforms give, or else ``(128, 64)``. The whole image is resized, with "nearest", and
-            before your steps unless they change the size.
+            transforms give, or else ``(128, 64)``. The whole image is resized, with nearest
+            interpolation. That happens before your own steps. If they change the size, it happens
+            after them.
         augment: For training only: ``True`` (the recipe's random steps), ``False``, or a transform.
         transform: A transform for every split, with nothing random in it.
         normalize: ``(mean, std)``, ``"imagenet"``, ``True`` to measure the training split, or
@@ -116,7 +117,7 @@ def load(
             By default it is fitted on the training split.
         label_map: A file that names the classes, numbered from 0. Without it, ``.classes`` is
             ``None``.
-        root: The folder that the paths count from. By default, the list file's.
+        root: The folder that the paths start from. By default, the list file's.
         encoding: The encoding of the list files and the label map.
         distributed: Give each ``torch.distributed`` process its own part of every split.
         drop_last: Leave out the short last batch, in training only.
@@ -150,7 +151,7 @@ def load(
     else:  # You gave your own transforms.
         training, evaluation = adapt_transforms(DEFAULTS, size, augment, transform, normalize)
 
-    # The fast path skips `__getitem__`. To follow this code, pass fast=False: `speedup` is None.
+    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
     module = options.import_fast("images")
     speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
     map_files = speedup.map if speedup else map
@@ -162,15 +163,15 @@ def load(
     classes = None if label_map is None else _read_classes(Path(label_map), encoding, entries)
     samples = {split: samples_of(entries[file]) for split, file in list_files.items()}
 
-    # 2. Split. Copies of an image stay in one split. If your own splits share an image, only the
-    # first keeps it, and `copies` lists the files that were left out.
+    # 2. Split. Copies of an image stay in one split. An image in two of your own splits stays in
+    # the earlier: train, valid, test. `copies` lists the rest.
     splits, copies = split_samples(samples, plan, map_files)
 
     # 3. Fit, on the training split only. `fit_bits` gets the other splits only to check them.
     read = ListReader(bits or fit_bits(splits, map_files), entries=entries)
     if normalize is True:
         fit_mean_and_std([training, evaluation], splits["train"], read, options, speedup)
-    # The preparation keeps all that for new images. The batches below do not need it.
+    # For new images, later. The batches do not need it.
     preparation = Preparation(
         evaluation.size, label_count, classes, evaluation.mean, evaluation.std, transform, read.bits
     )

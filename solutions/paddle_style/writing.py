@@ -39,7 +39,7 @@ def write_lists(
 
     Args:
         folder: Holds one subfolder of images for each class.
-        destination: The folder for the files. By default, ``folder`` itself. Paths count from
+        destination: The folder for the files. By default, ``folder`` itself. Paths start from
             it, or are absolute if the two share no folder.
         valid: The fraction of each class for validation.
         test: The fraction of each class for testing.
