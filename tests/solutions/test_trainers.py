@@ -120,9 +120,9 @@ def test_two_iterators_with_workers_are_independent():
 def test_a_peek_does_not_disturb_an_epoch_under_accelerate(accelerator):
     prepared = accelerator.prepare(tabular.load("iris", batch_size=20, num_workers=1).train)
     batches = iter(prepared)
-    first = next(batches)
+    first = list(itertools.islice(batches, 3))
     next(iter(prepared))
-    assert_same([first, *batches], tabular.load("iris", batch_size=20).train)
+    assert_same([*first, *batches], tabular.load("iris", batch_size=20).train)
 
 
 def test_workers_are_kept_between_epochs():
