@@ -9,7 +9,7 @@ import datetime
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -30,6 +30,9 @@ Names = str | int | Iterable[str | int] | None
 Numbers = NDArray[np.float64]
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+GROUP_OR_DROP = (
+    'Pass groups="{0}" to keep each in one split, or drop=["{0}"] if that does not matter.'
+)
 FEW_VALUES = 20  # Up to this many, different values are plausible as categories or classes.
 
 # float() alone would also take "1_2" and "nan".
@@ -321,6 +324,7 @@ class Columns:
     groups: Column | None
     time: Column | None
     categorical: set[str]
+    not_features: set[str] = field(default_factory=set)  # As the caller said.
     features: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
 
@@ -383,7 +387,7 @@ def choose_columns(
                 f"Take it out of {argument}=: the target is never a feature."
             )
 
-    not_features = set(targets).union(*taken.values())
+    not_features = columns.not_features = set(targets).union(*taken.values())
     names = sorted(columns.categorical - {*data.names}) + data.names  # Some may be in the index.
     for column in (Column.of(data, name) for name in names if name not in not_features):
         reason = None if column.name in columns.categorical else why_no_feature(column)
@@ -480,21 +484,27 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
     check_ids([column], groups, "Pass " + remedy)
 
 
-def check_no_shared_owner(own: Table, other: Table, allowed: Iterable[str]) -> None:
-    """Refuse two splits in which an id such as ``patient_id`` is unique, but both have one patient.
+def check_no_shared_owner(columns: Iterable[Column], own: Table, remedy: str) -> None:
+    """Refuse an id such as ``patient_id`` that is unique in its table, but is in ``own`` too.
 
     Only ids of people count, as a plain ``id`` may start again from 1 in each table.
     """
-    for name in sorted({*own.names} & {*other.names} - {*allowed}):
-        is_person = re.match(f"(?i){_WHO}|subject", name)
-        if is_person and why_no_feature(theirs := Column.of(other, name)) == "id":
-            ours = Column.of(own, name)
-            ours.refuse(
-                (ours.indices_in(theirs.values) >= 0) & ~ours.missing,
-                f"is in {other.title} too, and a model that has met this id scores too well.\n"
-                f'Join the tables and pass groups="{name}", or pass drop=["{name}"] if that does '
-                "not matter.",
+    for column in columns:
+        is_person = re.match(f"(?i){_WHO}|subject|mrn|pid|emp|cust", column.name)
+        is_in_own = column.name in [*own.names, *own.frame.index.names]
+        if is_person and is_in_own and why_no_feature(column) == "id":
+            theirs = Column.of(own, column.name)
+            theirs.refuse(
+                (theirs.indices_in(column.values) >= 0) & ~theirs.missing,
+                f"is in {column.table.title} too, and a model that has met this id scores too well."
+                f"\nJoin the tables. {remedy.format(column.name)}",
             )
+
+
+def other_columns(table: Table, used: Collection[str]) -> list[Column]:
+    """The columns and named indexes that are not ``used``, but for two that have one name."""
+    names = [*table.names, *(name for name in table.frame.index.names if isinstance(name, str))]
+    return [Column.of(table, it) for it in names if it not in used and table.names.count(it) < 2]
 
 
 def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
@@ -526,10 +536,7 @@ def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any =
 # Columns that are not features: they name a row, or whose row it is, and do not describe it.
 
 _WHO = "user|patient|customer|client|participant|person|student|employee|member|account|device"
-_WHAT = (
-    r"policy|loan|order|roll|sample[\W_]?code|serial|invoice|receipt|transaction|ticket|booking"
-    "|case|claim|contract|encounter|emp|cust|acct|card|phone|ref|reference|registration|tracking"
-)
+_WHAT = "serial|invoice|receipt|transaction|ticket|booking|case|claim|contract|encounter|card|phone"
 _ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
@@ -538,13 +545,16 @@ _ID_NAME = re.compile(
 # These may also be features, as a school subject is. They are ids if unique, or many codes.
 _OWNER_NAME = re.compile(
     r"(?i)subject|speaker|case|sample|(p|emp|cust)id|\w\w_id_.*"
-    rf"|({_WHO}|{_WHAT})[\W_]?(no\.?|nr|nbr|num|number|#)"
+    rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
+    rf"|({_WHAT})[\W_]?(no\.?|nr|nbr|number)"
 )
 # So may these, as a seat's row is. They are ids if they are mostly unique, or count upwards.
 _COUNTER_NAME = re.compile(
     r"(?i)index|idx|row|row[\W_]?num|rownames|(s|sl|sr|serial)?\.?[\W_]?(no|nr)\.?|number|#|serial|key|pk|udi"
     r"|obs|record|instant|order|unnamed: \d+(\.\d+)?|column_1|level_0|序号|序號"
 )
+# And these, but only if no value comes twice.
+_CODE_NAME = re.compile(r"(?i:ssn|.*[\W_](no\.?|nr|nbr|key|code))|.*[a-z](No|Nr|Key|Code)")
 _UNNAMED = {"X", "X1", "V1", "...1"}  # What R calls a first column that has no name.
 _NO_IDS = {"", "yes", "no", "true", "false"}  # A column "student" may say whether this is one.
 _WITH_UNIT = re.compile(r"([+-]?\d+([.,]\d+)*) ?[^\d\s]{1,8}")
@@ -586,13 +596,16 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
 
 def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id"] | None:
     is_named, is_owner = _ID_NAME.fullmatch(column.name), _OWNER_NAME.fullmatch(column.name)
-    if not (is_named or is_owner or _COUNTER_NAME.fullmatch(column.name)):
+    is_code = not (is_named or is_owner or _COUNTER_NAME.fullmatch(column.name))
+    if is_code and not _CODE_NAME.fullmatch(column.name):
         return None
     present = column.cells[~column.missing]
     if len(present) <= 1 or (is_numeric and (present % 1).any()):
         return None
     words = [] if is_numeric else [text for text in column.values if text.lower() not in _NO_IDS]
     distinct = present.nunique() if is_numeric else len(words)
+    if is_code:
+        return "id" if distinct == len(present) > FEW_VALUES else None
     if distinct == len(present) and (is_named or distinct >= 5):
         return "id"
     if is_named and distinct > (3 if re.fullmatch(_WHO, column.name.lower()) else 1):

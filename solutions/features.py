@@ -276,9 +276,9 @@ def infer_task(column: Column) -> Task | None:
         return "regression"
     if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
         return "classification"
-    # Numbered classes leave out few numbers. They start at 0 or 1, or are of similar size.
+    # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
     is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
-    is_balanced = counts.max() <= 2 * counts.min() and counts.min() >= 5
+    is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
     may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
     return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
 
@@ -460,7 +460,7 @@ class Preparation(BasePreparation):
         for feature in self._features:
             column = self._column(data, feature.name, isinstance(feature, NumberFeature))
             if isinstance(feature, CategoryFeature) and self._layout and not data.layout:
-                column = _with_na_restored(column, feature.categories)
+                _refuse_lost_na(column, feature.categories)
             columns.append(column)
         return encode_rows(self._features, columns, np.arange(len(data.frame)))
 
@@ -585,8 +585,14 @@ class Preparation(BasePreparation):
         return f"<Preparation: {self}>"
 
 
-def _with_na_restored(column: Column, categories: list[str]) -> Column:
-    """``pd.read_csv`` makes each "NA" missing, though in the training file it was North America."""
-    if "NA" in categories and "" not in categories and "NA" not in column.values:
-        return replace(column, cells=column.cells.astype(object).where(column.cells.notna(), "NA"))
-    return column
+def _refuse_lost_na(column: Column, categories: list[str]) -> None:
+    """``pd.read_csv`` makes each "NA" a NaN, though in the training file it was North America."""
+    if "NA" in categories and "NA" not in column.values:
+        for row, cell in enumerate(column.cells):
+            if isinstance(cell, float) and np.isnan(cell):
+                raise column.error(
+                    'NaN may be a missing value, or the category "NA" as pandas reads it.\n'
+                    "Give the file itself, or read it with keep_default_na=False. If the value is "
+                    'missing, write it as "".',
+                    row,
+                )

@@ -136,7 +136,8 @@ def split_samples(
     pool = splits["train"]
     labels = np.array([label for _, label in pool]).reshape(len(pool), -1)
     are_classes = labels.shape[1] == 1 and labels.dtype != object  # Not several, and not masks.
-    labels = np.array(classes)[labels] if classes else labels
+    if are_classes and classes:
+        labels = np.array(classes)[labels]
     together: Any = [keys[path] for path, _ in pool]
     if groups:
         together = join_groups([groups[path] for path, _ in pool], together)

@@ -166,9 +166,9 @@ def _choose_statistics(
     given = check_normalize(normalize)
     if augmenting.has_own_scale:
         raise ValueError(
-            "augment= scales the values inside a step that evaluation cannot share. Pass the "
-            "Compose itself instead of a function that calls it. Or keep that scaling in "
-            "transform= only, which training gets too."
+            "augment= scales the values inside a step that evaluation cannot share. Keep that "
+            "scaling in transform= only, which training gets too. If that step is a function that "
+            "calls a Compose, pass the Compose itself."
         )
     if shared.has_own_scale and not shared.statistics and (given or augmenting.statistics):
         raise ValueError(
@@ -357,7 +357,8 @@ def _types_to_try(
     if _comes_from(function, "albumentations", "paddle", "solutions.paddle_style"):
         return ["float array" if is_scaled or likely == "float array" else "array"]
     if likely != "pil" and _has_setting_for_255(function):
-        likely = "uint8"
+        # For a tensor, the older transforms refuse a fill that is a tuple.
+        likely = "pil" if isinstance(getattr(function, "fill", None), tuple) else "uint8"
     types: list[ImageType] = [likely, "float", "uint8", "pil", "array"]
     types = ["float", "float array"] if is_scaled else list(dict.fromkeys(types))
     if _comes_from(function, "torchvision"):  # v2 hands an array back untouched, without a word.

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from solutions.columns import Column, check_ids
+from solutions.columns import Column, check_ids, check_no_shared_owner
 from solutions.errors import DataError
 from solutions.folders import (
     SPLIT_NAMED,
@@ -41,6 +41,11 @@ _MISSING = re.compile(r"|NA|(?i:nan|#?n/a)")
 
 Parts = tuple[str, ...]  # Of a path.
 SplitOf = dict[Path, str | None]  # Every image, with the split that its folder is named for.
+
+_GROUP_OR_LEAVE_OUT = (
+    'Pass groups="{0}" to keep each in one split. If that does not matter here, pass a '
+    "DataFrame without this column, such as one of only the names and the classes."
+)
 
 
 class Row(NamedTuple):
@@ -121,6 +126,10 @@ def label_images(
                 f'"{min(split_of).name}".\nGive the folder that the table belongs to. In a '
                 "DataFrame, names such as 007 must be text: read it with dtype=str."
             )
+        if table_split != "train" and table.others:
+            check_no_shared_owner(
+                tables["train"].others, table.others[0].table, _GROUP_OR_LEAVE_OUT
+            )
         for row in _checked_rows(table):
             named.update(row.images)
             if problem := _problem_of_row(row, root):
@@ -184,13 +193,8 @@ def _checked_rows(table: MatchedTable) -> list[Row]:
     title, rows, class_columns, groups, others = table
     if groups:
         rows = [row._replace(group=g) for row, g in zip(rows, groups.group_names(), strict=True)]
-    check_ids(
-        others,
-        groups=[row.group or row.name for row in rows],
-        remedy='Pass groups="{0}" to keep each in one split. If that does not matter here, pass a '
-        "DataFrame without this column, such as one of only the names and the classes.",
-        labels=[row.label for row in rows],
-    )
+    together = [row.group or row.name for row in rows]
+    check_ids(others, together, _GROUP_OR_LEAVE_OUT, labels=[row.label for row in rows])
     if len(class_columns) != 1:
         maybe = f" It could be any of {class_columns}." if class_columns else ""
         raise DataError(

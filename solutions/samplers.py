@@ -63,8 +63,7 @@ class ShuffledSampler(Sampler[int]):
         self.seed = int(seed)
         self.shard = shard
         self.epoch = 0
-        self._was_set = False
-        self._suggested: int | None = None
+        self.chosen_epoch: int | None = None  # Your last ``set_epoch``, until a trainer follows it.
 
     def __len__(self) -> int:
         return math.ceil(self.count / self.shard.count)
@@ -76,21 +75,12 @@ class ShuffledSampler(Sampler[int]):
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass that of ``epoch``, counted from 0: to resume, or to keep in step."""
         check_count("epoch", epoch, least=0)
-        self.epoch, self._was_set, self._suggested = int(epoch), True, None
-
-    def suggest_epoch(self, epoch: int) -> None:
-        """A trainer's ``set_epoch``, which is ignored where it is only the trainer's own count."""
-        check_count("epoch", epoch, least=0)
-        # Accelerate calls once for each pass, and its count is never ahead of ours. So a second
-        # call, or a later epoch, comes from its user.
-        if epoch == self._suggested or (epoch > self.epoch and not self._was_set):
-            self.epoch = int(epoch)
-        self._suggested = epoch
+        self.epoch = self.chosen_epoch = int(epoch)
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
         generator = np.random.default_rng([self.seed, self.epoch])
-        self.epoch, self._suggested = self.epoch + 1, None
+        self.epoch += 1
         order = self.evened(self.draw_order(generator))
         seeds = generator.integers(2**32, size=len(order), dtype=np.int64)
         return self.shard.part_of(order), self.shard.part_of(seeds)
@@ -141,14 +131,29 @@ class SamplerForTrainers(ShuffledSampler):
 
     def __init__(self, sampler: ShuffledSampler) -> None:
         self.sampler = sampler
+        self._last_count = 0
+        self._was_called = False
+        self._following: int | None = None  # The epoch after the trainer's last pass.
 
     def __len__(self) -> int:
         return len(self.sampler)
 
     def set_epoch(self, epoch: int) -> None:
-        self.sampler.suggest_epoch(epoch)
+        check_count("epoch", epoch, least=0)
+        # Accelerate calls once for each pass, and counts up by one at most. Other calls are yours.
+        is_its_count = not self._was_called and epoch - self._last_count in (0, 1)
+        self._last_count, self._was_called = epoch, True
+        if self.sampler.chosen_epoch is not None:
+            epoch = self.sampler.chosen_epoch
+        elif is_its_count and self._following is not None:
+            epoch = self._following
+        self.sampler.epoch, self.sampler.chosen_epoch = int(epoch), None
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
+        # A peek at the original loader does not count, as only one process may have taken it.
+        if self._was_called or self.sampler.chosen_epoch is not None:
+            self._following = self.sampler.epoch + 1
+        self._was_called, self.sampler.chosen_epoch = False, None
         return self.sampler.next_epoch()
 
 

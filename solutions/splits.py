@@ -137,6 +137,8 @@ def split_rows(
     if folds:
         split_of_group[_one_fold(remaining, folds, fold, by_hash)] = _VALID
     else:
+        if by_hash:  # A class that rounded its test share up rounds this one down.
+            tie_break = 1 - tie_break
         valid_counts = _share_out("valid", valid, sizes, spare - test_counts, tie_break, by_hash)
         for members, valid_count in zip(remaining, valid_counts, strict=True):
             if by_hash:  # From the other end, so that a new test group pushes none along.

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.columns import Column, Columns, check_no_shared_owner, sure_duplicates
+from solutions.columns import (
+    GROUP_OR_DROP,
+    Column,
+    Columns,
+    check_no_shared_owner,
+    other_columns,
+    sure_duplicates,
+)
 from solutions.errors import DataError, warn
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
@@ -184,7 +191,8 @@ def open_own_splits(
             is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
                 _check_no_shared_group(columns.groups.name, own, other)
-            check_no_shared_owner(own, other, allowed={*other.names} - {*columns.left_out})
+            others = other_columns(other, columns.not_features | columns.categorical)
+            check_no_shared_owner(others, own, GROUP_OR_DROP)
         if columns.time:
             _check_later(Column.of(own, columns.time.name, "for time="), columns.time, train)
         tables[split] = own

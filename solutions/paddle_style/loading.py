@@ -165,7 +165,7 @@ def load(
 
     # 2. Split. Copies of an image stay in one split. An image in two of your own splits stays in
     # the earlier: train, valid, test. `copies` lists the rest.
-    splits, copies = split_samples(samples, plan, map_files)
+    splits, copies = split_samples(samples, plan, map_files, classes=classes or ())
 
     # 3. Fit, on the training split only. `fit_bits` gets the other splits only to check them.
     read = ListReader(bits or fit_bits(splits, map_files), entries=entries)

@@ -24,7 +24,15 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import Column, check_ids, check_no_shared_owner, find_names, mostly_unique
+from solutions.columns import (
+    GROUP_OR_DROP,
+    Column,
+    check_ids,
+    check_no_shared_owner,
+    find_names,
+    mostly_unique,
+    other_columns,
+)
 from solutions.errors import DataError, is_integer
 from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
@@ -146,9 +154,10 @@ def load_classification(
         group_numbers = _number_groups([table, *own_tables.values()], groups)
     allowed = [str(text), fitted_target.name, *find_names(table, drop, "to drop")]
     together = group_numbers[: len(samples)]
-    _refuse_repeating_ids(table, allowed, together, labels)
+    others = other_columns(table, allowed)  # Among them, no patient's id may reach two splits.
+    check_ids(others, together, GROUP_OR_DROP, labels)
     for each in own_tables.values() if groups is None else ():
-        check_no_shared_owner(each, table, allowed)
+        check_no_shared_owner(others, each, GROUP_OR_DROP)
     splits = split_texts(samples, own, plan, together, [text_numbers, group_numbers], labels)
 
     # 3. Fit the vocabulary, on the training split only.
@@ -204,15 +213,6 @@ def _number_groups(tables: list[Table], groups: str | int) -> Integers:
     """A number for the group of each row, through all the tables."""
     columns = [Column.of(table, table.name_of(groups), "for groups=") for table in tables]
     return pd.factorize(np.concatenate([each.group_names() for each in columns]), sort=True)[0]
-
-
-def _refuse_repeating_ids(table: Table, allowed: list[str], groups: Integers, labels: Any) -> None:
-    """Refuse a column such as ``patient_id``, if one of its values could be in two splits."""
-    names = [*table.names, *(str(name) for name in table.frame.index.names if name)]
-    # Two columns with one name cannot be looked up, and need not stop the load.
-    others = [name for name in names if name not in allowed and table.names.count(name) < 2]
-    remedy = 'Pass groups="{0}" to keep each in one split, or drop=["{0}"] if that does not matter.'
-    check_ids([Column.of(table, name) for name in others], groups, remedy, labels)
 
 
 def _texts_in(table: Table, text: str | int, *, may_be_empty: bool = False) -> list[str]:

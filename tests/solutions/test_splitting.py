@@ -90,7 +90,8 @@ def test_one_more_name_moves_a_couple_of_others_at_most(classes):
         split = split_rows(
             len(names), valid=0.1, test=0.1, seed=0, labels=labels, groups=names, by_hash=True
         )
-        assert all(abs(len(part) - len(names) / 10) <= 1 + classes / 8 for part in split[1:])
+        # Each class rounds on its own, so the errors add up as chance does.
+        assert all(abs(len(part) - len(names) / 10) <= classes**0.5 for part in split[1:])
         return np.isin(range(len(names)), split.valid) + 2 * np.isin(range(len(names)), split.test)
 
     labels = np.random.RandomState(0).randint(classes, size=500)

@@ -160,6 +160,17 @@ def test_set_epoch_resumes_under_accelerate(loads, kind, is_before_prepare, acce
     assert_same(prepared, expected[0])
 
 
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_peek_at_the_original_does_not_shift_the_epochs_of_accelerate(loads, fast, accelerator):
+    """Only one of several processes may take it, and they must still share out one order."""
+    loader, expected = loads["tabular"](fast=fast).train, epochs_of(loads["tabular"]().train, 2)
+    next(iter(loader))
+    prepared = accelerator.prepare(loader)
+    for epoch in expected:
+        assert_same(prepared, epoch)
+        next(iter(loader))
+
+
 def test_a_pass_left_early_is_not_repeated_under_accelerate(loads, accelerator):
     loader = loads["tabular"]().train
     prepared = accelerator.prepare(loads["tabular"]().train)

@@ -234,6 +234,12 @@ def test_groups_stay_in_one_split_or_fold_with_those_who_share_an_image(clinic, 
         assert not patients(each.train) & (patients(each.valid) | patients(each.test))
 
 
+def test_a_patient_who_is_once_in_each_of_two_tables_asks_for_groups(clinic):
+    table = VISITS[["image", "target"]].assign(patient_id=[*range(12)] * 2)
+    with pytest.raises(DataError, match='groups="patient_id"'):
+        load(clinic, table[:12], test=table[12:])
+
+
 def test_your_own_splits_may_share_no_group(clinic):
     loaders = load(clinic, VISITS[:20], test=VISITS[20:], valid=0.2, groups="Patient ID")
     assert (patients(loaders.test), len(loaders.valid.dataset)) == ({5}, 4)

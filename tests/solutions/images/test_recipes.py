@@ -145,6 +145,7 @@ def pad_to_square(image):
         (v2.RandomCrop(40, pad_if_needed=True, fill={"others": (20, 20, 20)}), 20 / 255),
         (v2.RandomApply([v2.RandomCrop(40, pad_if_needed=True, fill=114)], 1), 114 / 255),
         (v2.RandomCrop(40, pad_if_needed=True, fill=1), 1),
+        (v1.RandomCrop(40, pad_if_needed=True, fill=(124, 116, 104)), 124 / 255),
         (pad_to_square, 114 / 255),
     ],
 )
@@ -318,7 +319,7 @@ def test_a_transform_that_scales_in_its_own_way_is_not_normalised_again(load, pi
     [
         ({"augment": v2.Normalize(MEAN, STD), "normalize": "imagenet"}, "one scale"),
         ({"augment": v2.Normalize(MEAN, STD), "transform": v2.Normalize(STD, MEAN)}, "one scale"),
-        ({"augment": lambda image: images.train_transform(8)(image)}, "Pass the Compose itself"),
+        ({"augment": lambda image: images.train_transform(8)(image)}, "pass the Compose itself"),
         ({"transform": lambda image: image.float() * 2 - 1, "normalize": "imagenet"}, "twice"),
         ({"transform": images.train_transform(8)}, "as augment="),
         ({"augment": v2.Grayscale(), "normalize": False}, "from augment= to transform="),

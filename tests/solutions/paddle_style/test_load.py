@@ -147,7 +147,7 @@ def test_an_image_listed_twice_stays_in_one_split(pets, lines, more):
     file = rewritten(pets, "twice.txt", [line + more for line in lines + again])
     loaders = load(file, valid=0.25, test=0.25, augment=False)
     splits = [Counter(places(split)) for split in (loaders.train, loaders.valid, loaders.test)]
-    assert sum(map(len, splits)) == 40 and {len(splits[1]), len(splits[2])} <= {9, 10, 11}
+    assert sum(map(len, splits)) == 40 and all(9 <= len(split) <= 11 for split in splits[1:])
     assert {count for split in splits for count in split.values()} == {2}
 
 

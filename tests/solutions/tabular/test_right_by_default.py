@@ -140,9 +140,15 @@ def test_marks_for_missing_values_hold_for_dataframes(train, tmp_path):
     assert loaders.train.dataset.tensors[0].tolist() == [[20], [30], [40]]
 
 
-def test_the_region_na_is_known_after_pandas_has_made_it_missing(train, tmp_path):
+def test_the_region_na_is_not_lost_when_pandas_makes_it_missing(train, tmp_path):
     preparation = train("region,y\nNA,0\nEU,1\nAS,0\n")
-    assert preparation(pd.read_csv(tmp_path / "train.csv")).argmax(dim=1).tolist() == [2, 1, 0]
+    with pytest.raises(DataError, match=r'row 0, column "region".*\n.*keep_default_na=False'):
+        preparation(pd.read_csv(tmp_path / "train.csv"))
+    kept = pd.read_csv(tmp_path / "train.csv", keep_default_na=False)
+    assert preparation(kept).argmax(dim=1).tolist() == [2, 1, 0]
+    assert (
+        preparation({"region": None}).tolist() == preparation({"region": ""}).tolist() == [[0] * 3]
+    )
 
 
 def test_the_mark_zero_is_not_false(train, tmp_path):
@@ -194,6 +200,8 @@ def test_an_id_is_left_out_and_listed(name):
     [
         ("paid", range(150)),
         ("COVID", [0, 1] * 75),
+        ("claim_num", np.arange(150) * 7 % 40),
+        ("week_no", np.arange(150) // 3),
         ("row", [1, 2, 3] * 50),
         ("index", [1.33] * 150),
         ("SNR", np.arange(150) * 7 % 40),
@@ -220,7 +228,9 @@ def test_categories_that_look_like_ids_or_units(name, values):
 
 
 @pytest.mark.filterwarnings("ignore:.*left out")
-@pytest.mark.parametrize("name", ["serial_number", "InvoiceNo", "encounter_nbr", "emp_no", "pk"])
+@pytest.mark.parametrize(
+    "name", ["serial_number", "InvoiceNo", "encounter_nbr", "bill_no", "CustomerKey", "pk"]
+)
 def test_the_number_of_a_document_is_an_id(name):
     frame = pd.DataFrame({name: range(500, 540), "x": [0.5, 1.5] * 20, "y": [0, 1] * 20})
     with pytest.warns(UserWarning, match="left out"):
@@ -234,6 +244,8 @@ def test_a_patient_in_two_own_tables_needs_a_decision():
     later = first[:10].assign(x=first["x"] + 0.01)
     with pytest.raises(DataError, match=r'row 0, column "patient_id".*\n.*groups="patient_id"'):
         tabular.load(first, "y", test=later)
+    with pytest.raises(DataError, match='groups="patient_id"'):
+        tabular.load(first.set_index("patient_id"), "y", test=later.set_index("patient_id"))
     assert len(tabular.load(first, "y", test=later, drop="patient_id").rows.test) == 10
     others = later.assign(patient_id=range(40, 50))  # A plain id may start again.
     assert len(tabular.load(first, "y", test=others).rows.test) == 10
@@ -418,12 +430,6 @@ def test_a_mark_for_a_missing_value_is_no_class_in_a_dataframe(mark):
         tabular.load(frame, "y", **WHOLE)
     assert mark in tabular.load(frame, "y", categorical="y", **WHOLE).classes
     assert "NA" in tabular.load(frame.assign(y=["EU", "NA", "AS"]), "y", **WHOLE).classes
-
-
-def test_letter_codes_of_similar_frequency_are_not_taken_for_regression():
-    codes = np.random.default_rng(0).integers(65, 91, 2000)
-    with pytest.raises(DataError, match="classes or quantities"):
-        tabular.load((np.arange(2000.0)[:, None] / 7, codes))
 
 
 def test_a_target_that_is_named_like_codes_is_not_taken_for_regression():

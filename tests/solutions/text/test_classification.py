@@ -71,6 +71,17 @@ def test_an_id_that_repeats_must_be_grouped_or_dropped():
     assert keys(loaders.test) == {"note 39 0", "note 39 1", "note 39 2"}
 
 
+def test_a_user_who_is_once_in_each_of_two_tables_asks_for_groups():
+    frame = pd.DataFrame({"text": [f"note {n}" for n in range(40)], "label": [0, 1] * 20})
+    frame["user_id"] = [*range(20)] * 2
+    with pytest.raises(DataError, match='groups="user_id"'):
+        text.load_classification(frame[:20], test=frame[20:])
+    assert (
+        len(text.load_classification(frame[:20], test=frame[20:], drop="user_id").test.dataset)
+        == 20
+    )
+
+
 def test_a_text_that_every_user_writes_does_not_join_their_groups():
     rows = [(each, n % 2, n) for n in range(40) for each in (f"note {n}", "thanks")]
     frame = pd.DataFrame(rows, columns=["text", "label", "user_id"])
