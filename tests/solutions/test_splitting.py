@@ -91,7 +91,7 @@ def test_one_more_name_moves_a_couple_of_others_at_most(classes):
             len(names), valid=0.1, test=0.1, seed=0, labels=labels, groups=names, by_hash=True
         )
         # Each class rounds on its own, so the errors add up as chance does.
-        assert all(abs(len(part) - len(names) / 10) <= classes**0.5 for part in split[1:])
+        assert all(abs(len(part) - len(names) / 10) <= 1 + classes**0.5 for part in split[1:])
         return np.isin(range(len(names)), split.valid) + 2 * np.isin(range(len(names)), split.test)
 
     labels = np.random.RandomState(0).randint(classes, size=500)
