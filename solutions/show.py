@@ -9,6 +9,7 @@ float32 [3, 3] from 0 to 1 on cpu
 """
 
 import math
+import os
 import sys
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -436,7 +437,7 @@ def _draw(
         # Showing here and returning nothing draws it once, wherever in a cell the call stands.
         pyplot.show()
     else:
-        figure.savefig(Path(path).expanduser(), bbox_inches="tight")
+        figure.savefig(os.path.expanduser(path), bbox_inches="tight")
 
 
 def _wrap(parts: list[str], inches: float) -> str:
