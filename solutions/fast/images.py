@@ -223,7 +223,7 @@ class FastFiles:
         def tasks() -> Iterator[tuple[Any, ...]]:
             for start in range(0, len(samples), batch_size):
                 paths, labels = zip(*samples[start : start + batch_size], strict=True)
-                batch = [recycler.take(len(paths)), default_collate(list(labels))]
+                batch = [recycler.take(len(paths)), _collated(labels)]
                 own_seeds = seeds[start : start + batch_size]
                 for first in range(0, len(paths), length):
                     part = slice(first, first + length)
@@ -262,6 +262,13 @@ class FastFiles:
             prepared = map(prepare, images, samples, seeds.tolist())
             while batch := list(islice(prepared, batch_size)):
                 yield default_collate(batch)
+
+
+def _collated(labels: Sequence[Any]) -> Any:
+    """``default_collate`` makes a tensor of each array, and waits for the GIL each time."""
+    if all(isinstance(label, np.ndarray) for label in labels):
+        return torch.from_numpy(np.array(labels))
+    return default_collate(list(labels))
 
 
 def _is_resize(step: Step) -> bool:
