@@ -28,7 +28,8 @@ def epoch(loader):
 
 def observe(data, kind, **options):
     # 33 training samples, cut in two without padding, would make three steps and two.
-    options |= {"batch_size": 8, "augment": False, "valid": 0.17, "test": 0.01}
+    # With this seed, the classes of the image files round their shares to 7 and 1 too.
+    options |= {"batch_size": 8, "augment": False, "valid": 0.17, "test": 0.01, "seed": 1}
     loaders = data.load(kind, **options)
     return {
         "train": [epoch(loaders.train), epoch(loaders.train)],
