@@ -484,6 +484,13 @@ def _check_within_groups(column: Column, columns: Columns) -> None:
     check_ids([column], groups, "Pass " + remedy)
 
 
+def _has_reason(column: Column, reason: str) -> bool:
+    """Whether ``why_no_feature`` gives this ``reason``, for a column that no model will see."""
+    with suppress(DataError):  # A column of lists, say, is no id.
+        return why_no_feature(column) == reason
+    return False
+
+
 def check_no_shared_owner(columns: Iterable[Column], own: Table, remedy: str) -> None:
     """Refuse an id such as ``patient_id`` that is unique in its table, but is in ``own`` too.
 
@@ -492,7 +499,7 @@ def check_no_shared_owner(columns: Iterable[Column], own: Table, remedy: str) ->
     for column in columns:
         is_person = re.match(f"(?i){_WHO}|subject|mrn|pid|emp|cust", column.name)
         is_in_own = column.name in [*own.names, *own.frame.index.names]
-        if is_person and is_in_own and why_no_feature(column) == "id":
+        if is_person and is_in_own and _has_reason(column, "id"):
             theirs = Column.of(own, column.name)
             theirs.refuse(
                 (theirs.indices_in(column.values) >= 0) & ~theirs.missing,
@@ -516,11 +523,7 @@ def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any =
         remedy: What to do, with ``{0}`` for the column's name.
         labels: Each row's class. An id that only describes the class may repeat too.
     """
-    ids = []
-    for column in columns:
-        with suppress(DataError):  # A column of lists, say, is no id.
-            if why_no_feature(column) == "repeating id":
-                ids.append(column)
+    ids = [column for column in columns if _has_reason(column, "repeating id")]
     for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
         rows = pd.DataFrame({"id": column.codes, "group": groups, "label": labels})[~column.missing]
         names_class = labels is not None and rows.groupby("label")["id"].nunique().max() == 1

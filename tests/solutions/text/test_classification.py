@@ -74,6 +74,7 @@ def test_an_id_that_repeats_must_be_grouped_or_dropped():
 def test_a_user_who_is_once_in_each_of_two_tables_asks_for_groups():
     frame = pd.DataFrame({"text": [f"note {n}" for n in range(40)], "label": [0, 1] * 20})
     frame["user_id"] = [*range(20)] * 2
+    frame["user_tags"] = [[n] for n in range(40)]  # Named like a person's id, but it is none.
     with pytest.raises(DataError, match='groups="user_id"'):
         text.load_classification(frame[:20], test=frame[20:])
     assert (
