@@ -117,6 +117,7 @@ def split_rows(
         class_names = class_names[used]
 
     # 2. Shuffle. NumPy never changes RandomState, so a seed gives the same splits on every system.
+    # That is why this is not scikit-learn's splitter.
     generator = np.random.RandomState(seed)
     if by_hash:
         order, tie_break = _hashes(names, seed).argsort(), _hashes(class_names, seed)

@@ -180,6 +180,7 @@ def open_own_splits(
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
     tables, opened = {"source": columns.targets[0].table}, {}
+    duplicates = sure_duplicates(columns, duplicates)
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]
@@ -187,7 +188,7 @@ def open_own_splits(
         _check_has_targets(own, split, columns.targets)
         is_duplicate = np.zeros(len(own.frame), bool)
         for name, other in tables.items():
-            known = sure_duplicates(columns, duplicates) if name == "source" else None
+            known = duplicates if name == "source" else None
             is_duplicate |= _shared_rows(own, other, split, name, known, columns.groups)
             if columns.groups:
                 _check_no_shared_group(columns.groups.name, own, other)
