@@ -1,9 +1,11 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torchvision.transforms import v2
 
 from solutions import DataError, image_folder, images, load_preparation
 
@@ -32,6 +34,18 @@ def test_version_1_still_opens_and_means_the_same():
     assert torch.equal(preparation(picture), expected)
 
 
+def test_a_transform_must_be_handed_back(tmp_path):
+    grey, red = v2.Grayscale(3), Image.new("RGB", (9, 9), "red")
+    original = image_folder.Preparation(["a"], 8, transform=grey)
+    original.save(tmp_path / "saved.json")
+    preparation = load_preparation(tmp_path / "saved.json")
+    with pytest.raises(DataError, match=r"(?s)Grayscale.*with_transform"):
+        preparation(red)
+    assert torch.equal(preparation.with_transform(grey)(red), original(red))
+    with pytest.raises(ValueError, match="differently"):
+        load_preparation(VERSION_1).with_transform(grey)
+
+
 @pytest.mark.parametrize(
     ("pictures", "cause"),
     [
@@ -45,3 +59,12 @@ def test_version_1_still_opens_and_means_the_same():
 def test_what_would_be_misread_is_refused(pictures, cause):
     with pytest.raises(DataError, match=cause):
         load_preparation(VERSION_1)(pictures)
+
+
+@pytest.mark.parametrize("damage", [{"size": "big"}, {"std": [0, 0, 0]}, {"mean": None}])
+def test_a_damaged_file_is_refused(damage, tmp_path):
+    saved = json.loads(VERSION_1.read_bytes())
+    saved["state"] |= damage
+    (tmp_path / "saved.json").write_text(json.dumps(saved), encoding="utf-8")
+    with pytest.raises(DataError, match="damaged"):
+        load_preparation(tmp_path / "saved.json")
