@@ -322,7 +322,6 @@ class ClassificationPreparation(BasePreparation):
     def loader(
         self,
         source: Source | Iterable[str],
-        *,
         batch_size: int = 64,
         device: str | torch.device = "cpu",
         **read_options: Any,

@@ -451,9 +451,9 @@ class Preparation(BasePreparation):
     def loader(
         self,
         source: str | Path | Iterable[str],
-        *,
         batch_size: int = 64,
         device: str | torch.device = "cpu",
+        *,
         encoding: str | None = None,
         header: bool | None = None,
         quoted: bool | None = None,

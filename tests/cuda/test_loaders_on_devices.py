@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 import torch
-from made_up import KINDS, inputs_and_targets
+from made_up import KINDS, inputs_and_targets, table
 
 from solutions.fast.prefetch import _copying_stream, uploaded
 
@@ -69,6 +69,24 @@ def test_batches_equal_the_cpus_even_after_others_were_overwritten(data, kind, d
                 )
                 for part in parts:
                     part.zero_()
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+@pytest.mark.parametrize("kind", KINDS)
+def test_inference(data, kind, device):
+    source = {
+        "tabular": table(9),
+        "vision": torch.arange(9 * 28 * 28).byte().view(9, 1, 28, 28),
+        "text": ["w w 1", "w 2"],
+    }.get(kind, data.folder / "pictures")
+    preparation = data.load(kind).preparation
+    there, here = (
+        [inputs[0] if kind == "text" else inputs for inputs, _ in loader]
+        for loader in (preparation.loader(source, 4, device), preparation.loader(source, 4))
+    )
+    assert {batch.device.type for batch in there} == {device}
+    # A GPU divides by 255 in another way, which changes the last digit.
+    torch.testing.assert_close(there, here, rtol=0, atol=1e-6, check_device=False)
 
 
 @pytest.mark.cuda

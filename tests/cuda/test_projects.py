@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 import torch
-from made_up import KINDS, inputs_and_targets, table
+from made_up import KINDS, inputs_and_targets
 from PIL import Image
 from torch import distributed
 from torch.utils.data import DataLoader, TensorDataset
@@ -58,21 +58,6 @@ def test_workers_start_after_cuda_has(data, kind):
     here = data.load(kind, fast=False, batch_size=8).train
     for _ in range(2):
         assert_same_on_gpu(parts(there), parts(here))
-
-
-@pytest.mark.parametrize("kind", ["tabular", "vision", "image_folder", "paddle_style", "text"])
-def test_inference(data, kind):
-    source = {
-        "tabular": table(9),
-        "vision": torch.randint(256, (9, 1, 28, 28), dtype=torch.uint8),
-        "text": ["w w 1", "w 2"],
-    }.get(kind, data.folder / "pictures")
-    preparation = data.load(kind).preparation
-    there, here = (
-        [inputs[0] if kind == "text" else inputs for inputs, _ in loader]
-        for loader in (preparation.loader(source, 4, "cuda"), preparation.loader(source, 4))
-    )
-    assert_same_on_gpu([there], [here])
 
 
 def test_labels_on_the_gpu_are_decoded(data):
