@@ -59,16 +59,21 @@ class ImageCache:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.megabytes,)
 
+    def find(self, path: Path) -> tuple[str | None, Any]:
+        """The form and the image kept for ``path``. Both are ``None`` if it is new or changed."""
+        stamp, form, image = self._entries.get(path, (None, None, None))
+        return (form, image) if stamp and stamp == file_stamp(path) else (None, None)
+
     def get(self, path: Path, form: str, load: Callable[[Any], ImageT]) -> ImageT:
         """The image kept for ``path`` in ``form``, unless the file has changed since.
 
         Otherwise ``load(other)`` takes its place. ``other`` is the file in another form, or None.
         """
-        stamp = file_stamp(path)
-        kept_stamp, kept_form, kept = self._entries.get(path, (None, None, None))
-        if (kept_stamp, kept_form) == (stamp, form):
+        kept_form, kept = self.find(path)
+        if kept_form == form:
             return kept
-        image: Any = load(kept if kept_stamp == stamp else None)
+        stamp = file_stamp(path)  # Before decoding, in case the file changes meanwhile.
+        image: Any = load(kept)
         with _lock:
             if old := self._entries.pop(path, None):
                 self.nbytes -= old[-1].nbytes + _BOOKKEEPING

@@ -25,7 +25,7 @@ import torch
 from filelock import FileLock
 
 from solutions.errors import warn
-from solutions.fast.decoding import Decoded, Pixels, file_stamp
+from solutions.fast.decoding import Decoded, ImageCache, Pixels, file_stamp
 
 # Raise the number when decoding, resizing or the format changes: older packs are then deleted.
 _MADE_BY = f"2, Pillow {PIL.__version__}, OpenCV {cv2.__version__}, torch {torch.__version__}"
@@ -51,7 +51,7 @@ class _Entry(NamedTuple):
 
 
 class DiskCache:
-    """Like ``ImageCache``, with no limit. It holds uint8 arrays, ``Decoded``, numbers and text.
+    """Like ``ImageCache``, in a folder. It holds uint8 arrays, ``Decoded``, numbers and text.
 
     Threads may share it. What ``get`` has added reaches other processes after ``save``.
 
@@ -64,12 +64,13 @@ class DiskCache:
     42
     """
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | Path, megabytes: float = math.inf) -> None:
+        self.megabytes = megabytes
         self._packs: dict[str, list[_Entry]] = {}
         self._entries: dict[Key, _Entry] = {}  # The newest for each key.
         self._maps: dict[str, Pixels] = {}
         self._unsaved: dict[Key, tuple[Stamp, Any]] = {}
-        self._unsaved_bytes = 0
+        self._saved_bytes = self._unsaved_bytes = 0
         self._can_write = self._may_be_outdated = True
         try:
             self.folder = Path(os.path.expanduser(folder)).absolute()
@@ -81,7 +82,7 @@ class DiskCache:
             ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder,)
+        return type(self), (self.folder, self.megabytes)
 
     def find(self, path: Path, form: str) -> Any:
         """What is kept for ``path`` in ``form``, or ``None`` if the file is new or has changed."""
@@ -102,9 +103,11 @@ class DiskCache:
             return value
         # Before decoding: if the file changes meanwhile, the entry is out of date at once.
         stamp, value = file_stamp(path), load(None)
-        if stamp and self._can_write:
+        size = getattr(value, "nbytes", 0) + _INDEX_BYTES
+        fits = self._saved_bytes + self._unsaved_bytes + size <= self.megabytes * 1e6
+        if stamp and fits and self._can_write:
             self._unsaved[str(path), form] = stamp, value
-            self._unsaved_bytes += getattr(value, "nbytes", 0) + _INDEX_BYTES
+            self._unsaved_bytes += size
             self.save(least_bytes=PACK_BYTES)
         return value
 
@@ -142,6 +145,7 @@ class DiskCache:
         for name in sorted(names - self._packs.keys()):  # The oldest first.
             self._packs[name] = _read_index(self.folder / name)
             self._entries.update({entry.key: entry for entry in self._packs[name]})
+        self._saved_bytes = sum(map(_size, self._packs.values()))
 
     def _forget(self, entries: Iterable[_Entry]) -> None:
         for entry in entries:
@@ -196,6 +200,21 @@ class DiskCache:
 
     def _current(self, pack: str) -> Iterator[_Entry]:
         return (each for each in self._packs.get(pack, []) if self._entries.get(each.key) is each)
+
+
+class WorkerCache(DiskCache):
+    """Stands in for an ``ImageCache`` in a worker, whose own memory may end with the epoch.
+
+    It still uses the images that a forked worker inherited. The rest go into the workers' folder.
+    """
+
+    def __init__(self, folder: Path, inherited: ImageCache) -> None:
+        super().__init__(folder, inherited.megabytes)
+        self.inherited = inherited
+
+    def get(self, path: Path, form: str, load: Callable[[Any], Any]) -> Any:
+        kept_form, kept = self.inherited.find(path)
+        return kept if kept_form == form else super().get(path, form, lambda _: load(kept))
 
 
 def _size(entries: list[_Entry]) -> int:

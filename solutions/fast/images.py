@@ -5,6 +5,9 @@ Each reads the dataset anew every epoch, so that a change to it counts as it wou
 
 import math
 import random
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,14 +21,14 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
-from torch.utils.data import default_collate
+from torch.utils.data import default_collate, get_worker_info
 
 from solutions import batch_transforms
 from solutions.batch_transforms import functional
 from solutions.batch_transforms.base import BatchTransform
 from solutions.errors import DataError
 from solutions.fast.decoding import Decoded, ImageCache, Pixels, decode, reduction_within
-from solutions.fast.disk_cache import DiskCache
+from solutions.fast.disk_cache import DiskCache, WorkerCache
 from solutions.fast.prefetch import Recycler, choose_threads, prefetched, stop_if_closed, uploaded
 from solutions.fast.tensors import chunk_length, gather_chunks, in_batches
 from solutions.folders import find_unreadable
@@ -98,6 +101,10 @@ class FastFiles:
         if cache_dir is not None:
             self.cache = DiskCache(cache_dir)
         self.has_workers = num_workers > 0
+        self.workers_folder: Path | None = None
+        if self.has_workers and cache_dir is None:
+            self.workers_folder = Path(tempfile.mkdtemp(prefix="loaderlab-"))
+            weakref.finalize(self, shutil.rmtree, self.workers_folder, ignore_errors=True)
 
     def map(self, function: Callable[[Path], Any], paths: Sequence[Path]) -> list[Any]:
         """``list(map(function, paths))`` on the threads, where only the file decides the result."""
@@ -132,6 +139,10 @@ class FastFiles:
     ) -> Batches | None:
         if not isinstance(dataset.transform, Pipeline) or not isinstance(dataset.read, FileReader):
             return None  # The user has put in their own, which only the plain path can follow.
+        if get_worker_info() and isinstance(self.cache, ImageCache):
+            folder = self.workers_folder  # A copy of the dataset may outlive it.
+            if folder and folder.is_dir():
+                self.cache = WorkerCache(folder, self.cache)
         source = self._source(dataset.transform, dataset.read)
         if self._leaves_to_workers(source):
             return None

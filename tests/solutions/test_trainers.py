@@ -1,8 +1,10 @@
 """Every kind's loader is an ordinary DataLoader, in your own loop and in the usual trainers."""
 
+import gc
 import itertools
 import os
 import pickle
+import tempfile
 from functools import partial
 
 import numpy as np
@@ -89,6 +91,45 @@ def test_accelerate_keeps_the_cache_of_decoded_images(loads, accelerator, monkey
     first = list(prepared)
     monkeypatch.setattr(Image, "open", None)
     assert_same(prepared, first)
+
+
+def with_no_way_to_decode(loader):
+    """Its next workers cannot open an image, however they start."""
+
+    def break_pillow(worker):
+        from PIL import Image
+
+        Image.open = None
+
+    loader.base_dataloader.worker_init_fn = break_pillow
+    return loader
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("image_folder", {}), ("image_folder", {"verify": False}), ("paddle_style", {})],
+)
+def test_the_cache_outlasts_accelerate_s_workers(loads, kind, options, accelerator):
+    ours = loads[kind](**options).train
+    prepared = accelerator.prepare(loads[kind](num_workers=2, **options).train)
+    assert_same(prepared, ours)
+    assert_same(with_no_way_to_decode(prepared), ours)
+
+
+def test_the_workers_cache_keeps_to_its_limit_and_goes_with_the_loaders(
+    loads, tmp_path, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path))
+        loader = loads["paddle_style"](num_workers=1, size=64, cache_megabytes=0.1).train
+    assert_same(
+        rebuilt(loader, num_workers=1, multiprocessing_context=loader.multiprocessing_context),
+        loads["paddle_style"](size=64).train,
+    )
+    assert 80_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.pack")) < 105_000
+    del loader
+    gc.collect()
+    assert not list(tmp_path.glob("loaderlab-*"))
 
 
 @pytest.mark.parametrize("fast", [True, False])
