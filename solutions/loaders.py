@@ -26,6 +26,7 @@ from torch.utils.data import DataLoader, Dataset, IterableDataset, default_colla
 from solutions import workers
 from solutions.errors import check_count, check_seed, check_switch
 from solutions.samplers import (
+    AlreadyDistributed,
     OrderedSampler,
     SamplerForTrainers,
     SeededIndex,
@@ -182,7 +183,7 @@ def make_loader(
     """
     settings: dict[str, Any] = {
         "batch_size": options.batch_size,
-        "sampler": sampler,
+        "sampler": sampler if sampler.shard.count == 1 else AlreadyDistributed(sampler),
         "drop_last": drop_last,
         "collate_fn": collate,
         "device": options.device,
@@ -198,8 +199,9 @@ def make_loader(
         loader = DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
     else:
         loader = options.import_fast("loader").fast_loader(dataset, fast, **settings)
-    if isinstance(sampler, ShuffledSampler):
-        loader.batch_sampler.sampler = SamplerForTrainers(sampler)
+    loader.batch_sampler.sampler = (
+        SamplerForTrainers(sampler) if isinstance(sampler, ShuffledSampler) else sampler
+    )
     return loader
 
 

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
-from torch.utils.data import Sampler, SequentialSampler
+from torch.utils.data import DistributedSampler, Sampler, SequentialSampler
 
 from solutions.errors import check_count, check_switch
 
@@ -256,6 +256,28 @@ def random_state_restored() -> Iterator[None]:
 
 
 # Distributed runs
+
+
+class AlreadyDistributed(DistributedSampler[int]):
+    """Stands for ``sampler`` with ``distributed=True``.
+
+    Lightning shares out any other class of sampler again, which would leave out most of the data.
+    """
+
+    def __init__(self, sampler: ShuffledSampler | OrderedSampler) -> None:
+        self.sampler = sampler
+        self.rank, self.num_replicas = sampler.shard.rank, sampler.shard.count
+        self.shuffle = isinstance(sampler, ShuffledSampler)
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.sampler)
+
+    def set_epoch(self, epoch: int) -> None:
+        if isinstance(self.sampler, ShuffledSampler):
+            self.sampler.set_epoch(epoch)
 
 
 def choose_shard(distributed: bool) -> Shard:

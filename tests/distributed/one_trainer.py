@@ -55,22 +55,26 @@ def main(folder):
     options = {"batch_size": 4, "valid": 0.2, "test": 0}
     reviews = pd.DataFrame({"text": ["a " * count for count in range(1, 41)], "label": [0, 1] * 20})
 
-    def load(kind):
+    def load(kind, **more):
         if kind == "classification":
-            return text.load_classification(reviews, tokenizer=str.split, **options)
-        return data.load(kind, augment=False, **options)
+            return text.load_classification(reviews, tokenizer=str.split, **options, **more)
+        return data.load(kind, augment=False, **options, **more)
 
-    for kind in [*KINDS, "classification"]:
-        alone, prepared, trained = load(kind), load(kind), load(kind)
+    def in_lightning(loaders):
         off = ["logger", "enable_checkpointing", "enable_progress_bar", "num_sanity_val_steps"]
         trainer = lightning.Trainer(
             max_epochs=2, accelerator="cpu", devices=2, strategy="ddp", **dict.fromkeys(off, False)
         )
-        trainer.fit(recorder := Recorder(), trained.train, trained.valid)
+        trainer.fit(recorder := Recorder(), loaders.train, loaders.valid)
+        return recorder.seen
+
+    for kind in [*KINDS, "classification"]:
+        alone, prepared = load(kind), load(kind)
         seen[kind] = {
             "alone": two_epochs(alone.train, alone.valid),
             "accelerate": two_epochs(*accelerator.prepare(prepared.train, prepared.valid)),
-            "lightning": recorder.seen,
+            "lightning": in_lightning(load(kind)),
+            "lightning, distributed=True": in_lightning(load(kind, distributed=True)),
         }
     torch.save(seen, Path(folder, f"rank_{accelerator.process_index}.pt"))
 

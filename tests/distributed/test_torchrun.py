@@ -77,7 +77,7 @@ def test_accelerate_and_lightning_share_out_every_loader_between_two_processes(t
 
     assert len(first) == 6
     for kind, seen in first.items():
-        for trainer in ("accelerate", "lightning"):
+        for trainer in ("accelerate", "lightning", "lightning, distributed=True"):
             for split, epochs in seen[trainer].items():
                 for epoch, mine in enumerate(epochs):
                     both = mine + second[kind][trainer][split][epoch]

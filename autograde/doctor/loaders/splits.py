@@ -19,7 +19,7 @@ from autograde.doctor.report import Problem, Severity
 from autograde.i18n import say
 from autograde.torch_internals import ITERATOR
 from solutions.loaders import DeviceLoader
-from solutions.samplers import ShuffledSampler
+from solutions.samplers import AlreadyDistributed, ShuffledSampler
 
 #: What a check yields: a problem, or a sentence on what it could not look at.
 Remark = Problem | str
@@ -237,8 +237,8 @@ def begin_epoch(loader: Any, epoch: int) -> bool:
     is_needed = False
     holders: list[Any] = [loader, getattr(loader, "dataset", None), *_samplers(loader)]
     for holder in holders:
-        # Our own sampler counts its epochs by itself.
-        if hasattr(type(holder), "set_epoch") and not isinstance(holder, ShuffledSampler):
+        counts_by_itself = isinstance(holder, ShuffledSampler | AlreadyDistributed)
+        if hasattr(type(holder), "set_epoch") and not counts_by_itself:
             with suppress(Exception):
                 holder.set_epoch(epoch)
                 is_needed = True
