@@ -1,8 +1,8 @@
-"""The columns of a table: what each one holds, and which of them are features.
+"""What the columns of a table hold: numbers, categories, classes, ids or duplicates.
 
-A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``choose_columns``
-finds the target, and keeps ids and free text out of the features. ``find_duplicates`` finds the
-rows that repeat another.
+A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``fit_target``
+lists a column's classes, ``why_no_feature`` knows ids and free text, and ``find_duplicates`` finds
+the rows that repeat another. Tables, texts with labels and the labels of images all use these.
 """
 
 import datetime
@@ -11,23 +11,25 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from solutions.errors import DataError, warn
+from solutions.errors import DataError
 from solutions.splits import Integers
 from solutions.table_layout import COMMA, MISSING_IN_TEXT, POINT, is_missing, looks_numeric
 from solutions.tables import Table, quote_names
 
 Names = str | int | Iterable[str | int] | None
 Numbers = NDArray[np.float64]
+Task = Literal["classification", "regression"]
+Label = str | int | float | bool
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 GROUP_OR_DROP = (
@@ -268,6 +270,47 @@ class Column:
         return np.flatnonzero(wrong[self.codes]).tolist()
 
 
+def find_names(data: Table, given: Names, purpose: str) -> list[str]:
+    """One name or several, as a list. An error says for what ``purpose`` they were wanted."""
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    names = list(dict.fromkeys(data.name_of(name) for name in several if name is not None))
+    for name in names:
+        if name not in data.indices:
+            Column.of(data, name, purpose)  # Raises, with the closest name.
+    return names
+
+
+def other_columns(table: Table, used: Collection[str]) -> list[Column]:
+    """The columns and named indexes that are not ``used``, but for two that have one name."""
+    names = [*table.names, *(name for name in table.frame.index.names if isinstance(name, str))]
+    return [Column.of(table, it) for it in names if it not in used and table.names.count(it) < 2]
+
+
+def mostly_unique(distinct: int, rows: int) -> bool:
+    """Whether there are too many different values for them to be categories."""
+    return distinct > max(FEW_VALUES, rows / 2)
+
+
+def is_too_varied(column: Column) -> bool:
+    """Text that is mostly unique, or numbers with units, cannot be categories or classes."""
+    return mostly_unique(len(column.values), len(column.cells)) or column.has_units()
+
+
+def float32_offset(values: Numbers, *, is_target: bool = False) -> float:
+    """What to subtract from values that lie so far from 0 that float32 merges some; or else 0."""
+    # Only those near the middle count: among timestamps, a 0 may stand for "never".
+    sample = np.unique(values[:: len(values) // 10_000 + 1])
+    middle = float(sample[len(sample) // 2])
+    if np.mean(np.abs(sample - middle) < abs(middle) / 3) < 0.9:
+        return 0.0
+    near = values[np.abs(values - middle) < abs(middle) / 3]
+    rounded = near.astype(np.float32)
+    is_blurred = np.ptp(near) > 0 and np.abs(rounded - near).max() > near.std() / 1000
+    # Above 2**24, float32 lacks even some of the whole numbers. A target can bear that.
+    merges = abs(middle) > 2**24 and len(np.unique(rounded)) < len(np.unique(near))
+    return middle if is_blurred or (merges and not is_target) else 0.0
+
+
 def _as_text(cell: object) -> str:
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
@@ -312,235 +355,137 @@ def _case_matters(texts: list[str]) -> bool:
     )
 
 
-# Which column is what.
+# The target.
+
+_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(labels?|class|category)([\W_]?id)?|类别|标签|類別|標籤")
 
 
-@dataclass
-class Columns:
-    """The part that each column plays."""
+@dataclass(frozen=True)
+class Target:
+    """A column's name, and its classes in the order of their labels (``None`` in regression)."""
 
-    targets: list[Column]
-    is_target_list: bool  # Even a list of one target gives [B, 1].
-    groups: Column | None
-    time: Column | None
-    categorical: set[str]
-    not_features: set[str] = field(default_factory=set)  # As the caller said.
-    features: list[Column] = field(default_factory=list)
-    left_out: dict[str, str] = field(default_factory=dict)
+    name: str
+    classes: list[Label] | None
 
-    @cached_property
-    def group_numbers(self) -> Integers | None:
-        """Each row's group, numbered by sorted name: the order of the rows changes no split."""
-        return pd.factorize(self.groups.group_names(), sort=True)[0] if self.groups else None
+    def encode(self, column: Column) -> NDArray[Any]:
+        """int64 labels 0…C−1, or float32 values in regression: ``[N]``."""
+        if self.classes is None:
+            _refuse_missing(column, np.isnan(values := column.numbers()))
+            return values.astype(np.float32)
+        _refuse_missing(column, column.missing)
+        labels = column.indices_in(self.classes)
+        column.refuse(
+            labels < 0,
+            "was not a class in training.\n"
+            f"Correct it or leave the row out. The classes are {quote_names(self.classes)}.",
+        )
+        return labels
 
 
-def choose_columns(
-    data: Table,
-    *,
-    target: Names,
-    groups: str | int | None = None,
-    time: str | int | None = None,
-    categorical: Names = (),
-    drop: Names = (),
-    will_split: bool = True,
-) -> Columns:
-    """Find the columns that the caller named. All others are features, but for ids and free text.
+def fit_target(column: Column, task: Task | None = None, *, categorical: bool = False) -> Target:
+    """Settle the task, and list the classes.
 
     Args:
-        data: The table.
-        target: The column to predict, or a list of them.
-        groups: A column that says whose row this is.
-        time: A column that says when.
-        categorical: Columns that hold categories, whatever they look like.
-        drop: Columns to leave out.
-        will_split: Whether any of the table's rows will be held out.
+        column: The column to predict.
+        task: ``"classification"`` or ``"regression"``, if it is known.
+        categorical: Take the values for classes, whatever they are and as they are spelt.
 
     Returns:
-        A ``Columns``. Its ``left_out`` has the ids and free text, of which a warning tells too.
+        A ``Target`` with the classes in sorted order, or with ``None`` for regression.
 
-    >>> table = Table(pd.DataFrame({"age": [30, 31], "town": ["A", "B"], "ill": [0, 1]}), "example")
-    >>> [column.name for column in choose_columns(table, target=-1, drop="town").features]
-    ['age']
+    >>> grades = Column.of(Table(pd.DataFrame({"y": ["low", "high", "low."]}), "example"), "y")
+    >>> fit_target(grades).classes
+    ['high', 'low']
     """
-    if data.frame.empty:
-        raise DataError(
-            f"{data.title}: the table is empty ({len(data.frame)} rows, {len(data.names)} columns)."
-            "\nCheck the file, or the filter that made it."
-        )
-    targets = _find_targets(data, target)
-    columns = Columns(
-        [Column.of(data, name) for name in targets],
-        is_target_list=_is_list(target),
-        groups=_find_one(data, groups, "groups"),
-        time=_find_one(data, time, "time"),
-        categorical=set(find_names(data, categorical, "for categorical=")),
-    )
-    taken = {
-        "drop": find_names(data, drop, "to drop"),
-        "groups": [columns.groups.name] if columns.groups else [],
-        "time": [columns.time.name] if columns.time else [],
-    }
-    for argument, names in taken.items():
-        if both := set(names) & set(targets):
-            raise DataError(
-                f'{data.title}: "{min(both)}" is both the target and in {argument}=.\n'
-                f"Take it out of {argument}=: the target is never a feature."
-            )
-
-    not_features = columns.not_features = set(targets).union(*taken.values())
-    names = sorted(columns.categorical - {*data.names}) + data.names  # Some may be in the index.
-    for column in (Column.of(data, name) for name in names if name not in not_features):
-        reason = None if column.name in columns.categorical else why_no_feature(column)
-        if reason is None:
-            columns.features.append(column)
-        else:
-            columns.left_out[column.name] = reason.removeprefix("repeating ")
-        if reason == "repeating id":
-            _check_within_groups(column, columns)
-    _tell_what_is_left_out(columns, data)
-    _check_index_leaks(data, columns, {*names, *not_features}, will_split)
-    return columns
-
-
-def _check_index_leaks(data: Table, columns: Columns, settled: set[str], will_split: bool) -> None:
-    """An index is no feature, but its dates and ids can leak across splits as a column's can."""
-    for level, name in enumerate(data.frame.index.names):
-        if name in settled:
-            continue
-        labels = data.frame.index.get_level_values(level)
-        has_dates = isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
-        if has_dates and will_split and not (columns.time or columns.groups):
-            raise DataError(
-                f"{data.title}: its index holds dates, and a random split would train on the "
-                "future.\nName the index in time= to test on the latest rows, or in drop= if their "
-                'order does not matter. frame.rename_axis("date") gives it a name.'
-            )
-        if isinstance(name, str) and _ID_NAME.fullmatch(name):
-            _check_within_groups(Column.of(data, name), columns)
-
-
-def find_names(data: Table, given: Names, purpose: str) -> list[str]:
-    """One name or several, as a list. An error says for what ``purpose`` they were wanted."""
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    names = list(dict.fromkeys(data.name_of(name) for name in several if name is not None))
-    for name in names:
-        if name not in data.indices:
-            Column.of(data, name, purpose)  # Raises, with the closest name.
-    return names
-
-
-def _is_list(given: object) -> bool:
-    """A tuple is no list here, but the name of one column."""
-    return isinstance(given, Iterable) and not isinstance(given, str | tuple)
-
-
-def _find_targets(data: Table, target: Any) -> list[str]:
-    given = list(target) if _is_list(target) else [target]
-    # As in scikit-learn's fit(X, y). Labels 0, 1 and 2 would be taken for three columns.
-    has_one_for_each_row = _is_list(target) and len(given) == len(data.frame)
-    if has_one_for_each_row and len({*map(data.name_of, given)} & {*data.names}) < len(given):
-        raise TypeError(
-            "target takes the names of columns, not a value for each row. "
-            "Give features and targets as one pair: load((X, y))."
-        )
-    if names := find_names(data, given, "to use as the target"):
-        return names
-    raise DataError(
-        f"{data.title}: which column should be predicted?\n"
-        f"Pass target= with one of {quote_names(data.names)}, or target=-1 for the last."
-    )
-
-
-def _find_one(data: Table, name: str | int | None, argument: str) -> Column | None:
-    if _is_list(name):
-        raise TypeError(f"{argument} takes the name of one column, not a {type(name).__name__}.")
-    return None if name is None else Column.of(data, data.name_of(name), f"for {argument}=")
-
-
-def _tell_what_is_left_out(columns: Columns, data: Table) -> None:
-    left_out = ", ".join(f'"{name}" ({reason})' for name, reason in columns.left_out.items())
-    if not columns.features:
-        targets = quote_names([column.name for column in columns.targets])
-        cause = f", as these are not features: {left_out}" if left_out else ""
-        raise DataError(
-            f"{data.title}: no column is left to predict {targets} from{cause}.\n"
-            "Keep at least one column of numbers or categories beside the target."
-        )
-    if left_out:
-        warn(
-            f"{data.title}: these columns are not features, and were left out: {left_out}.\nName "
-            "them in drop= to say that you agree, or in categorical= to make each value a feature."
-        )
-
-
-def _check_within_groups(column: Column, columns: Columns) -> None:
-    remedy = (
-        'drop=["{0}"] if that does not matter here, or categorical=["{0}"] to make each value a '
-        "feature. If it is a quantity, rename it."
-    )
-    if not (columns.groups or columns.time):
-        remedy = 'groups="{0}" to keep each in one split, ' + remedy
-    groups = columns.group_numbers if columns.groups else np.arange(len(column.cells))
-    check_ids([column], groups, "Pass " + remedy)
-
-
-def _has_reason(column: Column, reason: str) -> bool:
-    """Whether ``why_no_feature`` gives this ``reason``, for a column that no model will see."""
-    with suppress(DataError):  # A column of lists, say, is no id.
-        return why_no_feature(column) == reason
-    return False
-
-
-def check_no_shared_owner(columns: Iterable[Column], own: Table, remedy: str) -> None:
-    """Refuse an id such as ``patient_id`` that is unique in its table, but is in ``own`` too.
-
-    Only ids of people count, as a plain ``id`` may start again from 1 in each table.
-    """
-    for column in columns:
-        is_person = re.match(f"(?i){_WHO}|subject|mrn|pid|emp|cust", column.name)
-        is_in_own = column.name in [*own.names, *own.frame.index.names]
-        if is_person and is_in_own and _has_reason(column, "id"):
-            theirs = Column.of(own, column.name)
-            theirs.refuse(
-                (theirs.indices_in(column.values) >= 0) & ~theirs.missing,
-                f"is in {column.table.title} too, and a model that has met this id scores too well."
-                f"\nJoin the tables. {remedy.format(column.name)}",
-            )
-
-
-def other_columns(table: Table, used: Collection[str]) -> list[Column]:
-    """The columns and named indexes that are not ``used``, but for two that have one name."""
-    names = [*table.names, *(name for name in table.frame.index.names if isinstance(name, str))]
-    return [Column.of(table, it) for it in names if it not in used and table.names.count(it) < 2]
-
-
-def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
-    """Refuse an id that repeats, since a random split would part its rows.
-
-    Args:
-        columns: Those to look through.
-        groups: Each row's group. An id may repeat within one, as those rows stay together anyway.
-        remedy: What to do, with ``{0}`` for the column's name.
-        labels: Each row's class. An id that only describes the class may repeat too.
-    """
-    ids = [column for column in columns if _has_reason(column, "repeating id")]
-    for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
-        rows = pd.DataFrame({"id": column.codes, "group": groups, "label": labels})[~column.missing]
-        names_class = labels is not None and rows.groupby("label")["id"].nunique().max() == 1
-        if rows.groupby("id")["group"].nunique().max() > 1 and not names_class:
-            counts = np.bincount(rows["id"])
+    if task is not None and task not in get_args(Task):
+        raise ValueError(f'task={task!r}: give "classification" or "regression", or leave it out.')
+    _refuse_missing(column, column.missing)
+    if task != "regression" and not categorical and column.holds_numbers():
+        task = task or infer_task(column)
+        if task is None:
             raise column.error(
-                f'this looks like an id, and "{column.values[counts.argmax()]}" is in '
-                f"{counts.max():,} rows. A model that meets one id in training and again in "
-                f"testing scores too well.\n{remedy.format(column.name)}"
+                f"the target has {len(column.values):,} different whole numbers, which could be "
+                'classes or quantities.\nPass task="classification" or task="regression".'
             )
+    if task == "regression":
+        if offset := float32_offset(column.numbers(), is_target=True):
+            raise column.error(
+                "its values are too large for float32 to tell apart.\n"
+                f"Subtract a constant, such as {offset:,.15g}, from the target."
+            )
+        return Target(column.name, None)
+
+    if categorical:
+        return Target(column.name, _sorted_classes(column, column.values))
+
+    # In a file, "?" is a missing value. In a DataFrame, it must not silently become a class.
+    are_countries = all(re.fullmatch("[A-Z]{2}", text) for text in column.values)  # NA is Namibia.
+    if not (column.table.layout or are_countries):
+        column.refuse(
+            column.where(lambda text: text in MISSING_IN_TEXT),
+            "looks like a missing target, and a target is never guessed.\n"
+            f'Leave out such rows, or pass categorical=["{column.name}"] if it is a class.',
+        )
+    spellings = sorted(set(column.usual_spellings().values()))
+    if alike := differ_by_case(spellings):
+        raise column.error(
+            f'"{alike[0][0]}" and "{alike[0][1]}" could be one class or two.\nGive them one '
+            f'spelling, or pass categorical=["{column.name}"] to keep them apart.'
+        )
+    if task is None and is_too_varied(column):
+        raise column.error(
+            f"the target has {len(spellings):,} different values in {len(column.cells):,} rows, "
+            f'such as "{spellings[-1]}".\nIf they are numbers, remove their units. '
+            'If they really are classes, pass task="classification".'
+        )
+    return Target(column.name, _sorted_classes(column, spellings))
+
+
+def infer_task(column: Column) -> Task | None:
+    """The task for a target of numbers, or ``None`` if it could be either."""
+    values = column.numbers()
+    if (values % 1).any():
+        return "regression"
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) > max(2, len(values) // 2):
+        return "regression"
+    if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
+        return "classification"
+    # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
+    is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
+    is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
+    may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
+    return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
+
+
+def _sorted_classes(column: Column, texts: list[str]) -> list[Label]:
+    """Numbers stay numbers, so that 10 sorts after 9. Anything else goes by its text."""
+    kind = pd.api.types.infer_dtype(column.cells.drop_duplicates().tolist())
+    if kind == "boolean":
+        return sorted(text == "True" for text in texts)
+    if kind in ("integer", "floating", "mixed-integer-float"):
+        column.numbers()  # Refuses infinities.
+        return sorted(int(text) if text.lstrip("-").isdigit() else float(text) for text in texts)
+    are_digits = all(text.isdecimal() for text in texts)
+    return [*sorted(sorted(texts), key=int if are_digits else str)]
+
+
+def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
+    if len(rows := np.flatnonzero(missing)):
+        label = np.asarray(column.cells.name).tolist()  # 13, not "13" or np.int64(13).
+        raise column.error(
+            f"the target is missing (in {len(rows):,} of {len(column.cells):,} rows), "
+            "and a target is never guessed.\nFill it in, or get the table as a DataFrame and pass "
+            f"frame.dropna(subset=[{label!r}]).",
+            rows[0],
+        )
 
 
 # Columns that are not features: they name a row, or whose row it is, and do not describe it.
 
 _WHO = "user|patient|customer|client|participant|person|student|employee|member|account|device"
 _WHAT = "serial|invoice|receipt|transaction|ticket|booking|case|claim|contract|encounter|card|phone"
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
     r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|編號|學號|單號)"
@@ -598,7 +543,7 @@ def why_no_feature(column: Column) -> Literal["id", "repeating id", "free text"]
 
 
 def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id"] | None:
-    is_named, is_owner = _ID_NAME.fullmatch(column.name), _OWNER_NAME.fullmatch(column.name)
+    is_named, is_owner = ID_NAME.fullmatch(column.name), _OWNER_NAME.fullmatch(column.name)
     is_code = not (is_named or is_owner or _COUNTER_NAME.fullmatch(column.name))
     if is_code and not _CODE_NAME.fullmatch(column.name):
         return None
@@ -637,9 +582,50 @@ def counts_rows(column: Column) -> bool:
     return bool(is_dense and len(values) >= FEW_VALUES and not are_years)
 
 
-def mostly_unique(distinct: int, rows: int) -> bool:
-    """Whether there are too many different values for them to be categories."""
-    return distinct > max(FEW_VALUES, rows / 2)
+def _has_reason(column: Column, reason: str) -> bool:
+    """Whether ``why_no_feature`` gives this ``reason``, for a column that no model will see."""
+    with suppress(DataError):  # A column of lists, say, is no id.
+        return why_no_feature(column) == reason
+    return False
+
+
+def check_no_shared_owner(columns: Iterable[Column], own: Table, remedy: str) -> None:
+    """Refuse an id such as ``patient_id`` that is unique in its table, but is in ``own`` too.
+
+    Only ids of people count, as a plain ``id`` may start again from 1 in each table.
+    """
+    for column in columns:
+        is_person = re.match(f"(?i){_WHO}|subject|mrn|pid|emp|cust", column.name)
+        is_in_own = column.name in [*own.names, *own.frame.index.names]
+        if is_person and is_in_own and _has_reason(column, "id"):
+            theirs = Column.of(own, column.name)
+            theirs.refuse(
+                (theirs.indices_in(column.values) >= 0) & ~theirs.missing,
+                f"is in {column.table.title} too, and a model that has met this id scores too well."
+                f"\nJoin the tables. {remedy.format(column.name)}",
+            )
+
+
+def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any = None) -> None:
+    """Refuse an id that repeats, since a random split would part its rows.
+
+    Args:
+        columns: Those to look through.
+        groups: Each row's group. An id may repeat within one, as those rows stay together anyway.
+        remedy: What to do, with ``{0}`` for the column's name.
+        labels: Each row's class. An id that only describes the class may repeat too.
+    """
+    ids = [column for column in columns if _has_reason(column, "repeating id")]
+    for column in sorted(ids, key=lambda column: len(column.values)):  # A patient before a visit.
+        rows = pd.DataFrame({"id": column.codes, "group": groups, "label": labels})[~column.missing]
+        names_class = labels is not None and rows.groupby("label")["id"].nunique().max() == 1
+        if rows.groupby("id")["group"].nunique().max() > 1 and not names_class:
+            counts = np.bincount(rows["id"])
+            raise column.error(
+                f'this looks like an id, and "{column.values[counts.argmax()]}" is in '
+                f"{counts.max():,} rows. A model that meets one id in training and again in "
+                f"testing scores too well.\n{remedy.format(column.name)}"
+            )
 
 
 # Duplicate rows.
@@ -684,7 +670,7 @@ def find_duplicates(features: list[Column], targets: NDArray[Any]) -> Integers |
     return first if agree.sum() > 0.9 * agree.size else None
 
 
-def sure_duplicates(chosen: Columns, duplicates: Integers | None) -> Integers | None:
+def sure_duplicates(features: list[Column], duplicates: Integers | None) -> Integers | None:
     """What ``find_duplicates`` gave, or ``None`` if it is too doubtful to leave rows out for.
 
     In a survey, answers go together, so chance gives far more equal rows than that function
@@ -692,7 +678,7 @@ def sure_duplicates(chosen: Columns, duplicates: Integers | None) -> Integers | 
     """
     if duplicates is None:
         return None
-    columns = _arrays(chosen.features)
+    columns = _arrays(features)
 
     def hashes(at: int) -> NDArray[np.uint64]:  # Other ones in each column, so they can be added.
         return pd.util.hash_array(pd.util.hash_array(columns[at]) + np.uint64(at))

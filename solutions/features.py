@@ -1,14 +1,15 @@
-"""Turn the columns of a table into numbers: impute, scale, one-hot encode, and label the target.
+"""Choose a table's features, and turn them into numbers: impute, scale and one-hot encode.
 
-``fit_feature`` and ``fit_target`` look at a ``Column`` and return what they found, as plain
-numbers and names. Its ``encode`` then converts that column, or the same column of new data.
-A ``Preparation`` holds all that was found, and can be saved.
+``choose_columns`` finds the target, and keeps ids and free text out of the features.
+``fit_feature`` looks at a ``Column`` and returns what it found, as plain numbers and names. Its
+``encode`` then converts that column, or the same column of new data. A ``Preparation`` holds all
+that was found, and can be saved.
 """
 
-import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, Self, get_args
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,19 +18,192 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from solutions.columns import FEW_VALUES, Column, Columns, Numbers, differ_by_case, mostly_unique
+from solutions.columns import (
+    ID_NAME,
+    Column,
+    Names,
+    Numbers,
+    Target,
+    Task,
+    check_ids,
+    find_names,
+    fit_target,
+    float32_offset,
+    is_too_varied,
+    why_no_feature,
+)
 from solutions.errors import DataError, warn
 from solutions.loaders import stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import Integers
-from solutions.table_layout import MISSING_IN_TEXT, Layout, Notation, is_missing
+from solutions.table_layout import Layout, Notation, is_missing
 from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table, quote_names
 
-Task = Literal["classification", "regression"]
-Label = str | int | float | bool
 _MOST_CATEGORIES = 1000
 _MOST_ONE_HOT_BYTES = 2 * 10**9
+
+
+# Which column is what.
+
+
+@dataclass
+class Columns:
+    """The part that each column plays."""
+
+    targets: list[Column]
+    is_target_list: bool  # Even a list of one target gives [B, 1].
+    groups: Column | None
+    time: Column | None
+    categorical: set[str]
+    not_features: set[str] = field(default_factory=set)  # As the caller said.
+    features: list[Column] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def group_numbers(self) -> Integers | None:
+        """Each row's group, numbered by sorted name: the order of the rows changes no split."""
+        return pd.factorize(self.groups.group_names(), sort=True)[0] if self.groups else None
+
+
+def choose_columns(
+    data: Table,
+    *,
+    target: Names,
+    groups: str | int | None = None,
+    time: str | int | None = None,
+    categorical: Names = (),
+    drop: Names = (),
+    will_split: bool = True,
+) -> Columns:
+    """Find the columns that the caller named. All others are features, but for ids and free text.
+
+    Args:
+        data: The table.
+        target: The column to predict, or a list of them.
+        groups: A column that says whose row this is.
+        time: A column that says when.
+        categorical: Columns that hold categories, whatever they look like.
+        drop: Columns to leave out.
+        will_split: Whether any of the table's rows will be held out.
+
+    Returns:
+        A ``Columns``. Its ``left_out`` has the ids and free text, of which a warning tells too.
+
+    >>> table = Table(pd.DataFrame({"age": [30, 31], "town": ["A", "B"], "ill": [0, 1]}), "example")
+    >>> [column.name for column in choose_columns(table, target=-1, drop="town").features]
+    ['age']
+    """
+    if data.frame.empty:
+        raise DataError(
+            f"{data.title}: the table is empty ({len(data.frame)} rows, {len(data.names)} columns)."
+            "\nCheck the file, or the filter that made it."
+        )
+    targets = _find_targets(data, target)
+    columns = Columns(
+        [Column.of(data, name) for name in targets],
+        is_target_list=_is_list(target),
+        groups=_find_one(data, groups, "groups"),
+        time=_find_one(data, time, "time"),
+        categorical=set(find_names(data, categorical, "for categorical=")),
+    )
+    taken = {
+        "drop": find_names(data, drop, "to drop"),
+        "groups": [columns.groups.name] if columns.groups else [],
+        "time": [columns.time.name] if columns.time else [],
+    }
+    for argument, names in taken.items():
+        if both := set(names) & set(targets):
+            raise DataError(
+                f'{data.title}: "{min(both)}" is both the target and in {argument}=.\n'
+                f"Take it out of {argument}=: the target is never a feature."
+            )
+
+    not_features = columns.not_features = set(targets).union(*taken.values())
+    names = sorted(columns.categorical - {*data.names}) + data.names  # Some may be in the index.
+    for column in (Column.of(data, name) for name in names if name not in not_features):
+        reason = None if column.name in columns.categorical else why_no_feature(column)
+        if reason is None:
+            columns.features.append(column)
+        else:
+            columns.left_out[column.name] = reason.removeprefix("repeating ")
+        if reason == "repeating id":
+            _check_within_groups(column, columns)
+    _tell_what_is_left_out(columns, data)
+    _check_index_leaks(data, columns, {*names, *not_features}, will_split)
+    return columns
+
+
+def _check_index_leaks(data: Table, columns: Columns, settled: set[str], will_split: bool) -> None:
+    """An index is no feature, but its dates and ids can leak across splits as a column's can."""
+    for level, name in enumerate(data.frame.index.names):
+        if name in settled:
+            continue
+        labels = data.frame.index.get_level_values(level)
+        has_dates = isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex)
+        if has_dates and will_split and not (columns.time or columns.groups):
+            raise DataError(
+                f"{data.title}: its index holds dates, and a random split would train on the "
+                "future.\nName the index in time= to test on the latest rows, or in drop= if their "
+                'order does not matter. frame.rename_axis("date") gives it a name.'
+            )
+        if isinstance(name, str) and ID_NAME.fullmatch(name):
+            _check_within_groups(Column.of(data, name), columns)
+
+
+def _is_list(given: object) -> bool:
+    """A tuple is no list here, but the name of one column."""
+    return isinstance(given, Iterable) and not isinstance(given, str | tuple)
+
+
+def _find_targets(data: Table, target: Any) -> list[str]:
+    given = list(target) if _is_list(target) else [target]
+    # As in scikit-learn's fit(X, y). Labels 0, 1 and 2 would be taken for three columns.
+    has_one_for_each_row = _is_list(target) and len(given) == len(data.frame)
+    if has_one_for_each_row and len({*map(data.name_of, given)} & {*data.names}) < len(given):
+        raise TypeError(
+            "target takes the names of columns, not a value for each row. "
+            "Give features and targets as one pair: load((X, y))."
+        )
+    if names := find_names(data, given, "to use as the target"):
+        return names
+    raise DataError(
+        f"{data.title}: which column should be predicted?\n"
+        f"Pass target= with one of {quote_names(data.names)}, or target=-1 for the last."
+    )
+
+
+def _find_one(data: Table, name: str | int | None, argument: str) -> Column | None:
+    if _is_list(name):
+        raise TypeError(f"{argument} takes the name of one column, not a {type(name).__name__}.")
+    return None if name is None else Column.of(data, data.name_of(name), f"for {argument}=")
+
+
+def _tell_what_is_left_out(columns: Columns, data: Table) -> None:
+    left_out = ", ".join(f'"{name}" ({reason})' for name, reason in columns.left_out.items())
+    if not columns.features:
+        targets = quote_names([column.name for column in columns.targets])
+        cause = f", as these are not features: {left_out}" if left_out else ""
+        raise DataError(
+            f"{data.title}: no column is left to predict {targets} from{cause}.\n"
+            "Keep at least one column of numbers or categories beside the target."
+        )
+    if left_out:
+        warn(
+            f"{data.title}: these columns are not features, and were left out: {left_out}.\nName "
+            "them in drop= to say that you agree, or in categorical= to make each value a feature."
+        )
+
+
+def _check_within_groups(column: Column, columns: Columns) -> None:
+    remedy = (
+        'drop=["{0}"] if that does not matter here, or categorical=["{0}"] to make each value a '
+        "feature. If it is a quantity, rename it."
+    )
+    if not (columns.groups or columns.time):
+        remedy = 'groups="{0}" to keep each in one split, ' + remedy
+    groups = columns.group_numbers if columns.groups else np.arange(len(column.cells))
+    check_ids([column], groups, "Pass " + remedy)
 
 
 # Features.
@@ -108,7 +282,7 @@ def fit_feature(
         return _fit_numbers(column.name, column.numbers()[train], standardize)
 
     categories = sorted(set(column.take(train).usual_spellings().values()))
-    if len(categories) > _MOST_CATEGORIES or _is_too_varied(column):
+    if len(categories) > _MOST_CATEGORIES or is_too_varied(column):
         raise column.error(
             f'it has {len(categories):,} different values in training, such as "{categories[-1]}", '
             "and each would become a feature.\nRemove any units, if they are numbers. "
@@ -117,11 +291,6 @@ def fit_feature(
             f'categorical=["{column.name}"] if they are categories.'
         )
     return CategoryFeature(column.name, categories)
-
-
-def _is_too_varied(column: Column) -> bool:
-    """Text that is mostly unique, or numbers with units, cannot be categories or classes."""
-    return mostly_unique(len(column.values), len(column.cells)) or column.has_units()
 
 
 def _fit_numbers(name: str, values: Numbers, standardize: bool) -> NumberFeature:
@@ -133,27 +302,12 @@ def _fit_numbers(name: str, values: Numbers, standardize: bool) -> NumberFeature
         if deviation <= 1e-15 * abs(lowest) or lowest == values.max():
             return NumberFeature(name, median, lowest, 1.0)  # Constant: do not divide by zero.
         return NumberFeature(name, median, float(values.mean()), deviation)
-    if offset := _float32_offset(values):
+    if offset := float32_offset(values):
         warn(
             f'The values of "{name}" are too large for float32 to tell apart, so a middle value '
             f"from training, {offset:,.15g}, is subtracted from all."
         )
     return NumberFeature(name, median, offset, 1.0)
-
-
-def _float32_offset(values: Numbers, *, is_target: bool = False) -> float:
-    """What to subtract from values that lie so far from 0 that float32 merges some; or else 0."""
-    # Only those near the middle count: among timestamps, a 0 may stand for "never".
-    sample = np.unique(values[:: len(values) // 10_000 + 1])
-    middle = float(sample[len(sample) // 2])
-    if np.mean(np.abs(sample - middle) < abs(middle) / 3) < 0.9:
-        return 0.0
-    near = values[np.abs(values - middle) < abs(middle) / 3]
-    rounded = near.astype(np.float32)
-    is_blurred = np.ptp(near) > 0 and np.abs(rounded - near).max() > near.std() / 1000
-    # Above 2**24, float32 lacks even some of the whole numbers. A target can bear that.
-    merges = abs(middle) > 2**24 and len(np.unique(rounded)) < len(np.unique(near))
-    return middle if is_blurred or (merges and not is_target) else 0.0
 
 
 def encode_rows(features: list[Feature], columns: list[Column], rows: Integers) -> Tensor:
@@ -180,130 +334,7 @@ def check_one_hot_size(features: list[Feature], data: Table) -> None:
         )
 
 
-# The target.
-
-_CLASS_NAME = re.compile(r"(?i)(.*[\W_])?(labels?|class|category)([\W_]?id)?|类别|标签|類別|標籤")
-
-
-@dataclass(frozen=True)
-class Target:
-    """A column's name, and its classes in the order of their labels (``None`` in regression)."""
-
-    name: str
-    classes: list[Label] | None
-
-    def encode(self, column: Column) -> NDArray[Any]:
-        """int64 labels 0…C−1, or float32 values in regression: ``[N]``."""
-        if self.classes is None:
-            _refuse_missing(column, np.isnan(values := column.numbers()))
-            return values.astype(np.float32)
-        _refuse_missing(column, column.missing)
-        labels = column.indices_in(self.classes)
-        column.refuse(
-            labels < 0,
-            "was not a class in training.\n"
-            f"Correct it or leave the row out. The classes are {quote_names(self.classes)}.",
-        )
-        return labels
-
-
-def fit_target(column: Column, task: Task | None = None, *, categorical: bool = False) -> Target:
-    """Settle the task, and list the classes.
-
-    Args:
-        column: The column to predict.
-        task: ``"classification"`` or ``"regression"``, if it is known.
-        categorical: Take the values for classes, whatever they are and as they are spelt.
-
-    Returns:
-        A ``Target`` with the classes in sorted order, or with ``None`` for regression.
-
-    >>> grades = Column.of(Table(pd.DataFrame({"y": ["low", "high", "low."]}), "example"), "y")
-    >>> fit_target(grades).classes
-    ['high', 'low']
-    """
-    if task is not None and task not in get_args(Task):
-        raise ValueError(f'task={task!r}: give "classification" or "regression", or leave it out.')
-    _refuse_missing(column, column.missing)
-    if task != "regression" and not categorical and column.holds_numbers():
-        task = task or infer_task(column)
-        if task is None:
-            raise column.error(
-                f"the target has {len(column.values):,} different whole numbers, which could be "
-                'classes or quantities.\nPass task="classification" or task="regression".'
-            )
-    if task == "regression":
-        if offset := _float32_offset(column.numbers(), is_target=True):
-            raise column.error(
-                "its values are too large for float32 to tell apart.\n"
-                f"Subtract a constant, such as {offset:,.15g}, from the target."
-            )
-        return Target(column.name, None)
-
-    if categorical:
-        return Target(column.name, _sorted_classes(column, column.values))
-
-    # In a file, "?" is a missing value. In a DataFrame, it must not silently become a class.
-    are_countries = all(re.fullmatch("[A-Z]{2}", text) for text in column.values)  # NA is Namibia.
-    if not (column.table.layout or are_countries):
-        column.refuse(
-            column.where(lambda text: text in MISSING_IN_TEXT),
-            "looks like a missing target, and a target is never guessed.\n"
-            f'Leave out such rows, or pass categorical=["{column.name}"] if it is a class.',
-        )
-    spellings = sorted(set(column.usual_spellings().values()))
-    if alike := differ_by_case(spellings):
-        raise column.error(
-            f'"{alike[0][0]}" and "{alike[0][1]}" could be one class or two.\nGive them one '
-            f'spelling, or pass categorical=["{column.name}"] to keep them apart.'
-        )
-    if task is None and _is_too_varied(column):
-        raise column.error(
-            f"the target has {len(spellings):,} different values in {len(column.cells):,} rows, "
-            f'such as "{spellings[-1]}".\nIf they are numbers, remove their units. '
-            'If they really are classes, pass task="classification".'
-        )
-    return Target(column.name, _sorted_classes(column, spellings))
-
-
-def infer_task(column: Column) -> Task | None:
-    """The task for a target of numbers, or ``None`` if it could be either."""
-    values = column.numbers()
-    if (values % 1).any():
-        return "regression"
-    distinct, counts = np.unique(values, return_counts=True)
-    if len(distinct) > max(2, len(values) // 2):
-        return "regression"
-    if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
-        return "classification"
-    # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
-    is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
-    is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
-    may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
-    return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
-
-
-def _sorted_classes(column: Column, texts: list[str]) -> list[Label]:
-    """Numbers stay numbers, so that 10 sorts after 9. Anything else goes by its text."""
-    kind = pd.api.types.infer_dtype(column.cells.drop_duplicates().tolist())
-    if kind == "boolean":
-        return sorted(text == "True" for text in texts)
-    if kind in ("integer", "floating", "mixed-integer-float"):
-        column.numbers()  # Refuses infinities.
-        return sorted(int(text) if text.lstrip("-").isdigit() else float(text) for text in texts)
-    are_digits = all(text.isdecimal() for text in texts)
-    return [*sorted(sorted(texts), key=int if are_digits else str)]
-
-
-def _refuse_missing(column: Column, missing: NDArray[np.bool_]) -> None:
-    if len(rows := np.flatnonzero(missing)):
-        label = np.asarray(column.cells.name).tolist()  # 13, not "13" or np.int64(13).
-        raise column.error(
-            f"the target is missing (in {len(rows):,} of {len(column.cells):,} rows), "
-            "and a target is never guessed.\nFill it in, or get the table as a DataFrame and pass "
-            f"frame.dropna(subset=[{label!r}]).",
-            rows[0],
-        )
+# The targets.
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from solutions.columns import (
     GROUP_OR_DROP,
     Column,
-    Columns,
     check_no_shared_owner,
     other_columns,
     sure_duplicates,
 )
 from solutions.errors import DataError, warn
+from solutions.features import Columns
 from solutions.splits import Integers, Split
 from solutions.table_formats import join_arrays
 from solutions.table_layout import MISSING_IN_TEXT
@@ -180,7 +180,7 @@ def open_own_splits(
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
     tables, opened = {"source": columns.targets[0].table}, {}
-    duplicates = sure_duplicates(columns, duplicates)
+    duplicates = sure_duplicates(columns.features, duplicates)
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]

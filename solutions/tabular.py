@@ -1,7 +1,7 @@
 """From a table to batches: float32 features ``[B, F]``, with int64 or float32 targets ``[B]``.
 
 ``load`` is the whole recipe: read, split, fit, Dataset, loaders. ``tables.py`` reads the file,
-``columns.py`` chooses the columns, and ``features.py`` turns each of them into numbers.
+``columns.py`` tells what each column holds, and ``features.py`` turns the features into numbers.
 
 On a first reading, follow ``load`` as if it were called with ``fast=False``, and skip ``groups``,
 ``time``, ``folds`` and splits of your own.
@@ -21,13 +21,14 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Columns, Names, choose_columns, find_duplicates, sure_duplicates
+from solutions.columns import Names, Task, find_duplicates, sure_duplicates
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
+    Columns,
     Preparation,
     Targets,
-    Task,
     check_one_hot_size,
+    choose_columns,
     encode_rows,
     fit_feature,
 )
@@ -220,7 +221,7 @@ def _split(
         classes = _one_class_each(targets) if has_classes else None
         groups = columns.group_numbers if columns.groups else duplicates
         rows = plan.split_rows(len(targets), labels=classes, groups=groups)
-    if columns.groups and (duplicates := sure_duplicates(columns, duplicates)) is not None:
+    if columns.groups and (duplicates := sure_duplicates(columns.features, duplicates)) is not None:
         rows = without_repeats(rows._asdict(), [duplicates], columns.groups.table.place)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):

@@ -16,8 +16,16 @@ import pandas as pd
 from autograde.doctor.report import Diagnosis, OnProgress, Report, Severity, first_few
 from autograde.doctor.table_leaks import Codes, Profile, check_leaking_features, find_related_rows
 from autograde.i18n import say
-from solutions import DataError, features
-from solutions.columns import FLOAT32_MAX, Column, counts_rows, mostly_unique, why_no_feature
+from solutions import DataError
+from solutions.columns import (
+    FLOAT32_MAX,
+    Column,
+    counts_rows,
+    fit_target,
+    infer_task,
+    mostly_unique,
+    why_no_feature,
+)
 from solutions.table_layout import NO_SEPARATOR
 from solutions.tables import ReadOptions, Table, open_table
 
@@ -251,9 +259,9 @@ def _task_and_class_sizes(target: Profile) -> tuple[str | None, dict[str, int]]:
         return None, {}
     try:
         # Where load would ask, the checks for regression are the ones that assume less.
-        if target.kind == "numbers" and features.infer_task(column) != "classification":
+        if target.kind == "numbers" and infer_task(column) != "classification":
             return "regression", {}
-        classes = features.fit_target(column, categorical=True).classes or []
+        classes = fit_target(column, categorical=True).classes or []
     except DataError:
         return None, {}
     sizes = np.bincount(column.indices_in(classes), minlength=len(classes)).tolist()

@@ -27,14 +27,16 @@ from torch.utils.data import DataLoader
 from solutions.columns import (
     GROUP_OR_DROP,
     Column,
+    Label,
+    Target,
     check_ids,
     check_no_shared_owner,
     find_names,
+    fit_target,
     mostly_unique,
     other_columns,
 )
 from solutions.errors import DataError, is_integer
-from solutions.features import Label, Target, fit_target
 from solutions.loaders import BatchDataset, LoaderOptions, Loaders, make_loaders, stream_loader
 from solutions.preparation import BasePreparation, decode_labels
 from solutions.splits import Integers, SplitPlan, split_texts
