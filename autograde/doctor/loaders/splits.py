@@ -145,7 +145,9 @@ class Split:
     @property
     def is_fair(self) -> bool:
         """Whether each of the split's samples was as likely to be seen as any other."""
-        is_uniform = self.plans is not None and type(self.loader.sampler) in _UNIFORM_SAMPLERS
+        sampler = getattr(self.loader, "sampler", None)
+        sampler = sampler.sampler if isinstance(sampler, AlreadyDistributed) else sampler
+        is_uniform = self.plans is not None and type(sampler) in _UNIFORM_SAMPLERS
         return self.is_whole or (is_uniform and self.loader.batch_size is not None)
 
     @property

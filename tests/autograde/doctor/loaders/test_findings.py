@@ -24,6 +24,8 @@ from autograde.doctor.bug_bank import BUGS
 from autograde.doctor.loaders import diagnose
 from autograde.i18n import catalogue
 from solutions import workers
+from solutions.loaders import LoaderOptions, make_loader
+from solutions.samplers import Shard, ShuffledSampler
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 DRAW = torch.Generator().manual_seed(0)
@@ -367,6 +369,12 @@ def test_a_sample_proves_only_what_it_can():
     assert found(training, DataLoader(TensorDataset(x[:2] + 0.001, y[:2]))) == [
         "note classes-missing"
     ]
+
+
+def test_one_process_s_part_of_our_own_loader_is_a_fair_sample():
+    dataset = TensorDataset(torch.randn(6000, 3), 1 + torch.arange(6000) % 3)
+    part = make_loader(dataset, ShuffledSampler(6000, 0, Shard(0, 2)), LoaderOptions(4))
+    assert "do not begin at 0" in " ".join(str(diagnose(part)).split())
 
 
 def test_bugs_beyond_the_sample_are_found_from_the_indices():
