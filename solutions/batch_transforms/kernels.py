@@ -7,7 +7,6 @@ whole batch at once, and the CPU must never wait for it.
 import math
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -203,11 +202,12 @@ def _by_matrices(images: Tensor, boxes: Integers, size: tuple[int, int]) -> Tens
 
 
 def _matrices(starts: Tensor, lengths: Tensor, new: int, old: int) -> Tensor:
-    """On one axis, the weight of each old pixel in each new one: ``[B, new, old]``."""
-    middles = partial(torch.arange, 0.5, dtype=starts.dtype, device=starts.device)
-    places, step = middles(old) - starts, lengths / new
-    distances = (places - middles(new)[:, None] * step).abs_()
-    weights = (step.clamp(min=1) - distances).clamp_(min=0).mul_((places > 0) & (places < lengths))
+    """The weight of each old pixel in each new one, ``[B, new, old]``, from boxes ``[B, 1, 1]``."""
+    middles = torch.arange(max(new, old), dtype=starts.dtype, device=starts.device) + 0.5
+    step = lengths / new  # How many old pixels a new one covers.
+    old_places, new_places = middles[:old] - starts, middles[:new, None] * step  # In the box.
+    is_inside = (old_places > 0) & (old_places < lengths)
+    weights = (step.clamp(min=1) - (old_places - new_places).abs_()).clamp_(min=0).mul_(is_inside)
     return weights.div_(weights.sum(dim=2, keepdim=True))
 
 
