@@ -199,6 +199,7 @@ def make_loader(
         loader = DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
     else:
         loader = options.import_fast("loader").fast_loader(dataset, fast, **settings)
+    # Lightning looks at `loader.sampler`, and Accelerate at this one.
     loader.batch_sampler.sampler = (
         SamplerForTrainers(sampler) if isinstance(sampler, ShuffledSampler) else sampler
     )

@@ -64,6 +64,8 @@ class DiskCache:
     42
     """
 
+    is_temporary = False
+
     def __init__(self, folder: str | Path, megabytes: float = math.inf) -> None:
         self.megabytes = megabytes
         self._packs: dict[str, list[_Entry]] = {}
@@ -82,7 +84,7 @@ class DiskCache:
             ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder, self.megabytes)
+        return DiskCache, (self.folder, self.megabytes)
 
     def find(self, path: Path, form: str) -> Any:
         """What is kept for ``path`` in ``form``, or ``None`` if the file is new or has changed."""
@@ -115,6 +117,9 @@ class DiskCache:
         """Write the new entries, and delete old ones. So a run that adds nothing writes nothing."""
         if not self._unsaved or self._unsaved_bytes < least_bytes:
             return
+        if self.is_temporary and not self.folder.is_dir():  # The lock would make it again.
+            self._can_write, self._unsaved = False, {}
+            return
         try:
             with FileLock(self.folder / "loaderlab.lock", timeout=_LOCK_SECONDS):
                 if self._unsaved_bytes < least_bytes:
@@ -132,8 +137,8 @@ class DiskCache:
         except OSError as error:
             self._can_write, self._unsaved = False, {}
             warn(
-                f"cache_dir: cannot write to {self.folder} ({error.strerror or error}), so some "
-                "images are decoded in every epoch. Free some space, or give another folder."
+                f"The cache cannot write to {self.folder} ({error.strerror or error}), so some "
+                "images are decoded in every epoch. Free some space, or pass another cache_dir=."
             )
 
     def _read_indexes(self) -> None:
@@ -170,10 +175,10 @@ class DiskCache:
             pack.append(item)
             size += getattr(item[2], "nbytes", 0) + _INDEX_BYTES
             if size >= PACK_BYTES:
-                _write_pack(self.folder, pack)
+                _write_pack(self.folder, pack, self.is_temporary)
                 pack, size = [], 0
         if pack:
-            _write_pack(self.folder, pack)
+            _write_pack(self.folder, pack, self.is_temporary)
         self._read_indexes()
 
     def _clean_up(self) -> None:
@@ -208,6 +213,8 @@ class WorkerCache(DiskCache):
     It still uses the images that a forked worker inherited. The rest go into the workers' folder.
     """
 
+    is_temporary = True
+
     def __init__(self, folder: Path, inherited: ImageCache) -> None:
         super().__init__(folder, inherited.megabytes)
         self.inherited = inherited
@@ -221,7 +228,7 @@ def _size(entries: list[_Entry]) -> int:
     return entries[-1].end + _INDEX_BYTES * len(entries) if entries else 0
 
 
-def _write_pack(folder: Path, items: list[tuple[Key, Stamp, Any]]) -> None:
+def _write_pack(folder: Path, items: list[tuple[Key, Stamp, Any]], is_temporary: bool) -> None:
     draft, index = folder / f"loaderlab-{time.time_ns():020}-{uuid.uuid4().hex}.part", []
     try:
         with draft.open("wb") as file:
@@ -237,8 +244,9 @@ def _write_pack(folder: Path, items: list[tuple[Key, Stamp, Any]]) -> None:
                     index.append([*key, stamp, None, value])
             text = json.dumps({_MADE_BY: index}).encode()
             file.write(text + len(text).to_bytes(8))
-            file.flush()
-            os.fsync(file.fileno())  # Or a power cut could leave a whole index behind zeros.
+            if not is_temporary:
+                file.flush()
+                os.fsync(file.fileno())  # Or a power cut could leave a whole index behind zeros.
         draft.replace(draft.with_suffix(".pack"))
     finally:
         _delete(draft)

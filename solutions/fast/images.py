@@ -7,12 +7,12 @@ import math
 import random
 import shutil
 import tempfile
-import weakref
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count, islice
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,8 @@ class FastFiles:
         self.workers_folder: Path | None = None
         if self.has_workers and cache_dir is None:
             self.workers_folder = Path(tempfile.mkdtemp(prefix="loaderlab-"))
-            weakref.finalize(self, shutil.rmtree, self.workers_folder, ignore_errors=True)
+            # Unlike weakref.finalize, this runs in no forked child, and after the workers end.
+            Finalize(self, shutil.rmtree, (self.workers_folder, True), exitpriority=-1)
 
     def map(self, function: Callable[[Path], Any], paths: Sequence[Path]) -> list[Any]:
         """``list(map(function, paths))`` on the threads, where only the file decides the result."""

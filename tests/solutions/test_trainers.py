@@ -1,9 +1,12 @@
 """Every kind's loader is an ordinary DataLoader, in your own loop and in the usual trainers."""
 
+import copy
 import gc
 import itertools
 import os
 import pickle
+import subprocess
+import sys
 import tempfile
 from functools import partial
 
@@ -122,13 +125,34 @@ def test_the_workers_cache_keeps_to_its_limit_and_goes_with_the_loaders(
     with monkeypatch.context() as patch:
         patch.setattr(tempfile, "tempdir", str(tmp_path))
         loader = loads["paddle_style"](num_workers=1, size=64, cache_megabytes=0.1).train
+    context = loader.multiprocessing_context
     assert_same(
-        rebuilt(loader, num_workers=1, multiprocessing_context=loader.multiprocessing_context),
+        rebuilt(loader, num_workers=1, multiprocessing_context=context),
         loads["paddle_style"](size=64).train,
     )
     assert 80_000 < sum(file.stat().st_size for file in tmp_path.rglob("*.pack")) < 105_000
+
+    twin = rebuilt(copy.deepcopy(loader), num_workers=1, multiprocessing_context=context)
     del loader
     gc.collect()
+    assert len(list(twin)) == len(twin)
+    assert not list(tmp_path.glob("loaderlab-*"))
+
+
+END_IN_THE_MIDDLE = """
+from accelerate import Accelerator
+from solutions import data, image_folder
+loaders = image_folder.load(data.locate("flowers-starter"), num_workers=2, verify=False)
+batches = iter(Accelerator(cpu=True).prepare(loaders.train))
+next(batches)
+"""
+
+
+@pytest.mark.thorough
+def test_a_program_that_ends_in_an_epoch_leaves_no_cache(tmp_path, peer):
+    peer("accelerate")
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", END_IN_THE_MIDDLE], env=environment, check=True)
     assert not list(tmp_path.glob("loaderlab-*"))
 
 
