@@ -127,19 +127,21 @@ def resized_crop(images: Tensor, boxes: Integers, size: tuple[int, int]) -> Tens
     shape = (*images.shape[:2], *size)
     if len(images) == 0:
         return images.new_empty(shape)
-    if not suits_loops(images):
-        return _by_matrices(images, boxes, size)
     is_large = max(images.shape[2:].numel(), size[0] * size[1]) > _FEW_PIXELS
-    if is_large and images.dtype == torch.uint8:
+    if is_large and images.dtype == torch.uint8 and suits_loops(images):
         return _one_by_one(images, boxes, images.new_empty(shape))
     tops, lefts, heights, widths = boxes.T
     down, across = _taps(tops, heights, size[0], images), _taps(lefts, widths, size[1], images)
+    method = _by_sums if suits_loops(images) else _by_matrices
 
     def resize(images: Tensor, *taps: Tensor) -> Tensor:
-        values = _by_sums(images.to(working_dtype(images)), *taps)
+        values = method(images.to(working_dtype(images)), *taps)
         return values.round_() if images.dtype == torch.uint8 else values
 
-    return in_pieces(resize, shape, images, *down, *across)
+    kind = images.device.type
+    # Under autocast the products would have three digits, too few for 256 levels.
+    with torch.autocast(kind, enabled=False) if kind != "meta" else nullcontext():
+        return in_pieces(resize, shape, images, *down, *across)
 
 
 def _one_by_one(images: Tensor, boxes: Integers, result: Tensor) -> Tensor:
@@ -188,27 +190,18 @@ def _sum_rows(values: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     return sums.view(count, channels, -1, width)
 
 
-def _by_matrices(images: Tensor, boxes: Integers, size: tuple[int, int]) -> Tensor:
+def _by_matrices(
+    values: Tensor, rows: Tensor, row_weights: Tensor, columns: Tensor, column_weights: Tensor
+) -> Tensor:
     """For a GPU, which multiplies matrices so quickly that their many zeros do not matter."""
-    tops, lefts, heights, widths = send(boxes.T.astype(float), images)[..., None, None]
-    down = _matrices(tops, heights, size[0], images.shape[2])
-    across = _matrices(lefts, widths, size[1], images.shape[3])
-    kind = images.device.type
-    # Under autocast the products would have three digits, too few for 256 levels.
-    with torch.autocast(kind, enabled=False) if kind != "meta" else nullcontext():
-        narrow = images.to(across.dtype).flatten(1, 2) @ across.mT
-        values = down.unsqueeze(1) @ narrow.unflatten(1, images.shape[1:3])
-    return (values.round_() if images.dtype == torch.uint8 else values).to(images.dtype)
+    down = _matrices(rows, row_weights, values.shape[2])
+    across = _matrices(columns, column_weights, values.shape[3])
+    narrow = values.flatten(1, 2) @ across.mT
+    return down.unsqueeze(1) @ narrow.unflatten(1, values.shape[1:3])
 
 
-def _matrices(starts: Tensor, lengths: Tensor, new: int, old: int) -> Tensor:
-    """The weight of each old pixel in each new one, ``[B, new, old]``, from boxes ``[B, 1, 1]``."""
-    middles = torch.arange(max(new, old), dtype=starts.dtype, device=starts.device) + 0.5
-    step = lengths / new  # How many old pixels a new one covers.
-    old_places, new_places = middles[:old] - starts, middles[:new, None] * step  # In the box.
-    is_inside = (old_places > 0) & (old_places < lengths)
-    weights = (step.clamp(min=1) - (old_places - new_places).abs_()).clamp_(min=0).mul_(is_inside)
-    return weights.div_(weights.sum(dim=2, keepdim=True))
+def _matrices(places: Tensor, weights: Tensor, old: int) -> Tensor:
+    return weights.new_zeros(*weights.shape[:2], old).scatter_add_(2, places, weights)
 
 
 # Brightness and contrast: values change, and pixels stay where they are.
