@@ -451,11 +451,13 @@ def infer_task(column: Column) -> Task | None:
         return "regression"
     if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
         return "classification"
-    # Numbered classes leave out few numbers. They start at 0 or 1, or are all of one size.
+    # Numbered classes leave out few numbers. So do ages, but those become rare towards one end.
     is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
+    has_tail = min(np.median(counts[:5]), np.median(counts[-5:])) < counts.mean() / 2
     is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
     may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
-    return None if may_be_codes or (is_dense and distinct[0] in (0, 1)) else "regression"
+    is_numbered = is_dense and (distinct[0] in (0, 1) or not has_tail)
+    return None if may_be_codes or is_numbered else "regression"
 
 
 def _sorted_classes(column: Column, texts: list[str]) -> list[Label]:

@@ -447,6 +447,16 @@ def test_many_numbered_classes_are_not_taken_for_regression(first):
     assert len(tabular.load(frame.rename(columns={"y": "label"}), "label").classes) == 26
 
 
+@pytest.mark.parametrize("rows", [300, 3000])
+def test_classes_of_unequal_sizes_may_start_anywhere_but_scores_are_regression(rows):
+    draw = np.random.default_rng(0)
+    letters = pd.DataFrame({"x": 0.5, "y": draw.integers(ord("A"), ord("Z") + 1, rows)})
+    with pytest.raises(DataError, match='task="classification" or task="regression"'):
+        tabular.load(letters, "y")
+    scores = letters.assign(y=draw.normal(78, 6, rows).round())
+    assert tabular.load(scores, "y").classes is None
+
+
 @pytest.mark.parametrize("other", ["low.", "Low", "LOW", " low "])
 def test_two_spellings_are_one_class(other):
     frame = pd.DataFrame({"x": 0.5, "y": ["low", "high", "low", other]})
