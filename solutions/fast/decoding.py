@@ -59,20 +59,20 @@ class ImageCache:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.megabytes,)
 
-    def find(self, path: Path) -> tuple[str | None, Any]:
-        """The form and the image kept for ``path``. Both are ``None`` if it is new or changed."""
-        stamp, form, image = self._entries.get(path, (None, None, None))
-        return (form, image) if stamp and stamp == file_stamp(path) else (None, None)
+    def find(self, path: Path, stamp: tuple[int, ...]) -> tuple[str | None, Any]:
+        """The form and the image kept for the file with this ``file_stamp``, or two ``None``."""
+        kept_stamp, form, image = self._entries.get(path, (None, None, None))
+        return (form, image) if kept_stamp == stamp else (None, None)
 
     def get(self, path: Path, form: str, load: Callable[[Any], ImageT]) -> ImageT:
         """The image kept for ``path`` in ``form``, unless the file has changed since.
 
         Otherwise ``load(other)`` takes its place. ``other`` is the file in another form, or None.
         """
-        kept_form, kept = self.find(path)
+        stamp = file_stamp(path)  # Before decoding, in case the file changes meanwhile.
+        kept_form, kept = self.find(path, stamp)
         if kept_form == form:
             return kept
-        stamp = file_stamp(path)  # Before decoding, in case the file changes meanwhile.
         image: Any = load(kept)
         with _lock:
             if old := self._entries.pop(path, None):

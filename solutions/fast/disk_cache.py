@@ -220,7 +220,7 @@ class WorkerCache(DiskCache):
         self.inherited = inherited
 
     def get(self, path: Path, form: str, load: Callable[[Any], Any]) -> Any:
-        kept_form, kept = self.inherited.find(path)
+        kept_form, kept = self.inherited.find(path, file_stamp(path))
         return kept if kept_form == form else super().get(path, form, lambda _: load(kept))
 
 
