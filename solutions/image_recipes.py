@@ -11,6 +11,7 @@ or a function. No library says what its steps take or give, so they are tried on
 import inspect
 import random
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -276,7 +277,7 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
         return _Recipe()
     functions = list(flatten_recipe(argument, recipe))
     conversions = [_conversion(function) for function in functions]
-    image_type = next((each[0] for each in conversions if each), defaults.input_type)
+    image_type: ImageType | None = next((each[0] for each in conversions if each), None)
     result, start = _Recipe(is_complete=any(conversions)), shapes[0]
     for index, (function, conversion) in enumerate(zip(functions, conversions, strict=True)):
         if conversion:
@@ -286,8 +287,10 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
         if not is_scaled and (statistics := _statistics_of(function)):
             result.statistics, result.is_complete = statistics, True
             continue
-        types = _types_to_try(function, image_type, bool(is_scaled), defaults)
-        step, trials = _choose_type(argument, function, types, result.statistics, shapes)
+        with warnings.catch_warnings(action="ignore"):  # A wrong type may give some.
+            likely = image_type or _likely_type(function, defaults, shapes[0])
+            types = _types_to_try(function, likely, bool(is_scaled), defaults)
+            step, trials = _choose_type(argument, function, types, result.statistics, shapes)
         if argument == "transform":
             _refuse_random(step, trials, shapes[-1])
         result.has_own_scale |= _leaves_zero_to_one(trials)
@@ -347,6 +350,30 @@ def _statistics_of(function: Any) -> ChannelStatistics | None:
     if _comes_from(function, "paddle") and len({*mean}) == len({*std}) == 1:
         mean, std = mean[:1], std[:1]  # It has made three of each single number.
     return ChannelStatistics(tuple((mean / white).tolist()), tuple((std / white).tolist()))
+
+
+def _likely_type(function: Any, defaults: Defaults, shape: Shape) -> ImageType:
+    """For a step in a recipe without conversions, where its place does not tell.
+
+    ``np.array(image)`` runs on a tensor too, but the code after it expects the channels last.
+    """
+
+    def array_from(image_type: ImageType) -> Any:
+        with suppress(Exception), seeded(0):
+            result = Step(function, image_type)(_made_up(shape), 0)
+            return result if isinstance(result, np.ndarray) else None
+
+    if defaults.input_type == "array":
+        return "array"
+    from_floats = array_from("float")
+    if from_floats is None and array_from("uint8") is None:
+        return defaults.input_type
+    # The made-up image is dark. If it comes out white, the code was for values from 0 to 1.
+    from_pil = array_from("pil")
+    is_white = from_pil is not None and from_pil.dtype.kind == "f" and np.median(from_pil) >= 1
+    return (
+        "float array" if is_white and from_floats is not None and from_floats.max() < 2 else "pil"
+    )
 
 
 def _types_to_try(
@@ -518,6 +545,7 @@ def _try(step: Step, shape: Shape, count: int) -> list[Tensor]:
         if isinstance(result, Tensor | np.ndarray | Image.Image):
             tensor = convert(result, "float")
             is_image = tensor.ndim == 3 and tensor.dtype == torch.float32 and tensor.numel()
+            is_image = is_image and not (len(tensor) > 4 and len(tensor) in shape[1:])  # A side.
             if is_image and tensor.sum().isfinite():  # Far quicker than asking each value.
                 results.append(tensor)
                 continue

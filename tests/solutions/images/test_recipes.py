@@ -125,6 +125,32 @@ def test_a_function_gets_the_form_that_it_was_written_for(load, pixels, invert):
     assert_among(epoch(loaders.valid), floats(pixels))
 
 
+@pytest.mark.parametrize(
+    "mirror",
+    [
+        np.fliplr,
+        lambda image: np.array(image)[:, ::-1].astype(np.uint8),
+        lambda image: np.array(image)[:, ::-1] / 255,
+        lambda image: np.clip(np.array(image, np.float32)[:, ::-1], 0, 1),
+        lambda image: torch.tensor(np.array(image)).permute(2, 0, 1).flip(2),
+        lambda image: image.numpy()[:, :, ::-1],
+    ],
+    ids=["plain", "uint8", "scaling", "0 to 1", "to a tensor", "from a tensor"],
+)
+@in_memory
+def test_a_function_of_numpy_finds_the_axes_and_the_scale_that_it_expects(load, pixels, mirror):
+    assert_among(epoch(load(augment=mirror).train), floats(pixels).flip(-1))
+
+
+@from_files
+def test_albumentations_may_be_wrapped_as_for_torchvisions_datasets(load, pixels, albumentations):
+    steps = [albumentations.Resize(32, 32), albumentations.HorizontalFlip(p=1)]
+    steps += [albumentations.Normalize(MEAN, STD), albumentations.ToTensorV2()]
+    recipe = albumentations.Compose(steps)
+    loaders = load(transform=lambda image: recipe(image=np.array(image))["image"])
+    assert_among(epoch(loaders.valid), v2.Normalize(MEAN, STD)(floats(pixels)).flip(-1))
+
+
 @pytest.mark.parametrize("step", [v1.TrivialAugmentWide(), v1.RandomRotation((45, 45), fill=255)])
 @in_memory
 def test_a_step_for_uint8_gets_uint8(load, step):
