@@ -55,6 +55,12 @@ def test_classes_sort_as_text_with_numbers_by_value(names, tree):
     assert (scan.classes, scan.problems) == (names, [])
 
 
+def test_splits_may_have_chinese_names(tree):
+    root = tree("训练集/狗/1.png", "训练集/猫/2.png", "验证集/猫/3.png", "测试/狗/4.png")
+    expected = {"train": {"1.png": 0, "2.png": 1}, "valid": {"3.png": 1}, "test": {"4.png": 0}}
+    assert labelled(root) == expected
+
+
 def test_junk_is_skipped_at_every_level(tree):
     root = tree(
         *("a/1.png", "b/deep/er/2.JPG", ".ipynb_checkpoints/3.png", "__MACOSX/a/._1.png"),
@@ -142,6 +148,9 @@ def test_what_has_no_label_stops_the_load_or_is_skipped(names, stray, cause, tre
         (["photos/a/1.png", "photos/b/1.png"], "lie deeper: give .*photos"),
         (["seg_train/a/1.png", "seg_test/a/1.png"], "look like splits"),
         (["train/cat.1.png", "test1/1.png"], "look like splits"),
+        (["trainset/a/1.png", "testset/a/1.png"], "look like splits"),
+        (["MyTrainingData/a/1.png", "MyValData/a/1.png"], "look like splits"),
+        (["训练图片/a/1.png", "测试图片/a/1.png"], "look like splits"),
         (["train_images/1.png", "test_images/2.png"], "look like splits"),
         (["train/a/1.png", "val/a/1.png", "valid/a/1.png"], '"val" and "valid" are the same'),
         (["val/a/1.png", "test/a/1.png"], 'no "train" folder'),
