@@ -130,7 +130,7 @@ def split_samples(
     if not (valid or test or plan.folds or splits["valid"] or splits["test"]):
         return splits, {}
     paths = [path for part in splits.values() for path, _ in part]
-    keys = dict(zip(paths, map(image_key, paths), strict=True))
+    keys = _image_keys(paths, map)
     splits, copies = _without_copies_across(splits, keys)
 
     pool = splits["train"]
@@ -177,6 +177,20 @@ def _without_copies_across(
     return kept, copies
 
 
+def _image_keys(paths: list[Path], map: Map) -> dict[Path, str]:
+    """The ``image_key`` of each file, except that a copy of a JPEG in another format gets its."""
+    keys = dict(zip(paths, map(image_key, paths), strict=True))
+    jpegs = [path for path in paths if path.suffix.lower() in (".jfif", ".jpe", ".jpeg", ".jpg")]
+    if not 0 < len(jpegs) < len(paths):
+        return keys
+    # Decoding is slow, so only a JPEG with the size of another file is compared.
+    sizes = dict(zip(paths, map(_count_pixels, paths), strict=True))
+    other_sizes = {sizes[path] for path in sizes.keys() - jpegs}
+    jpegs = sorted((path for path in jpegs if sizes[path] in other_sizes), key=keys.__getitem__)
+    originals = dict(zip(map(_hash_pixels, jpegs), (keys[path] for path in jpegs), strict=True))
+    return {path: originals.get(key, key) for path, key in keys.items()}
+
+
 def image_key(path: Path) -> str:
     """A name for an image's content, which all its copies share.
 
@@ -192,16 +206,26 @@ def image_key(path: Path) -> str:
     >>> image_key(cats[0]) == image_key(cats[0]) != image_key(cats[1])
     True
     """
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(2) == b"\xff\xd8":
+            return hashlib.sha256(_without_tags(file.read())).hexdigest()
+    return _hash_pixels(path)
+
+
+def _hash_pixels(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            if file.read(2) == b"\xff\xd8":
-                return hashlib.sha256(_without_tags(file.read())).hexdigest()
         with opened(path) as image:
             pixels = _sixteen_bit_values(image)
             pixels = np.asarray(to_upright_rgb(image)) if pixels is None else pixels
             return hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest()
-    except (OSError, DataError):
+    except DataError:
         return f"{path.parent.name}/{path.name}"  # Reading it will say what is wrong.
+
+
+def _count_pixels(path: Path) -> int:
+    with suppress(DataError), opened(path) as image:
+        return image.width * image.height
+    return 0
 
 
 def _without_tags(jpeg: bytes) -> bytes:
