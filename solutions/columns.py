@@ -490,11 +490,11 @@ _WHAT = "serial|invoice|receipt|transaction|ticket|booking|case|claim|contract|e
 ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
-    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|編號|學號|單號)"
+    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|证号|編號|學號|單號|證號)"
 )
 # These may also be features, as a school subject is. They are ids if unique, or many codes.
 _OWNER_NAME = re.compile(
-    r"(?i)subject|speaker|case|sample|(p|emp|cust)id|\w\w_id_.*"
+    r"(?i)subject|speaker|case|sample|(p|e|emp|cust)id|(emp|cust)no|seqn|\w\w_id_.*"
     rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
     rf"|({_WHAT})[\W_]?(no\.?|nr|nbr|number)"
 )
@@ -505,7 +505,8 @@ _COUNTER_NAME = re.compile(
 )
 # And these, but only if no value comes twice.
 _CODE_NAME = re.compile(r"(?i:ssn|.*[\W_](no\.?|nr|nbr|key|code))|.*[a-z](No|Nr|Key|Code)")
-_UNNAMED = {"X", "X1", "V1", "...1"}  # What R calls a first column that has no name.
+# What R, Excel and Spark call a first column that has no name.
+_UNNAMED = {"X", "X1", "V1", "...1", "Column1", "_c0"}
 _NO_IDS = {"", "yes", "no", "true", "false"}  # A column "student" may say whether this is one.
 _WITH_UNIT = re.compile(r"([+-]?\d+([.,]\d+)*) ?[^\d\s]{1,8}")
 _CODE = re.compile(r"[^\W\d].*\d.*")  # Such as the ticket "PC 17599".
@@ -578,8 +579,10 @@ def counts_rows(column: Column) -> bool:
     if values[0] in (0, 1) and (np.diff(values) == 1).all():
         return True
     # Honest draws repeat: of 20 from 22 values, 19 or more differ 4 times in 100,000.
-    distinct = len(np.unique(values))
-    is_dense = np.ptp(values) + 1 <= 1.1 * distinct and distinct >= 0.95 * len(values)
+    distinct, span = len(np.unique(values)), np.ptp(values) + 1
+    is_dense = span <= 1.1 * distinct and distinct >= 0.95 * len(values)
+    # Up to half the rows may have been deleted, if that still leaves no repeat so unlikely.
+    is_dense |= distinct == len(values) and span <= min(2 * distinct, distinct**2 / 20)
     are_years = values.min() >= 1800 and values.max() <= 2100
     return bool(is_dense and len(values) >= FEW_VALUES and not are_years)
 

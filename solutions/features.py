@@ -502,6 +502,9 @@ class Preparation(BasePreparation):
 
     def _column(self, data: Table, name: str, holds_numbers: bool) -> Column:
         """In a DataFrame or a dict too, the text "1.200" means what it did in the training file."""
+        if name not in data.indices:  # In the header "age, bmi", only pandas keeps the space.
+            alike = (each for each in data.names if each.strip() == name.strip())
+            name = next((each for each in alike if each not in self._columns), name)
         column, layout = Column.of(data, name, "though training had one"), self._layout
         if data.layout or not (holds_numbers and layout and layout.decimal and column.is_text()):
             return column

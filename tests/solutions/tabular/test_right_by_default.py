@@ -268,6 +268,27 @@ def test_a_row_counter_without_a_header_is_left_out(write, order):
     assert loaders.preparation(path).shape == (150, 4)
 
 
+def test_so_is_one_that_has_lost_rows_but_not_a_feature_that_repeats(write):
+    frame = tabular.table("iris").sample(100, random_state=0)
+    frame.insert(0, "age", np.random.default_rng(0).integers(150, size=100))
+    with pytest.warns(UserWarning, match="left out"):
+        assert tabular.load(write(frame.to_csv(header=False)), -1).left_out == {"0": "id"}
+
+
+@pytest.mark.parametrize("name", ["empno", "SEQN", "eid", "身份证号", "Column1", "_c0"])
+def test_ids_as_other_programs_name_them_are_left_out(name):
+    with pytest.warns(UserWarning, match="left out"):
+        loaders = tabular.load(tabular.table("iris").reset_index(names=name), "target")
+    assert loaders.left_out == {name: "id"}
+
+
+def test_spaces_in_a_header_mean_the_same_whoever_reads_the_file(write):
+    path = write("age, bmi, y\n20, 21.5, 0\n30, 25.5, 1\n")
+    ours = tabular.load(path, -1, **WHOLE).preparation
+    theirs = tabular.load(pd.read_csv(path), -1, **WHOLE).preparation
+    assert ours(pd.read_csv(path)).tolist() == theirs(path).tolist() == [[20, 21.5], [30, 25.5]]
+
+
 def test_a_file_like_the_titanic_loads_as_it_is(write):
     lines = ["PassengerId,Survived,Name,Sex,Age,Ticket,Fare"]
     for n in range(1, 81):
