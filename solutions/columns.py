@@ -39,12 +39,14 @@ FEW_VALUES = 20  # Up to this many, different values are plausible as categories
 
 # float() alone would also take "1_2" and "nan".
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
+_OR_MORE = re.compile(r"\d+ ?(\+|(or )?more|及?以上)")
 _TRUTH = {"false": 0.0, "true": 1.0}
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     rf"|\d\d[-.]\d\d[-.]\d\d|(19|20)\d\d[-/年](0?[1-9]|1[0-2])月?|{_MONTH}[- ](19|20)\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}})([ T]\d.*)?"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d\d(\d\d)?|{_MONTH} \d\d?,? \d{{4}}"
+    r"|(19|20)\d{6}(?=[ T]))([ T]\d.*)?"
 )
 _TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, pd.Period)
 
@@ -257,6 +259,8 @@ class Column:
 
     def non_number_rows(self) -> list[int]:
         """The rows that keep a mostly numeric column from being numbers."""
+        if len(self.values) <= FEW_VALUES and any(map(_OR_MORE.fullmatch, self.values)):
+            return []  # 0, 1, 2 and 3+ are categories.
         counts = np.bincount(self.codes)
         present = np.array([not is_missing(text) for text in self.values])
         numeric = np.array([looks_numeric(text) for text in self.values])
@@ -451,12 +455,12 @@ def infer_task(column: Column) -> Task | None:
         return "regression"
     if len(distinct) <= FEW_VALUES or _CLASS_NAME.fullmatch(column.name):
         return "classification"
-    # Numbered classes leave out few numbers. So do ages, but those become rare towards one end.
+    # Numbered classes leave out few numbers. So do ages, but those are more, or rare at one end.
     is_dense = len(distinct) >= 0.9 * (distinct[-1] - distinct[0] + 1)
     has_tail = min(np.median(counts[:5]), np.median(counts[-5:])) < counts.mean() / 2
     is_balanced = counts.max() <= 1.5 * counts.min() and counts.min() >= 5
     may_be_codes = is_balanced or re.search(r"(?i)(type|code)$|[\W_]id$", column.name)
-    is_numbered = is_dense and (distinct[0] in (0, 1) or not has_tail)
+    is_numbered = is_dense and (distinct[0] in (0, 1) or (len(distinct) <= 40 and not has_tail))
     return None if may_be_codes or is_numbered else "regression"
 
 
@@ -490,13 +494,14 @@ _WHAT = "serial|invoice|receipt|transaction|ticket|booking|case|claim|contract|e
 ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(u?id|uuid|guid|mrn)|id[\W_].*|({_WHO})"
     rf"|({_WHO}|subject|passenger|session|sample|record|order|row)[\W_]?(id|no\.?|nr|nbr|number|#))"
-    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|证号|編號|學號|單號|證號)"
+    r"|.*[a-z](Id|ID)|.*[\u4e00-\u9fff](?i:id)|.*(编号|学号|工号|单号|編號|學號|單號)"
 )
 # These may also be features, as a school subject is. They are ids if unique, or many codes.
 _OWNER_NAME = re.compile(
     r"(?i)subject|speaker|case|sample|(p|e|emp|cust)id|(emp|cust)no|seqn|\w\w_id_.*"
     rf"|({_WHO}|policy|loan|order|roll|sample[\W_]?code)[\W_]?(no\.?|num|number)"
-    rf"|({_WHAT})[\W_]?(no\.?|nr|nbr|number)"
+    rf"|({_WHAT})[\W_]?(no\.?|nr|nbr|number|id)|(item|product|movie)id"
+    r"|.*(客户|用户|会员|员工|患者|病人|住院|门诊|病案|病历|样本|流水|考|证|账|卡)(号|号码|编码)"
 )
 # So may these, as a seat's row is. They are ids if they are mostly unique, or count upwards.
 _COUNTER_NAME = re.compile(
@@ -564,7 +569,7 @@ def _id_by_name(column: Column, is_numeric: bool) -> Literal["id", "repeating id
     if distinct <= FEW_VALUES:
         return None
     if is_owner:
-        return "repeating id" if all(map(_CODE.fullmatch, words)) else None
+        return "repeating id" if all(re.search(r"\d", word) for word in words) else None
     counts = is_numeric and (
         distinct > len(present) / 2 or present.diff().isin([0, 1]).mean() > 0.9
     )
@@ -581,8 +586,8 @@ def counts_rows(column: Column) -> bool:
     # Honest draws repeat: of 20 from 22 values, 19 or more differ 4 times in 100,000.
     distinct, span = len(np.unique(values)), np.ptp(values) + 1
     is_dense = span <= 1.1 * distinct and distinct >= 0.95 * len(values)
-    # Up to half the rows may have been deleted, if that still leaves no repeat so unlikely.
-    is_dense |= distinct == len(values) and span <= min(2 * distinct, distinct**2 / 20)
+    # With more values, nearly half may have been deleted. 0, 2, 4… is no counter.
+    is_dense |= distinct == len(values) and span <= min(1.9 * distinct, distinct**2 / 20)
     are_years = values.min() >= 1800 and values.max() <= 2100
     return bool(is_dense and len(values) >= FEW_VALUES and not are_years)
 

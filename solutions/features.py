@@ -475,9 +475,8 @@ class Preparation(BasePreparation):
     def read_options(self, given: dict[str, Any], *, fast: bool = True) -> ReadOptions:
         """How to read a new file: with the ``given`` options, and else as the training file."""
         options = {"na_values": self._na_values} | given
-        return ReadOptions.of(
-            options, like=self._layout, text_columns=self._text_columns, fast=fast
-        )
+        as_text = {*self._text_columns, *map(str.strip, self._text_columns)}
+        return ReadOptions.of(options, like=self._layout, text_columns=as_text, fast=fast)
 
     def features_of(self, data: Table) -> Tensor:
         """The features of a table that has been read: float32 ``[N, F]``."""
@@ -621,11 +620,13 @@ class Preparation(BasePreparation):
 
 def _refuse_lost_na(column: Column, categories: list[str]) -> None:
     """``pd.read_csv`` makes each "NA" a NaN, though in the training file it was North America."""
-    if "NA" in categories and "NA" not in column.values:
+    # It does the same to "None", which we can undo only if training had no missing value.
+    marks = ["NA", "None"] if "" in categories else ["NA"]
+    if lost := [mark for mark in marks if mark in categories and mark not in column.values]:
         for row, cell in enumerate(column.cells):
             if isinstance(cell, float) and np.isnan(cell):
                 raise column.error(
-                    'NaN may be a missing value, or the category "NA" as pandas reads it.\n'
+                    f'NaN may be a missing value, or the category "{lost[0]}" as pandas reads it.\n'
                     "Give the file itself, or read it with keep_default_na=False. If the value is "
                     'missing, write it as "".',
                     row,

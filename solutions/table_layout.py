@@ -330,8 +330,11 @@ def _find_separator(text: str, name: str, like: Layout | None) -> str:
         # Names such as "week 1" split at spaces too, so only doubled tabs speak for spaces here.
         is_padded = best.sep == "\t" and best.regular_share < spaced.regular_share == 1
         return SPACES if is_padded and spaced.width == best.width else best.sep
-    if best and best.sep == "\t" and best.regular_share > 0.9 and spaced.numeric_share < 0.9:
-        return best.sep  # "Room 1" is one cell.
+    if best and best.sep == "\t" and best.regular_share > 0.9:
+        # "Room 1" is one cell. But many numbers, and then a tab and a name, are many cells.
+        is_wide = spaced.regular_share == 1 and spaced.width > 2 * best.width
+        if spaced.numeric_share < (0.6 if is_wide else 0.9):
+            return best.sep
     if spaced.has_column_of_numbers():
         margin = 0.3 if best and best.regular_share >= spaced.regular_share else 0
         if best is None or spaced.numeric_share > best.numeric_share + margin:
@@ -445,6 +448,8 @@ def _is_header(row: Cells, below: list[Cells], missing: Collection[str]) -> bool
         return not any(map(looks_numeric, row))
     numeric = [column for column in _numeric_columns(below, missing) if column < len(row)]
     words, numbers = _over_numbers(row, numeric, missing)
+    if words and all(sum(word in other for other in below) > 2 for word in words):
+        return _heads_text(row, below)  # They may be categories, as "more" is among 2 and 4.
     if not numbers:
         return True if words else None if numeric else _heads_text(row, below)
     if _are_numbered_names(numbers):
@@ -581,6 +586,8 @@ def even_out(body: Rows, header: Cells | None) -> Rows:
     first = header or body.cells(0)
     sep = OWN_SEPARATOR if body.sep == SPACES else body.sep
     width, filled = len(first), extent(first)
+    if body.sep == SPACES and all(_is_single_spaced(text, width) for text in body.texts):
+        body = replace(body, texts=[text.replace(" ", sep) for text in body.texts], sep=sep)
     needed = max(filled, *(extent(row[:width]) for row in body.sample))
     texts = list(body.texts)
     for row, text in enumerate(texts):
@@ -592,6 +599,11 @@ def even_out(body: Rows, header: Cells | None) -> Rows:
             # To pandas an empty line has no cells, where ours has one that is empty.
             texts[row] = join_cells((cells + [""] * width)[:width], sep) or '""'
     return replace(body, texts=texts, sep=sep)
+
+
+def _is_single_spaced(row: str, width: int) -> bool:
+    """As ``to_csv(sep=" ")`` writes it, where two spaces have an empty cell between them."""
+    return row.count(" ") == width - 1 and '"' not in row and "\t" not in row
 
 
 def _ragged_error(body: Rows, row: int, width: int, first: str) -> DataError:

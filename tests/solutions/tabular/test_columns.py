@@ -118,7 +118,7 @@ def test_the_frame_may_have_any_index_and_is_left_alone(index):
         (pd.array([8, 3], dtype="Int64"), [3, 8]),
         (pd.Categorical([0.5, 0.25], categories=[0.5, 0.25, 7]), [0.25, 0.5]),
         (list(range(20)) * 2, list(range(20))),
-        ([*range(18, 60), *list(range(18, 40)) * 4], None),
+        (list(range(18, 60)) * 2, None),
         ([250, 310, 120, 990], None),
         ([0.5, 1.5] * 9, None),
     ],

@@ -151,6 +151,14 @@ def test_the_region_na_is_not_lost_when_pandas_makes_it_missing(train, tmp_path)
     )
 
 
+def test_nor_is_the_category_none_beside_missing_values(train, tmp_path):
+    preparation = train("wall,y\nNone,0\nStone,1\nNA,0\n")
+    frame = pd.read_csv(tmp_path / "train.csv", keep_default_na=False)
+    assert preparation(frame).equal(preparation(tmp_path / "train.csv"))
+    with pytest.raises(DataError, match='the category "None" as pandas reads it'):
+        preparation(frame.where(frame != "None"))
+
+
 def test_the_mark_zero_is_not_false(train, tmp_path):
     preparation = train("size,ok,y\n0,false,1\n4,true,2\n6,true,1\n", na_values=0)
     assert preparation(tmp_path / "train.csv")[0].tolist() == [5, 0]
@@ -275,7 +283,9 @@ def test_so_is_one_that_has_lost_rows_but_not_a_feature_that_repeats(write):
         assert tabular.load(write(frame.to_csv(header=False)), -1).left_out == {"0": "id"}
 
 
-@pytest.mark.parametrize("name", ["empno", "SEQN", "eid", "身份证号", "Column1", "_c0"])
+@pytest.mark.parametrize(
+    "name", ["empno", "SEQN", "eid", "itemid", "身份证号", "住院号", "用户编码", "Column1", "_c0"]
+)
 def test_ids_as_other_programs_name_them_are_left_out(name):
     with pytest.warns(UserWarning, match="left out"):
         loaders = tabular.load(tabular.table("iris").reset_index(names=name), "target")
@@ -287,6 +297,55 @@ def test_spaces_in_a_header_mean_the_same_whoever_reads_the_file(write):
     ours = tabular.load(path, -1, **WHOLE).preparation
     theirs = tabular.load(pd.read_csv(path), -1, **WHOLE).preparation
     assert ours(pd.read_csv(path)).tolist() == theirs(path).tolist() == [[20, 21.5], [30, 25.5]]
+
+
+def test_a_mark_stays_a_category_under_a_header_with_spaces(write):
+    path = write("age, work, y\n20, ?, 0\n30, State, 1\n")
+    preparation = tabular.load(pd.read_csv(path), -1, **WHOLE).preparation
+    assert preparation(path).tolist() == [[20, 1, 0], [30, 0, 1]]
+
+
+def test_steps_answers_and_open_ended_counts_are_features(write):
+    rows = np.arange(60)
+    frame = pd.DataFrame(
+        {"X": 2 * rows, "是否有身份证号": rows % 2, "children": ["0", "1", "2+"] * 20}
+    )
+    loaders = tabular.load(write(frame.assign(y=rows / 7).to_csv(index=False)), "y")
+    assert loaders.feature_names == [
+        "X",
+        "是否有身份证号",
+        "children=0",
+        "children=1",
+        "children=2+",
+    ]
+
+
+def test_a_date_without_dashes_is_no_category():
+    frame = pd.DataFrame({"date": ["20141013T000000", "20141209T000000"] * 9, "y": 0.5})
+    with pytest.raises(DataError, match='time="date"'):
+        tabular.load(frame, "y")
+
+
+def test_numbers_between_spaces_may_end_in_a_tab_and_a_name(write):
+    path = write('18.0   8   307.0   70  1\t"ford torino"\n9.0    4   98.00   71  3\t"fiat 128"\n')
+    assert tabular.read_table(path).to_numpy().tolist() == [
+        [18, 8, 307, 70, 1, "ford torino"],
+        [9, 4, 98, 71, 3, "fiat 128"],
+    ]
+
+
+def test_two_spaces_may_have_an_empty_cell_between_them(write):
+    frame = pd.DataFrame(np.arange(36).reshape(12, 3) + 0.5, columns=["a", "b", "c"])
+    frame = frame.mask(np.eye(12, 3, -4, dtype=bool))
+    path = write(frame.to_csv(sep=" ", index=False))
+    pd.testing.assert_frame_equal(tabular.read_table(path), frame)
+    preparation = tabular.load(frame.assign(y=0.5), "y").preparation
+    assert next(iter(preparation.loader(path)))[0].equal(preparation(frame))
+
+
+def test_a_first_row_of_categories_among_numbers_is_no_header(write):
+    rows = ["low,5more,good", *["low,2,bad", "high,3,good", "high,5more,bad"] * 4]
+    assert tabular.read_table(write("\n".join(rows))).shape == (13, 3)
 
 
 def test_a_file_like_the_titanic_loads_as_it_is(write):
@@ -327,6 +386,12 @@ def test_an_id_that_repeats_needs_a_decision(visits):
 def test_a_counter_that_repeats_is_no_feature_either(name, cells):
     with pytest.raises(DataError, match=f'groups="{name}"'):
         tabular.load(pd.DataFrame({name: cells, "x": 1, "y": 0.5}), "y")
+
+
+def test_a_hospital_number_with_leading_zeros_needs_a_decision_too():
+    frame = pd.DataFrame({"住院号": [f"{row // 5:06}" for row in range(150)], "x": 1, "y": 0.5})
+    with pytest.raises(DataError, match='groups="住院号"'):
+        tabular.load(frame, "y")
 
 
 def test_no_group_is_in_two_splits(visits):

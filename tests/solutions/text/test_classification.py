@@ -145,7 +145,7 @@ def test_other_files_are_read_as_the_training_file_was(tmp_path):
         loaders.preparation.loader(own[["label"]])
 
 
-@pytest.mark.parametrize("classes", [["1", "2", "3+"], ["A", "a", "b"]])
+@pytest.mark.parametrize("classes", [["1", "2", "many"], ["A", "a", "b"]])
 def test_odd_classes_load_with_what_the_error_names(classes):
     frame = FEW.assign(label=classes)
     with pytest.raises(DataError, match=r'dtype=\{"label": "category"\}'):
