@@ -128,7 +128,8 @@ class UserStep(Step):
     def __call__(self, image: Any, seed: int | Tensor | None = None) -> Any:
         if self.needs_rgb:
             rgb = convert(image, "tensor").repeat(3, 1, 1)
-            return convert(self._call(rgb, seed), "float").mean(0, keepdim=True)
+            result = convert(self._call(rgb, seed), "float")
+            return result.mean(0, keepdim=True) if len(result) == 3 else result
         if self.statistics is None:
             return self._call(image, seed)
         mean, std = self.statistics
@@ -138,8 +139,9 @@ class UserStep(Step):
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:
         _refuse_huge(self.function, image)
-        if hasattr(self.function, "set_random_seed"):  # albumentations has generators of its own.
-            self.function.set_random_seed(random.getrandbits(32))
+        for each in _with_parts(self.function):
+            if hasattr(type(each), "set_random_seed"):  # albumentations has generators of its own.
+                each.set_random_seed(random.getrandbits(32))
         if _comes_from(self.function, "albumentations"):
             return self.function(image=convert(image, self.input_type))["image"]
         return super().__call__(image, seed)
@@ -277,7 +279,7 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
         return _Recipe()
     functions = list(flatten_recipe(argument, recipe))
     conversions = [_conversion(function) for function in functions]
-    image_type: ImageType | None = next((each[0] for each in conversions if each), None)
+    image_type = next((each[0] for each in conversions if each), defaults.input_type)
     result, start = _Recipe(is_complete=any(conversions)), shapes[0]
     for index, (function, conversion) in enumerate(zip(functions, conversions, strict=True)):
         if conversion:
@@ -288,7 +290,8 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
             result.statistics, result.is_complete = statistics, True
             continue
         with warnings.catch_warnings(action="ignore"):  # A wrong type may give some.
-            likely = image_type or _likely_type(function, defaults, shapes[0])
+            is_placed = any(conversions[:index])
+            likely = image_type if is_placed else _likely_type(function, image_type, shapes[0])
             types = _types_to_try(function, likely, bool(is_scaled), defaults)
             step, trials = _choose_type(argument, function, types, result.statistics, shapes)
         if argument == "transform":
@@ -352,28 +355,32 @@ def _statistics_of(function: Any) -> ChannelStatistics | None:
     return ChannelStatistics(tuple((mean / white).tolist()), tuple((std / white).tolist()))
 
 
-def _likely_type(function: Any, defaults: Defaults, shape: Shape) -> ImageType:
-    """For a step in a recipe without conversions, where its place does not tell.
+def _likely_type(function: Any, usual: ImageType, shape: Shape) -> ImageType:
+    """What a step gets first, if no conversion comes before it.
 
     ``np.array(image)`` runs on a tensor too, but the code after it expects the channels last.
+    Such a step gives itself away by returning an array or a PIL image.
     """
 
-    def array_from(image_type: ImageType) -> Any:
-        with suppress(Exception), seeded(0):
-            result = Step(function, image_type)(_made_up(shape), 0)
-            return result if isinstance(result, np.ndarray) else None
+    def non_tensor_from(image_type: ImageType) -> Any:
+        for seed in range(_TRIALS):  # A random step may hand the image back as it is.
+            with suppress(Exception), seeded(seed):
+                result = Step(function, image_type)(_made_up(shape), seed)
+                if isinstance(result, np.ndarray | Image.Image):
+                    return np.asarray(result)
+        return None
 
-    if defaults.input_type == "array":
-        return "array"
-    from_floats = array_from("float")
-    if from_floats is None and array_from("uint8") is None:
-        return defaults.input_type
+    is_known = _comes_from(function, "torchvision", "solutions", "albumentations", "paddle")
+    if usual in ("pil", "array") or (is_known and _name(function) != "Lambda"):
+        return usual
+    from_floats = non_tensor_from("float")
+    if from_floats is None and non_tensor_from("uint8") is None:
+        return usual
     # The made-up image is dark. If it comes out white, the code was for values from 0 to 1.
-    from_pil = array_from("pil")
+    from_pil = non_tensor_from("pil")
     is_white = from_pil is not None and from_pil.dtype.kind == "f" and np.median(from_pil) >= 1
-    return (
-        "float array" if is_white and from_floats is not None and from_floats.max() < 2 else "pil"
-    )
+    stays_low = from_floats is not None and from_floats.max() < 2
+    return "float array" if is_white and stays_low else "pil"
 
 
 def _types_to_try(
@@ -386,7 +393,8 @@ def _types_to_try(
     if likely != "pil" and _has_setting_for_255(function):
         # For a tensor, the older transforms refuse a fill that is a tuple.
         likely = "pil" if isinstance(getattr(function, "fill", None), tuple) else "uint8"
-    types: list[ImageType] = [likely, "float", "uint8", "pil", "array"]
+    second: ImageType = "array" if likely == "pil" else "float"  # As after a step of np.array.
+    types: list[ImageType] = [likely, second, "float", "uint8", "pil", "array"]
     types = ["float", "float array"] if is_scaled else list(dict.fromkeys(types))
     if _comes_from(function, "torchvision"):  # v2 hands an array back untouched, without a word.
         return [image_type for image_type in types if not image_type.endswith("array")]
@@ -507,6 +515,14 @@ def _refuse_huge(function: Any, image: Any) -> None:
             )
 
 
+def _with_parts(function: Any) -> list[Any]:
+    """A step, and its variables or attributes: it may only wrap a recipe."""
+    if inspect.isfunction(function):
+        variables = inspect.getclosurevars(function)
+        return [function, *variables.nonlocals.values(), *variables.globals.values()]
+    return [function, *getattr(function, "__dict__", {}).values()]
+
+
 def _name(function: Any) -> str:
     return getattr(function, "__name__", type(function).__name__)
 
@@ -545,12 +561,17 @@ def _try(step: Step, shape: Shape, count: int) -> list[Tensor]:
         if isinstance(result, Tensor | np.ndarray | Image.Image):
             tensor = convert(result, "float")
             is_image = tensor.ndim == 3 and tensor.dtype == torch.float32 and tensor.numel()
-            is_image = is_image and not (len(tensor) > 4 and len(tensor) in shape[1:])  # A side.
-            if is_image and tensor.sum().isfinite():  # Far quicker than asking each value.
+            # The sum is far quicker than asking each value.
+            if is_image and tensor.sum().isfinite() and not _has_mixed_axes(tensor, shape):
                 results.append(tensor)
                 continue
         raise ValueError(f"it returned {summarize(result)}")
     return results
+
+
+def _has_mixed_axes(result: Tensor, given: Shape) -> bool:
+    """Whether a side of the image has changed places with its channels."""
+    return len(result) > 4 and (len(result) in given[1:] or min(result.shape[1:]) in (1, 3))
 
 
 def _shapes_after(steps: Sequence[Step], shapes: list[Shape]) -> list[Shape]:

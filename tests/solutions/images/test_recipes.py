@@ -1,5 +1,6 @@
 """`augment`, `transform` and `normalize` take what people have, alike in every loader."""
 
+import random
 from functools import partial
 
 import numpy as np
@@ -98,9 +99,11 @@ def test_and_one_of_paddle_itself(load, pixels, peer):
     assert_flips_training_and_normalises_all(load, pixels, theirs.Compose(steps))
 
 
+@pytest.mark.parametrize("is_wrapped", [False, True])
 @from_files
-def test_the_seed_reaches_albumentations(load, albumentations):
-    jitter = albumentations.OneOf([albumentations.RandomBrightnessContrast(p=1)], p=1)
+def test_the_seed_reaches_albumentations(load, albumentations, is_wrapped):
+    recipe = albumentations.OneOf([albumentations.RandomBrightnessContrast(p=1)], p=1)
+    jitter = (lambda image: recipe(image=np.array(image))["image"]) if is_wrapped else recipe
     one, other = (load(augment=jitter, transform=WHOLE, fast=on).train for on in (True, False))
     first = epoch(one)
     assert first.equal(epoch(other))
@@ -134,12 +137,27 @@ def test_a_function_gets_the_form_that_it_was_written_for(load, pixels, invert):
         lambda image: np.clip(np.array(image, np.float32)[:, ::-1], 0, 1),
         lambda image: torch.tensor(np.array(image)).permute(2, 0, 1).flip(2),
         lambda image: image.numpy()[:, :, ::-1],
+        v1.Compose([np.array, lambda image: image[:, range(31, -1, -1)], v1.ToTensor()]),
+        v1.Compose([np.fliplr, v1.ToPILImage(), v1.ToTensor()]),
     ],
-    ids=["plain", "uint8", "scaling", "0 to 1", "to a tensor", "from a tensor"],
+    ids=["plain", "uint8", "scaling", "0 to 1", "to torch", "from torch", "after", "before"],
 )
 @in_memory
 def test_a_function_of_numpy_finds_the_axes_and_the_scale_that_it_expects(load, pixels, mirror):
     assert_among(epoch(load(augment=mirror).train), floats(pixels).flip(-1))
+
+
+@in_memory
+def test_so_does_one_that_acts_only_now_and_then(load, pixels):
+    loader = load(augment=lambda image: np.fliplr(image) if random.random() < 0.5 else image).train
+    batch = torch.cat([epoch(loader) for _ in range(4)])
+    assert_among(batch, [*floats(pixels), *floats(pixels).flip(-1)])
+
+
+def test_and_one_that_turns_a_grey_array_into_a_tensor():
+    name, to_tensor = "fashion-mnist-starter", v1.ToTensor()
+    loaders = vision.load(name, transform=lambda image: to_tensor(np.array(image)))
+    assert next(iter(loaders.test))[0].equal(vision.tensors(name)[0][:64])
 
 
 @from_files
