@@ -16,9 +16,9 @@ from solutions.errors import DataError, warn
 from solutions.image_files import EXTENSIONS, Map, read_image
 
 SPLIT_NAMED = {
-    **dict.fromkeys(("train", "training", "训练", "训练集", "訓練", "訓練集"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "验证", "验证集", "驗證", "驗證集"), "valid"),
-    **dict.fromkeys(("test", "testing", "测试", "测试集", "測試", "測試集"), "test"),
+    **dict.fromkeys(("train", "training", "训练集", "訓練集"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "验证集", "驗證集"), "valid"),
+    **dict.fromkeys(("test", "testing", "测试集", "測試集"), "test"),
 }
 # read_image refuses these formats, except HEIC where pillow-heif is installed. They are listed all
 # the same, so that none is silently dropped.
@@ -429,14 +429,18 @@ def _split_folders(
 
 
 def _nearly_named_train(folders: list[_Folder]) -> _Folder | None:
-    """The first of ``seg_train`` and ``seg_test``, or of ``trainset`` and ``MyTest1``."""
-    by_split = {
-        _split_of(re.sub("(?i)(data|set|images?|imgs?)+$", "", word)): folder
-        for folder in folders
+    """The first of ``seg_train`` and ``seg_test``, or of ``trainset`` and ``MyDevData``."""
+    named = {name.removesuffix("集"): split for name, split in SPLIT_NAMED.items()}
+    named |= {"dev": "valid", "eval": "valid"}
+    in_part = "|".join(named)
+    all_match = all(re.search(in_part, folder.name.lower()) for folder in folders)
+    by_split = {}
+    for folder in folders:
         # Among many class folders, "bullet train" and "test tube" are just classes.
-        if folder.filled() or len(folders) <= 4
-        for word in re.findall("|".join(["[A-Z]?[a-z]+|[A-Z]+", *SPLIT_NAMED]), folder.name)
-    }
+        signs = [bool(folder.filled()), len(folders) <= 4]
+        pattern = in_part if all_match or all(signs) else "[a-z]+"
+        for word in re.findall(pattern, folder.name.lower()) if any(signs) else []:
+            by_split[named.get(word)] = folder
     return by_split.get("train") if by_split.keys() & {"valid", "test"} else None
 
 

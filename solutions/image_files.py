@@ -180,7 +180,8 @@ def _without_copies_across(
 def _image_keys(paths: list[Path], map: Map) -> dict[Path, str]:
     """The ``image_key`` of each file, except that a copy of a JPEG in another format gets its."""
     keys = dict(zip(paths, map(image_key, paths), strict=True))
-    jpegs = [path for path in paths if path.suffix.lower() in (".jfif", ".jpe", ".jpeg", ".jpg")]
+    jpegs = [path for path in paths if keys[path].startswith("JPEG ")]
+    keys = {path: key.removeprefix("JPEG ") for path, key in keys.items()}
     if not 0 < len(jpegs) < len(paths):
         return keys
     # Decoding is slow, so only a JPEG with the size of another file is compared.
@@ -199,7 +200,7 @@ def image_key(path: Path) -> str:
 
     Returns:
         A hash of the pixels. A JPEG changes its pixels whenever it is saved, so for one of those
-        it is a hash of the compressed data without the tags, which is far quicker.
+        it is "JPEG " and a hash of the compressed data without the tags, which is far quicker.
 
     >>> from solutions import data
     >>> cats = sorted(data.locate("flowers-starter").glob("cat/*"))
@@ -208,7 +209,7 @@ def image_key(path: Path) -> str:
     """
     with suppress(OSError), path.open("rb") as file:
         if file.read(2) == b"\xff\xd8":
-            return hashlib.sha256(_without_tags(file.read())).hexdigest()
+            return "JPEG " + hashlib.sha256(_without_tags(file.read())).hexdigest()
     return _hash_pixels(path)
 
 

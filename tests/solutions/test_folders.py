@@ -48,6 +48,8 @@ def test_the_starter_is_labelled_as_torchvision_labels_it():
         ["01", "1", "002"],
         ["Zebra", "a b", "a-1", "a1", "a_b", "ant", "玫瑰"],
         ["ant", "bee", "bullet train", "cat", "test tube"],
+        ["Car", "SteamTrain", "TestTube"],
+        ["休息", "比赛", "训练"],
     ],
 )
 def test_classes_sort_as_text_with_numbers_by_value(names, tree):
@@ -56,7 +58,7 @@ def test_classes_sort_as_text_with_numbers_by_value(names, tree):
 
 
 def test_splits_may_have_chinese_names(tree):
-    root = tree("训练集/狗/1.png", "训练集/猫/2.png", "验证集/猫/3.png", "测试/狗/4.png")
+    root = tree("训练集/狗/1.png", "训练集/猫/2.png", "验证集/猫/3.png", "测试集/狗/4.png")
     expected = {"train": {"1.png": 0, "2.png": 1}, "valid": {"3.png": 1}, "test": {"4.png": 0}}
     assert labelled(root) == expected
 
@@ -150,7 +152,8 @@ def test_what_has_no_label_stops_the_load_or_is_skipped(names, stray, cause, tre
         (["train/cat.1.png", "test1/1.png"], "look like splits"),
         (["trainset/a/1.png", "testset/a/1.png"], "look like splits"),
         (["MyTrainingData/a/1.png", "MyValData/a/1.png"], "look like splits"),
-        (["训练图片/a/1.png", "测试图片/a/1.png"], "look like splits"),
+        (["训练图片/1.png", "测试图片/1.png"], "look like splits"),
+        (["train_set/a/1.png", "dev_set/a/1.png", "extra/1.png"], "look like splits"),
         (["train_images/1.png", "test_images/2.png"], "look like splits"),
         (["train/a/1.png", "val/a/1.png", "valid/a/1.png"], '"val" and "valid" are the same'),
         (["val/a/1.png", "test/a/1.png"], 'no "train" folder'),

@@ -36,7 +36,7 @@ def test_copies_stay_in_one_split_whatever_their_name_format_or_tags(load_files,
         write(jpeg := folder / f"j{number}_.jpg", 100 + number)
         tagged = jpeg.read_bytes().replace(b"\xff\xd8", b"\xff\xd8\xff\xfe\0\5new", 1)
         jpeg.with_stem(f"j{number}_tagged").write_bytes(tagged)
-        Image.open(jpeg).save(jpeg.with_suffix(".png"))
+        Image.open(jpeg).save(jpeg.with_stem(f"j{number}_is_a_png"), "PNG")
     splits = split_of_each(load_files(tmp_path, valid=0.3, test=0.3, **PLAIN))
     assert len(splits) == 180
     assert len({(name.split("_")[0], split) for name, split in splits.items()}) == 60
