@@ -39,7 +39,7 @@ FEW_VALUES = 20  # Up to this many, different values are plausible as categories
 
 # float() alone would also take "1_2" and "nan".
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.ASCII)
-_OR_MORE = re.compile(r"\d+ ?(\+|(or )?more|及?以上)")
+_OR_MORE = re.compile(r"\d+ ?(\+|(or )?more|及?以上)|more")
 _TRUTH = {"false": 0.0, "true": 1.0}
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(

@@ -346,6 +346,8 @@ def test_two_spaces_may_have_an_empty_cell_between_them(write):
 def test_a_first_row_of_categories_among_numbers_is_no_header(write):
     rows = ["low,5more,good", *["low,2,bad", "high,3,good", "high,5more,bad"] * 4]
     assert tabular.read_table(write("\n".join(rows))).shape == (13, 3)
+    cars = write("\n".join(rows).replace("5more", "more"))
+    assert tabular.load(cars, -1, **WHOLE).feature_names[2:] == ["1=2", "1=3", "1=more"]
 
 
 def test_a_file_like_the_titanic_loads_as_it_is(write):
