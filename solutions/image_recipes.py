@@ -139,8 +139,8 @@ class UserStep(Step):
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:
         _refuse_huge(self.function, image)
-        for each in _with_parts(self.function):
-            if hasattr(type(each), "set_random_seed"):  # albumentations has generators of its own.
+        for each in _with_parts(self.function):  # albumentations has generators of its own.
+            if hasattr(type(each), "set_random_seed") and _comes_from(each, "albumentations"):
                 each.set_random_seed(random.getrandbits(32))
         if _comes_from(self.function, "albumentations"):
             return self.function(image=convert(image, self.input_type))["image"]
@@ -226,7 +226,7 @@ def _kind(function: Any) -> str | tuple[Any, ...]:
     """The name of a step's class. All lambdas have one name, so a function goes by its code."""
     inner = getattr(function, "lambd", function)
     if inspect.isfunction(inner) and inner is not trim_thin:
-        code, variables = inner.__code__, inspect.getclosurevars(inner).nonlocals
+        code, variables = inner.__code__, _variables(inner).nonlocals
         return code.co_code, code.co_names, repr((code.co_consts, inner.__defaults__, variables))
     return (repr(inner),) if _name(function) in ("Lambda", "partial") else _name(function)
 
@@ -278,6 +278,18 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
     if recipe is None:
         return _Recipe()
     functions = list(flatten_recipe(argument, recipe))
+    try:
+        return _read_steps(argument, functions, defaults, shapes)
+    except ValueError:
+        if len(functions) > 1:  # Some steps work only together, as Tensor.numpy and from_numpy.
+            with suppress(ValueError):
+                return _read_steps(argument, [recipe], defaults, shapes)
+        raise
+
+
+def _read_steps(
+    argument: str, functions: list[Transform], defaults: Defaults, shapes: list[Shape]
+) -> _Recipe:
     conversions = [_conversion(function) for function in functions]
     image_type = next((each[0] for each in conversions if each), defaults.input_type)
     result, start = _Recipe(is_complete=any(conversions)), shapes[0]
@@ -301,6 +313,9 @@ def _read_recipe(argument: str, recipe: Any, defaults: Defaults, shapes: list[Sh
         if _is_resize_before_crop(function, functions[index + 1 :]):
             result.steps.append(Step(trim_thin, "pil" if step.input_type == "pil" else "tensor"))
         result.steps.append(step)
+        is_pil = step.input_type == "pil"
+        if is_pil and isinstance(array := _non_tensor(step, shapes[0], 1), np.ndarray):
+            image_type = "array" if array.dtype == np.uint8 else "float array"  # As after np.array.
         shapes = _shapes_after([step], shapes)
     result.channels, result.size = shapes[0][0], _one_size(shapes)
     if defaults.same_size and result.size == start[1:]:
@@ -361,26 +376,31 @@ def _likely_type(function: Any, usual: ImageType, shape: Shape) -> ImageType:
     ``np.array(image)`` runs on a tensor too, but the code after it expects the channels last.
     Such a step gives itself away by returning an array or a PIL image.
     """
-
-    def non_tensor_from(image_type: ImageType) -> Any:
-        for seed in range(_TRIALS):  # A random step may hand the image back as it is.
-            with suppress(Exception), seeded(seed):
-                result = Step(function, image_type)(_made_up(shape), seed)
-                if isinstance(result, np.ndarray | Image.Image):
-                    return np.asarray(result)
-        return None
-
     is_known = _comes_from(function, "torchvision", "solutions", "albumentations", "paddle")
-    if usual in ("pil", "array") or (is_known and _name(function) != "Lambda"):
+    if usual.endswith("array") or (is_known and _name(function) != "Lambda"):
         return usual
-    from_floats = non_tensor_from("float")
-    if from_floats is None and non_tensor_from("uint8") is None:
+    from_floats = _non_tensor(Step(function, "float"), shape)
+    if from_floats is None and _non_tensor(Step(function, "uint8"), shape) is None:
         return usual
+    from_pil = _non_tensor(Step(function, "pil"), shape)
+    if from_pil is None and shape[0] == 1:  # It may be written for colour.
+        from_pil = _non_tensor(Step(function, "pil"), (3, *shape[1:]))
+    if from_pil is None:
+        return "array" if isinstance(from_floats, np.ndarray) else "pil"
     # The made-up image is dark. If it comes out white, the code was for values from 0 to 1.
-    from_pil = non_tensor_from("pil")
-    is_white = from_pil is not None and from_pil.dtype.kind == "f" and np.median(from_pil) >= 1
-    stays_low = from_floats is not None and from_floats.max() < 2
-    return "float array" if is_white and stays_low else "pil"
+    is_white = np.asarray(from_pil).dtype.kind == "f" and np.median(from_pil) >= 1
+    stays_low = from_floats is not None and np.max(from_floats) < 2
+    return "float array" if is_white and stays_low and usual != "pil" else "pil"
+
+
+def _non_tensor(step: Step, shape: Shape, count: int = _TRIALS) -> Any:
+    """The first array or PIL image that ``step`` returns. A random one may do so only at times."""
+    for seed in range(count):
+        with suppress(Exception), seeded(seed):
+            result = step(_made_up(shape).clone(), seed)
+            if isinstance(result, np.ndarray | Image.Image):
+                return result
+    return None
 
 
 def _types_to_try(
@@ -393,8 +413,7 @@ def _types_to_try(
     if likely != "pil" and _has_setting_for_255(function):
         # For a tensor, the older transforms refuse a fill that is a tuple.
         likely = "pil" if isinstance(getattr(function, "fill", None), tuple) else "uint8"
-    second: ImageType = "array" if likely == "pil" else "float"  # As after a step of np.array.
-    types: list[ImageType] = [likely, second, "float", "uint8", "pil", "array"]
+    types: list[ImageType] = [likely, "float", "uint8", "pil", "array"]
     types = ["float", "float array"] if is_scaled else list(dict.fromkeys(types))
     if _comes_from(function, "torchvision"):  # v2 hands an array back untouched, without a word.
         return [image_type for image_type in types if not image_type.endswith("array")]
@@ -518,9 +537,16 @@ def _refuse_huge(function: Any, image: Any) -> None:
 def _with_parts(function: Any) -> list[Any]:
     """A step, and its variables or attributes: it may only wrap a recipe."""
     if inspect.isfunction(function):
-        variables = inspect.getclosurevars(function)
+        variables = _variables(function)
         return [function, *variables.nonlocals.values(), *variables.globals.values()]
     return [function, *getattr(function, "__dict__", {}).values()]
+
+
+def _variables(function: Any) -> inspect.ClosureVars:
+    try:
+        return inspect.getclosurevars(function)
+    except ValueError:  # One of them has no value, as after an `if` that was not taken.
+        return inspect.ClosureVars({"all": function.__closure__}, {}, {}, set())
 
 
 def _name(function: Any) -> str:

@@ -147,17 +147,40 @@ def test_a_function_of_numpy_finds_the_axes_and_the_scale_that_it_expects(load, 
     assert_among(epoch(load(augment=mirror).train), floats(pixels).flip(-1))
 
 
+def squaring(is_blurred=False):
+    if is_blurred:
+        blur = v2.GaussianBlur(3)
+    return lambda image: (blur(image) if is_blurred else image) ** 2
+
+
+@pytest.mark.parametrize(
+    "square",
+    [
+        squaring(),
+        v1.Compose([lambda image: image**2, v2.ToImage()]),
+        v1.Compose([lambda image: v2.functional.to_pil_image(image**2), v1.functional.to_tensor]),
+        v1.Compose([torch.Tensor.numpy, np.square, torch.from_numpy]),
+    ],
+    ids=["closure", "before a conversion", "to PIL", "through NumPy"],
+)
 @in_memory
-def test_so_does_one_that_acts_only_now_and_then(load, pixels):
+def test_steps_for_float_tensors_still_get_those(load, pixels, square):
+    assert_among(epoch(load(transform=square).valid), floats(pixels) ** 2, 1.01 * LEVEL)
+
+
+@in_memory
+def test_a_function_of_numpy_may_act_only_now_and_then(load, pixels):
     loader = load(augment=lambda image: np.fliplr(image) if random.random() < 0.5 else image).train
     batch = torch.cat([epoch(loader) for _ in range(4)])
     assert_among(batch, [*floats(pixels), *floats(pixels).flip(-1)])
 
 
-def test_and_one_that_turns_a_grey_array_into_a_tensor():
+def test_a_function_may_turn_a_grey_array_into_a_tensor():
     name, to_tensor = "fashion-mnist-starter", v1.ToTensor()
     loaders = vision.load(name, transform=lambda image: to_tensor(np.array(image)))
     assert next(iter(loaders.test))[0].equal(vision.tensors(name)[0][:64])
+    to_bgr = vision.load(name, transform=lambda image: np.array(image)[:, :, ::-1])
+    torch.testing.assert_close(next(iter(to_bgr.test))[0], vision.tensors(name)[0][:64])
 
 
 @from_files
