@@ -429,19 +429,21 @@ def _split_folders(
 
 
 def _nearly_named_train(folders: list[_Folder]) -> _Folder | None:
-    """The first of ``seg_train`` and ``seg_test``, or of ``trainset`` and ``MyDevData``."""
+    """The first of ``seg_train`` and ``test1``, or of ``mytrainset`` and ``mydevset``."""
     named = {name.removesuffix("集"): split for name, split in SPLIT_NAMED.items()}
     named |= {"dev": "valid", "eval": "valid"}
-    in_part = "|".join(named)
-    all_match = all(re.search(in_part, folder.name.lower()) for folder in folders)
-    by_split = {}
-    for folder in folders:
-        # Among many class folders, "bullet train" and "test tube" are just classes.
-        signs = [bool(folder.filled()), len(folders) <= 4]
-        pattern = in_part if all_match or all(signs) else "[a-z]+"
-        for word in re.findall(pattern, folder.name.lower()) if any(signs) else []:
-            by_split[named.get(word)] = folder
-    return by_split.get("train") if by_split.keys() & {"valid", "test"} else None
+    by_word: dict[str | None, _Folder] = {}
+    by_rest: dict[str, dict[str | None, _Folder]] = {}  # For names that differ only in that word.
+    # Among many class folders, "bullet train" and "test tube" are just classes.
+    for folder in (each for each in folders if each.filled() or len(folders) <= 4):
+        name = folder.name.lower()
+        by_word |= {_split_of(word): folder for word in re.findall("[a-z]+", name)}
+        for word in (word for word in named if word in name):
+            by_rest.setdefault(name.replace(word, "/"), {})[named[word]] = folder
+    for by_split in (by_word, *by_rest.values()):
+        if "train" in by_split and by_split.keys() & {"valid", "test"}:
+            return by_split["train"]
+    return None
 
 
 def _class_named_like_a_split(top: _Folder, folder: _Folder, problems: list[Problem]) -> _Folder:

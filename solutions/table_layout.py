@@ -331,9 +331,9 @@ def _find_separator(text: str, name: str, like: Layout | None) -> str:
         is_padded = best.sep == "\t" and best.regular_share < spaced.regular_share == 1
         return SPACES if is_padded and spaced.width == best.width else best.sep
     if best and best.sep == "\t" and best.regular_share > 0.9:
-        # "Room 1" is one cell. But many numbers, and then a tab and a name, are many cells.
-        is_wide = spaced.regular_share == 1 and spaced.width > 2 * best.width
-        if spaced.numeric_share < (0.6 if is_wide else 0.9):
+        # "Room 1" is one cell. But numbers that are lined up with spaces are several.
+        is_lined_up = spaced.regular_share == 1 and all("  " in it for it in spaced.texts.values())
+        if spaced.numeric_share < (0.6 if is_lined_up else 0.9):
             return best.sep
     if spaced.has_column_of_numbers():
         margin = 0.3 if best and best.regular_share >= spaced.regular_share else 0
@@ -448,8 +448,9 @@ def _is_header(row: Cells, below: list[Cells], missing: Collection[str]) -> bool
         return not any(map(looks_numeric, row))
     numeric = [column for column in _numeric_columns(below, missing) if column < len(row)]
     words, numbers = _over_numbers(row, numeric, missing)
-    if words and all(sum(word in other for other in below) > 2 for word in words):
-        return _heads_text(row, below)  # They may be categories, as "more" is among 2 and 4.
+    in_numeric = Counter(other[at] for other in below for at in numeric if at < len(other))
+    if words and all(in_numeric[word] > max(2, len(below) / 10) for word in words):
+        return None  # They may be categories, as "more" is among 2 and 4.
     if not numbers:
         return True if words else None if numeric else _heads_text(row, below)
     if _are_numbered_names(numbers):

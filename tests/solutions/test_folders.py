@@ -50,6 +50,8 @@ def test_the_starter_is_labelled_as_torchvision_labels_it():
         ["ant", "bee", "bullet train", "cat", "test tube"],
         ["Car", "SteamTrain", "TestTube"],
         ["休息", "比赛", "训练"],
+        ["intestine", "strain_A"],
+        ["medieval_castle", "train_station"],
     ],
 )
 def test_classes_sort_as_text_with_numbers_by_value(names, tree):

@@ -332,6 +332,10 @@ def test_numbers_between_spaces_may_end_in_a_tab_and_a_name(write):
         [18, 8, 307, 70, 1, "ford torino"],
         [9, 4, 98, 71, 3, "fiat 128"],
     ]
+    assert tabular.read_table(write("up\t18 26 95 5\nup\t7 12 3 40\n"), header=False).shape == (
+        2,
+        2,
+    )
 
 
 def test_two_spaces_may_have_an_empty_cell_between_them(write):
@@ -343,11 +347,14 @@ def test_two_spaces_may_have_an_empty_cell_between_them(write):
     assert next(iter(preparation.loader(path)))[0].equal(preparation(frame))
 
 
-def test_a_first_row_of_categories_among_numbers_is_no_header(write):
-    rows = ["low,5more,good", *["low,2,bad", "high,3,good", "high,5more,bad"] * 4]
-    assert tabular.read_table(write("\n".join(rows))).shape == (13, 3)
-    cars = write("\n".join(rows).replace("5more", "more"))
-    assert tabular.load(cars, -1, **WHOLE).feature_names[2:] == ["1=2", "1=3", "1=more"]
+def test_a_first_row_of_categories_among_numbers_is_not_lost_as_a_header(write):
+    path = write("\n".join(["low,more,good", *["low,2,bad", "high,3,good", "high,more,bad"] * 4]))
+    with pytest.raises(DataError, match="header=False"):
+        tabular.read_table(path)
+    loaders = tabular.load(path, -1, header=False, **WHOLE)
+    assert loaders.feature_names[2:] == ["1=2", "1=3", "1=more"]
+    words = write("word,count\n" + "count,1\nword,2\n" * 4)
+    assert list(tabular.read_table(words)) == ["word", "count"]
 
 
 def test_a_file_like_the_titanic_loads_as_it_is(write):
