@@ -11,6 +11,7 @@ or a function. No library says what its steps take or give, so they are tried on
 import inspect
 import random
 import re
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -139,7 +140,8 @@ class UserStep(Step):
 
     def _call(self, image: Any, seed: int | Tensor | None) -> Any:
         _refuse_huge(self.function, image)
-        for each in _with_parts(self.function):  # albumentations has generators of its own.
+        # albumentations has generators of its own.
+        for each in _with_parts(self.function) if "albumentations" in sys.modules else ():
             if hasattr(type(each), "set_random_seed") and _comes_from(each, "albumentations"):
                 each.set_random_seed(random.getrandbits(32))
         if _comes_from(self.function, "albumentations"):
