@@ -20,6 +20,8 @@ SPLIT_NAMED = {
     **dict.fromkeys(("val", "valid", "validation", "验证集", "驗證集"), "valid"),
     **dict.fromkeys(("test", "testing", "测试集", "測試集"), "test"),
 }
+# Within a longer name, such as dev_set or eval_list.txt, two more words point to a split.
+SPLIT_WORDS = SPLIT_NAMED | {"dev": "valid", "eval": "valid"}
 # read_image refuses these formats, except HEIC where pillow-heif is installed. They are listed all
 # the same, so that none is silently dropped.
 OTHER_EXTENSIONS = (
@@ -430,8 +432,7 @@ def _split_folders(
 
 def _nearly_named_train(folders: list[_Folder]) -> _Folder | None:
     """The first of ``seg_train`` and ``test1``, or of ``mytrainset`` and ``mydevset``."""
-    named = {name.removesuffix("集"): split for name, split in SPLIT_NAMED.items()}
-    named |= {"dev": "valid", "eval": "valid"}
+    named = {name.removesuffix("集"): split for name, split in SPLIT_WORDS.items()}  # 集 is "set".
     by_word: dict[str | None, _Folder] = {}
     by_rest: dict[str, dict[str | None, _Folder]] = {}  # For names that differ only in that word.
     # Among many class folders, "bullet train" and "test tube" are just classes.

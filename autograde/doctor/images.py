@@ -25,7 +25,7 @@ from autograde.doctor.report import Diagnosis, OnProgress, Report, Severity, one
 from autograde.i18n import say
 from solutions import DataError, label_tables
 from solutions.folders import (
-    SPLIT_NAMED,
+    SPLIT_WORDS,
     FolderScan,
     class_order,
     is_junk,
@@ -36,8 +36,7 @@ from solutions.label_tables import MatchedTable, Row, SplitOf
 from solutions.paddle_style import read_label_map
 from solutions.paddle_style.list_files import ListScan, scan_list
 
-_SPLIT_NAMED = SPLIT_NAMED | {"dev": "valid", "eval": "valid"}
-_SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(_SPLIT_NAMED)})(?=list|[^a-z]|$)")
+_SPLIT_WORD = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?=list|[^a-z]|$)")
 
 
 def _split_in(name: str) -> str | None:
@@ -47,7 +46,7 @@ def _split_in(name: str) -> str | None:
     ['valid', None, None]
     """
     words = _SPLIT_WORD.findall(name.lower())
-    return _SPLIT_NAMED[words[0]] if len(words) == 1 else None
+    return SPLIT_WORDS[words[0]] if len(words) == 1 else None
 
 
 def _place(path: Path, root: Path) -> str:
