@@ -304,7 +304,7 @@ def _read_steps(
             result.statistics, result.is_complete = statistics, True
             continue
         with warnings.catch_warnings(action="ignore"):  # A wrong type may give some.
-            is_placed = any(conversions[:index])
+            is_placed = is_scaled or any(conversions[:index])
             likely = image_type if is_placed else _likely_type(function, image_type, shapes[0])
             types = _types_to_try(function, likely, bool(is_scaled), defaults)
             step, trials = _choose_type(argument, function, types, result.statistics, shapes)
@@ -373,10 +373,10 @@ def _statistics_of(function: Any) -> ChannelStatistics | None:
 
 
 def _likely_type(function: Any, usual: ImageType, shape: Shape) -> ImageType:
-    """What a step gets first, if no conversion comes before it.
+    """What a step gets first, if no conversion or scaling comes before it.
 
     ``np.array(image)`` runs on a tensor too, but the code after it expects the channels last.
-    Such a step gives itself away by returning an array or a PIL image.
+    We know such a step because it returns an array or a PIL image.
     """
     is_known = _comes_from(function, "torchvision", "solutions", "albumentations", "paddle")
     if usual.endswith("array") or (is_known and _name(function) != "Lambda"):
