@@ -178,13 +178,14 @@ def _without_copies_across(
 
 
 def _image_keys(paths: list[Path], map: Map) -> dict[Path, str]:
-    """The ``image_key`` of each file, except that a copy of a JPEG in another format gets its."""
+    """The ``image_key`` of each file. A copy of a JPEG in another format gets the JPEG's key."""
     keys = dict(zip(paths, map(image_key, paths), strict=True))
     jpegs = [path for path in paths if keys[path].startswith("JPEG ")]
     keys = {path: key.removeprefix("JPEG ") for path, key in keys.items()}
     if not 0 < len(jpegs) < len(paths):
         return keys
     # Decoding is slow, so only a JPEG with the size of another file is compared.
+    # They are sorted so that names do not decide between two JPEGs with the same pixels.
     sizes = dict(zip(paths, map(_count_pixels, paths), strict=True))
     other_sizes = {sizes[path] for path in sizes.keys() - jpegs}
     jpegs = sorted((path for path in jpegs if sizes[path] in other_sizes), key=keys.__getitem__)

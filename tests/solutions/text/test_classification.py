@@ -145,6 +145,11 @@ def test_other_files_are_read_as_the_training_file_was(tmp_path):
         loaders.preparation.loader(own[["label"]])
 
 
+def test_a_few_counts_that_end_in_a_plus_are_classes():
+    classes = ["1", "2", "3+"]
+    assert text.load_classification(FEW.assign(label=classes), **WHOLE).classes == classes
+
+
 @pytest.mark.parametrize("classes", [["1", "2", "many"], ["A", "a", "b"]])
 def test_odd_classes_load_with_what_the_error_names(classes):
     frame = FEW.assign(label=classes)
