@@ -27,10 +27,6 @@ KNOWN_BY_CONTENT = (".bmp", ".tif", ".tiff") if os.name == "nt" else ()
 _SAMPLE_BYTES = 2**16
 
 _lock = threading.Lock()
-if hasattr(os, "register_at_fork"):  # Or a child could wait for ever for a thread that it lacks.
-    os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-    )
 
 
 class ImageCache:

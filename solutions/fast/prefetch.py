@@ -5,12 +5,14 @@ Decoders and torch release the GIL, so threads do overlap.
 
 import os
 import threading
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,7 +28,10 @@ Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # Beyond this they mostly wait for the GIL.
 _PATIENCE = 0.1  # Seconds. On Windows, Ctrl-C cannot break into a wait.
+_FORK_PATIENCE = 10  # Seconds. A fork may hold a lock that one of our threads needs.
 _ours = threading.local()
+_unfinished: set[Future[Any]] = set()
+_ending: deque[int] = deque(maxlen=64)  # The system's ids of the threads that were stopped last.
 
 
 def choose_threads(threads: int | None) -> int:
@@ -55,13 +60,20 @@ def prefetched(
     [1, 2, 3]
     """
     items, process, closed = iter(items), os.getpid(), threading.Event()
-    pool = ThreadPoolExecutor(threads, "loaderlab", _settle_in, (_openmp(), closed))
+    thread_ids: list[int] = []
+    pool = ThreadPoolExecutor(threads, "loaderlab", _settle_in, (_openmp(), closed, thread_ids))
+
+    def submit(item: Item) -> Future[Result]:
+        _unfinished.add(future := pool.submit(function, item))
+        future.add_done_callback(_unfinished.discard)
+        return future
+
     try:
-        pending = deque(pool.submit(function, item) for item in islice(items, max(1, ahead)))
+        pending = deque(map(submit, islice(items, max(1, ahead))))
         while pending:
             while not pending[0].done():
                 wait([pending[0]], _PATIENCE)
-            pending.extend(pool.submit(function, item) for item in islice(items, 1))
+            pending.extend(map(submit, islice(items, 1)))
             yield pending.popleft().result()
     finally:
         # The garbage collector may get here in a forked child, which has the pool's locks but not
@@ -69,6 +81,25 @@ def prefetched(
         if os.getpid() == process:
             closed.set()
             pool.shutdown(wait=not hasattr(_ours, "closed"), cancel_futures=True)
+            _ending.extend(thread_ids)
+
+
+def _wait_for_threads() -> None:
+    """A forked worker gets OpenCV's locks, but not the threads that hold them, and would hang.
+
+    A thread takes one even while it ends, which before Python 3.13 is after ``join`` has returned.
+    """
+    if hasattr(_ours, "closed"):  # One of our threads cannot wait for itself.
+        return
+    deadline = time.monotonic() + _FORK_PATIENCE
+    ending = [Path(f"/proc/self/task/{each}") for each in _ending.copy()]
+    while (_unfinished or any(map(Path.exists, ending))) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    _ending.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_wait_for_threads, after_in_child=_unfinished.clear)
 
 
 def stop_if_closed() -> None:
@@ -84,12 +115,13 @@ def _openmp() -> list[Any]:
     return [library for library in libraries if library.prefix != "vcomp"]
 
 
-def _settle_in(openmp: list[Any], closed: threading.Event) -> None:
+def _settle_in(openmp: list[Any], closed: threading.Event, thread_ids: list[int]) -> None:
     """Stop torch from starting a team of its own for each of our threads.
 
     OpenMP's setting belongs to the thread, whereas ``torch.set_num_threads`` would reach others.
     """
     _ours.closed = closed
+    thread_ids.append(threading.get_native_id())
     torch.get_num_threads()  # A thread's first call sets it up, which would undo what follows.
     for library in openmp:
         library.set_num_threads(1)

@@ -1,9 +1,12 @@
+import ctypes
 import os
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import pytest
 import torch
@@ -57,6 +60,44 @@ def test_ctrl_c_does_not_wait_for_long_work():
         signal.signal(signal.SIGINT, before)
     assert not finished
     assert not our_threads()
+
+
+def passes_in_a_forked_child(check):
+    if not (child := os.fork()):
+        os._exit(0 if check() else 1)
+    return os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_fork_waits_for_work_that_holds_a_lock():
+    lock, started = threading.Lock(), threading.Event()
+
+    def work(seconds):
+        with lock:
+            if seconds:
+                started.set()
+                time.sleep(seconds)
+
+    results = prefetched(work, [0, 0.2], threads=1, ahead=2)
+    next(results), started.wait()
+    assert passes_in_a_forked_child(lambda: not lock.locked())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_fork_waits_for_a_thread_that_is_ending():
+    """OpenCV takes a lock in a destructor of the thread's own data. This one sleeps instead."""
+    libc, key = ctypes.CDLL(None), ctypes.c_uint()
+    assert libc.pthread_key_create(ctypes.byref(key), libc.usleep) == 0
+
+    def end_slowly(microseconds):
+        libc.pthread_setspecific(key, ctypes.c_void_p(microseconds))
+        return Path(f"/proc/self/task/{threading.get_native_id()}")
+
+    [thread] = prefetched(end_slowly, [300_000], threads=1, ahead=1)
+    assert passes_in_a_forked_child(lambda: True)
+    assert not thread.exists()
 
 
 def test_torch_keeps_to_one_thread_in_ours_and_in_no_other():
