@@ -28,7 +28,6 @@ from solutions.errors import check_count, check_seed, check_switch
 from solutions.samplers import (
     AlreadyDistributed,
     OrderedSampler,
-    SamplerForTrainers,
     SeededIndex,
     ShuffledSampler,
     check_ranks_agree,
@@ -194,16 +193,9 @@ def make_loader(
         # Without this, each epoch would change the random numbers of the rest of your program.
         "generator": torch.Generator().manual_seed(options.seed),
     }
-    loader: Any
     if fast is None:
-        loader = DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
-    else:
-        loader = options.import_fast("loader").fast_loader(dataset, fast, **settings)
-    # Lightning looks at `loader.sampler`, and Accelerate at this one.
-    loader.batch_sampler.sampler = (
-        SamplerForTrainers(sampler) if isinstance(sampler, ShuffledSampler) else sampler
-    )
-    return loader
+        return DeviceLoader(dataset, **settings)  # A DataLoader that also moves its batches.
+    return options.import_fast("loader").fast_loader(dataset, fast, **settings)
 
 
 class BatchDataset(Dataset[SampleT]):
@@ -283,6 +275,8 @@ class DeviceLoader(DataLoader[Any]):
         self.device = torch.device(device)
         self._workers_are_busy = False
         self._may_keep_workers = False
+        self._progress: dict[str, int] | None = None  # During a pass, what `state_dict` gives.
+        self._resumed: dict[str, int] | None = None
 
     @property
     def persistent_workers(self) -> bool:
@@ -313,7 +307,29 @@ class DeviceLoader(DataLoader[Any]):
 
     def _batches(self) -> Generator[Any, None, None]:
         # Nothing happens before the first `next`: Lightning calls `set_epoch` after `iter`.
-        yield from self.epoch()
+        progress = {"epoch": getattr(self.sampler, "epoch", 0), "batches": 0}
+        if self._resumed and self._resumed["epoch"] == progress["epoch"]:
+            progress = self._resumed
+        interrupted, self._progress, self._resumed = self._progress, progress, None
+        try:
+            for batch in islice(self.epoch(), progress["batches"], None):
+                progress["batches"] += 1
+                yield batch
+            interrupted = None
+        finally:  # After a peek, the pass that it interrupted goes on.
+            if self._progress is progress:
+                self._progress = interrupted
+
+    def state_dict(self) -> dict[str, int]:
+        """The epoch, and its batches so far. Lightning's Trainer saves this in each checkpoint."""
+        at_start = {"epoch": getattr(self.sampler, "epoch", 0), "batches": 0}
+        return dict(self._resumed or self._progress or at_start)
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        """Make the next pass give the rest of that epoch, unless ``set_epoch`` names another."""
+        self._resumed = dict(state)
+        if set_epoch := getattr(self.sampler, "set_epoch", None):
+            set_epoch(state["epoch"])
 
     def _with_kept_workers(self) -> Iterator[Any]:
         self._may_keep_workers = True

@@ -5,8 +5,10 @@ Transforms draw from the global generators, and we cannot choose which worker ge
 So the sampler hands out a seed with each index, and the dataset augments under that seed.
 """
 
+import inspect
 import math
 import random
+import traceback
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -40,6 +42,11 @@ class Shard:
 
     def part_of(self, values: NDArray[Any]) -> Tensor:
         """This process's turns in ``values``, as int64."""
+        if self.count > 1 and asking_trainer() == "Accelerate":
+            raise ValueError(
+                "distributed=True gives each process its part of the data, and Accelerate would "
+                "share out that part again, so most samples would be lost. Leave out distributed=."
+            )
         return torch.from_numpy(values[self.rank :: self.count].astype(np.int64))
 
 
@@ -63,7 +70,7 @@ class ShuffledSampler(Sampler[int]):
         self.seed = int(seed)
         self.shard = shard
         self.epoch = 0
-        self.chosen_epoch: int | None = None  # Your last ``set_epoch``, until a trainer follows it.
+        self._trainers_epoch = 0  # The same, but counting only the passes of Accelerate or Fabric.
 
     def __len__(self) -> int:
         return math.ceil(self.count / self.shard.count)
@@ -75,10 +82,15 @@ class ShuffledSampler(Sampler[int]):
     def set_epoch(self, epoch: int) -> None:
         """Make the next pass that of ``epoch``, counted from 0: to resume, or to keep in step."""
         check_count("epoch", epoch, least=0)
-        self.epoch = self.chosen_epoch = int(epoch)
+        if not asking_trainer():
+            self._trainers_epoch = int(epoch)
+        self.epoch = self._trainers_epoch
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
+        if asking_trainer():  # Other passes do not count, as only one process may take a peek.
+            self.epoch = self._trainers_epoch
+            self._trainers_epoch += 1
         generator = np.random.default_rng([self.seed, self.epoch])
         self.epoch += 1
         order = self.evened(self.draw_order(generator))
@@ -114,47 +126,6 @@ class BalancedSampler(ShuffledSampler):
 
     def draw_order(self, generator: np.random.Generator) -> NDArray[np.int64]:
         return generator.choice(self.count, self.count, p=self.weights / self.weights.sum())
-
-
-class SamplerForTrainers(ShuffledSampler):
-    """Stands for ``sampler`` inside a batch sampler, which is where Accelerate looks for it.
-
-    Accelerate calls ``set_epoch`` before each pass, with the number of passes that it has finished.
-    On ``sampler`` itself, that would undo your own call, and repeat an epoch that you left early.
-
-    >>> sampler = ShuffledSampler(4, seed=0)
-    >>> sampler.set_epoch(7)
-    >>> SamplerForTrainers(sampler).set_epoch(0)
-    >>> sampler.epoch
-    7
-    """
-
-    def __init__(self, sampler: ShuffledSampler) -> None:
-        self.sampler = sampler
-        self._last_count = 0
-        self._was_called = False
-        self._following: int | None = None  # The epoch after the trainer's last pass.
-
-    def __len__(self) -> int:
-        return len(self.sampler)
-
-    def set_epoch(self, epoch: int) -> None:
-        check_count("epoch", epoch, least=0)
-        # Accelerate calls once for each pass, and counts up by one at most. Other calls are yours.
-        is_its_count = not self._was_called and epoch - self._last_count in (0, 1)
-        self._last_count, self._was_called = epoch, True
-        if self.sampler.chosen_epoch is not None:
-            epoch = self.sampler.chosen_epoch
-        elif is_its_count and self._following is not None:
-            epoch = self._following
-        self.sampler.epoch, self.sampler.chosen_epoch = int(epoch), None
-
-    def next_epoch(self) -> tuple[Tensor, Tensor]:
-        # A peek at the original loader does not count, as only one process may have taken it.
-        if self._was_called or self.sampler.chosen_epoch is not None:
-            self._following = self.sampler.epoch + 1
-        self._was_called, self.sampler.chosen_epoch = False, None
-        return self.sampler.next_epoch()
 
 
 class OrderedSampler(SequentialSampler):
@@ -255,7 +226,25 @@ def random_state_restored() -> Iterator[None]:
         random.setstate(before[2])
 
 
-# Distributed runs
+# Trainers, and distributed runs
+
+_TRAINERS = {
+    "accelerate.data_loader": "Accelerate",
+    "lightning.fabric.wrappers": "Fabric",
+    "lightning_fabric.wrappers": "Fabric",
+}
+
+
+def asking_trainer() -> str | None:
+    """``"Accelerate"`` or ``"Fabric"``, if its loader is asking for a batch just now.
+
+    Before each pass, these two call ``set_epoch`` with a count that starts at 0 in every run, even
+    a resumed one. Only the caller shows that such a call is theirs, and must not undo yours.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name == "__iter__" and frame.f_globals.get("__name__") in _TRAINERS:
+            return _TRAINERS[frame.f_globals["__name__"]]
+    return None
 
 
 class AlreadyDistributed(DistributedSampler[int]):
@@ -274,6 +263,10 @@ class AlreadyDistributed(DistributedSampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.sampler)
+
+    @property
+    def epoch(self) -> int:  # type: ignore[override]
+        return getattr(self.sampler, "epoch", 0)
 
     def set_epoch(self, epoch: int) -> None:
         if isinstance(self.sampler, ShuffledSampler):

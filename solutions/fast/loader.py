@@ -15,7 +15,7 @@ import torch
 from torch.utils.data import BatchSampler
 
 from solutions.loaders import BatchDataset, DeviceLoader, FastPath
-from solutions.samplers import OrderedSampler, SamplerForTrainers, SeededIndex, ShuffledSampler
+from solutions.samplers import AlreadyDistributed, OrderedSampler, SeededIndex, ShuffledSampler
 
 
 def fast_loader(dataset: BatchDataset[Any], fast: FastPath, **options: Any) -> DeviceLoader:
@@ -34,17 +34,17 @@ class FastLoader(DeviceLoader):
         if fast is None or is_changed or type(batching) is not BatchSampler:
             return super().epoch()
         sampler = batching.sampler
-        if isinstance(sampler, SamplerForTrainers):
+        if isinstance(sampler, AlreadyDistributed):
             sampler = sampler.sampler
         if not isinstance(sampler, ShuffledSampler | OrderedSampler):
             return super().epoch()
+        before = vars(sampler).copy()
         indices, seeds = sampler.next_epoch()
         end = len(batching) * batching.batch_size  # With drop_last, this cuts off the short batch.
         batches = fast(self.dataset, indices[:end], seeds[:end], batching.batch_size, self.device)
         if batches is not None:
             return batches
-        if isinstance(sampler, ShuffledSampler):
-            sampler.epoch -= 1  # The plain path will draw this epoch again.
+        vars(sampler).update(before)  # The plain path will draw this epoch again.
         return super().epoch()
 
 

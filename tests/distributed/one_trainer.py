@@ -1,18 +1,22 @@
 """What torchrun starts to try Accelerate and Lightning. Each rank saves the batches that it got."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import lightning
 import pandas as pd
 import torch
 from accelerate import Accelerator
+from lightning.pytorch.callbacks import ModelCheckpoint
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cuda"))
 
 from made_up import KINDS, MadeUp, inputs_and_targets
 
 from solutions import text
+
+TWO_CPUS = {"accelerator": "cpu", "devices": 2, "strategy": "ddp"}
 
 
 def samples_of(batch):
@@ -60,13 +64,35 @@ def main(folder):
             return text.load_classification(reviews, tokenizer=str.split, **options, **more)
         return data.load(kind, augment=False, **options, **more)
 
-    def in_lightning(loaders):
-        off = ["logger", "enable_checkpointing", "enable_progress_bar", "num_sanity_val_steps"]
+    def in_lightning(loaders, start=None, saving=None):
+        off = dict.fromkeys(["logger", "enable_progress_bar", "num_sanity_val_steps"], False)
         trainer = lightning.Trainer(
-            max_epochs=2, accelerator="cpu", devices=2, strategy="ddp", **dict.fromkeys(off, False)
+            max_epochs=2, **TWO_CPUS, **off, callbacks=saving, enable_checkpointing=bool(saving)
         )
-        trainer.fit(recorder := Recorder(), loaders.train, loaders.valid)
+        trainer.fit(recorder := Recorder(), loaders.train, loaders.valid, ckpt_path=start)
         return recorder.seen
+
+    def resumed(distributed):
+        """For each trainer: this rank's samples of the second epoch, whole and after resuming."""
+        fresh = partial(load, "tabular", distributed=distributed)
+        steps = -(-len(fresh().train.dataset) // 8) + 2  # Two steps into the second epoch.
+        saving = ModelCheckpoint(Path(folder, str(distributed)), every_n_train_steps=steps)
+        whole = in_lightning(fresh(), saving=saving)["train"]
+        rest = in_lightning(fresh(), start=saving.best_model_path)["train"]
+        found = {"lightning": (whole[1][2 * 4 :], rest[1])}
+        fabric = lightning.Fabric(**TWO_CPUS)
+        fabric.launch()
+        trainers = {"fabric": fabric.setup_dataloaders, "accelerate": accelerator.prepare}
+        for name, prepare in trainers.items():
+            (later := fresh().train).sampler.set_epoch(1)
+            try:
+                found[name] = (
+                    two_epochs(prepare(fresh().train), [])["train"][1],
+                    two_epochs(prepare(later), [])["train"][0],
+                )
+            except ValueError as error:
+                found[name] = str(error)
+        return found
 
     for kind in [*KINDS, "classification"]:
         alone, prepared = load(kind), load(kind)
@@ -76,6 +102,7 @@ def main(folder):
             "lightning": in_lightning(load(kind)),
             "lightning, distributed=True": in_lightning(load(kind, distributed=True)),
         }
+    seen["resumed"] = {distributed: resumed(distributed) for distributed in (False, True)}
     torch.save(seen, Path(folder, f"rank_{accelerator.process_index}.pt"))
 
 

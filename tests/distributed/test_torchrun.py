@@ -75,6 +75,12 @@ def test_accelerate_and_lightning_share_out_every_loader_between_two_processes(t
     MADE_UP["MadeUp"](tmp_path).write()
     first, second = run_two_ranks(tmp_path, "one_trainer.py")
 
+    for rank in (first, second):
+        resumed = rank.pop("resumed")
+        assert "Leave out distributed=" in resumed[True].pop("accelerate")
+        for trainer, (expected, found) in [*resumed[False].items(), *resumed[True].items()]:
+            assert found and found == expected, trainer
+
     assert len(first) == 6
     for kind, seen in first.items():
         for trainer in ("accelerate", "lightning", "lightning, distributed=True"):

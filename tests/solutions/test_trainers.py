@@ -263,29 +263,88 @@ def test_accelerate_s_own_set_epoch_works_too_and_the_latest_call_counts(loads, 
         assert_same(epochs_of(prepared, 2), expected[1:3])
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", ["tabular", "text", "image_folder"])
-def test_a_run_resumed_in_lightning_goes_on_with_the_right_epoch(loads, kind, peer, tmp_path):
-    lightning, seen = peer("lightning"), []
+@pytest.mark.parametrize("fast", [True, False])
+@pytest.mark.parametrize("kind", ["tabular", "image_folder"])
+def test_set_epoch_resumes_under_fabric(loads, kind, fast, peer):
+    load = partial(loads[kind], fast=fast)
+    loader, expected = load().train, epochs_of(load().train, 4)
+    loader.sampler.set_epoch(2)
+    prepared = peer("lightning").Fabric(accelerator="cpu").setup_dataloaders(loader)
+    assert_same(epochs_of(prepared, 2), expected[2:])
+    loader.sampler.set_epoch(1)
+    assert_same(epochs_of(prepared, 2), expected[1:3])
+
+
+def test_fabric_skips_no_epoch_where_the_fast_path_declines(loads, peer):
+    loader = loads["tabular"]().train
+    loader.dataset.fast = lambda *arguments: None
+    prepared = peer("lightning").Fabric(accelerator="cpu").setup_dataloaders(loader)
+    assert_same(epochs_of(prepared, 2), epochs_of(loads["tabular"]().train, 2))
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_a_saved_state_resumes_in_an_epoch_or_after_it(load, fast):
+    loader, expected = load(fast=fast).train, epochs_of(load(fast=fast).train, 2)
+    batches = iter(loader)
+    next(batches), next(batches)
+    in_the_middle = loader.state_dict()
+    list(batches)
+    for state, rest in ((in_the_middle, expected[0][2:]), (loader.state_dict(), [])):
+        resumed = load(fast=fast).train
+        resumed.load_state_dict(state)
+        assert resumed.state_dict() == state
+        assert_same([*resumed, *(resumed if rest else [])], rest + expected[1])
+
+
+def test_a_peek_leaves_the_saved_state_alone(loads):
+    loader = loads["tabular"]().train
+    batches = iter(loader)
+    next(batches), next(batches), next(iter(loader))
+    assert loader.state_dict() == {"epoch": 0, "batches": 2}
+
+
+@pytest.fixture
+def fit(peer):
+    """Train in Lightning, and give the batches that the model got."""
+    lightning = peer("lightning")
 
     class Recorder(lightning.LightningModule):
         def __init__(self):
             super().__init__()
             self.weight = torch.nn.Parameter(torch.ones(()))
+            self.seen = []
 
         def training_step(self, batch):
-            seen.append(batch)
+            self.seen.append(batch)
             return self.weight.square()
+
+        def validation_step(self, batch):
+            pass
 
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
-    quiet = dict.fromkeys(
-        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
-    )
-    for epochs, start in ((2, None), (3, tmp_path / "last.ckpt")):
-        trainer = lightning.Trainer(max_epochs=epochs, accelerator="cpu", **quiet)
-        trainer.fit(Recorder(), loads[kind]().train, ckpt_path=start)
-        trainer.save_checkpoint(tmp_path / "last.ckpt")
-    loader = loads[kind]().train
-    assert_same(seen, [batch for _ in range(3) for batch in loader])
+    def fit(loaders, folder, start=None, every=None):
+        saving = lightning.pytorch.callbacks.ModelCheckpoint(
+            folder, "{step:03}", save_top_k=-1, every_n_train_steps=every
+        )
+        quiet = dict.fromkeys(["logger", "enable_progress_bar", "enable_model_summary"], False)
+        trainer = lightning.Trainer(max_epochs=3, accelerator="cpu", callbacks=saving, **quiet)
+        trainer.fit(model := Recorder(), loaders.train, loaders.valid, ckpt_path=start)
+        return model.seen
+
+    return fit
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("every", [None, 2], ids=["after each epoch", "after every second batch"])
+@pytest.mark.parametrize(("kind", "size"), [("tabular", 40), ("text", 300), ("image_folder", 8)])
+def test_a_run_resumed_in_lightning_goes_on_with_the_next_batch(
+    loads, kind, size, every, fit, tmp_path
+):
+    load = partial(loads[kind], batch_size=size)
+    expected = list(itertools.chain(*epochs_of(load().train, 3)))
+    assert_same(fit(load(), tmp_path / "first", every=every), expected)
+    for checkpoint in sorted((tmp_path / "first").iterdir())[:3]:
+        done = int(checkpoint.stem.removeprefix("step="))
+        assert_same(fit(load(), tmp_path / "second", start=checkpoint), expected[done:])
