@@ -338,7 +338,7 @@ def fit(peer):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("every", [None, 2], ids=["after each epoch", "after every second batch"])
-@pytest.mark.parametrize(("kind", "size"), [("tabular", 40), ("text", 300), ("image_folder", 8)])
+@pytest.mark.parametrize(("kind", "size"), [("tabular", 40), ("text", 150), ("image_folder", 8)])
 def test_a_run_resumed_in_lightning_goes_on_with_the_next_batch(
     loads, kind, size, every, fit, tmp_path
 ):
