@@ -184,7 +184,7 @@ def load(
         training, evaluation = adapt_transforms(defaults, size, augment, transform, normalize)
     _check_statistics_fit(channels, evaluation)
 
-    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
+    # Only for speed (chapter 7). On a first reading, take `speedup` to be None, as with fast=False.
     module = options.import_fast("images")
     speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
     map_files = speedup.map if speedup else map
@@ -199,8 +199,8 @@ def load(
     scan = _scan(root, labels, groups, plan, encoding)
     samples, skipped = usable_samples(scan, skip_bad=skip_bad, verify=verify, check=find_bad_files)
 
-    # 2. Split. Copies of an image stay in one split. An image in two of your own splits stays in
-    # the earlier: train, valid, test. `copies` lists the rest.
+    # 2. Split. Copies of an image stay in one split. If your own splits share an image, train keeps
+    # it, or else valid. `copies` lists the removed ones.
     if scan.has_splits:
         plan.valid = _given_fraction("valid", plan.valid, samples)
         plan.test = _given_fraction("test", plan.test, samples)
@@ -225,7 +225,7 @@ def load(
         channels=channels,
     )
 
-    # 4. Datasets. Only the first one augments.
+    # 4. Datasets, whose items are `(pipeline(read(image)), label)`. Only the first one augments.
     datasets = [
         ImageDataset(splits["train"], training, read),
         ImageDataset(splits["valid"], evaluation, read),

@@ -8,6 +8,8 @@ For each batch, a DataLoader does this:
 
 With ``fast=False``, that is all that happens: the *plain path*. By default a *fast path*, other
 code in ``solutions/fast/``, makes whole batches of the same samples without ``__getitem__``.
+
+On a first reading, stop after ``make_loader``, and take ``DeviceLoader`` to be a DataLoader.
 """
 
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -216,7 +218,7 @@ class BatchDataset(Dataset[SampleT]):
 
     def read_samples(self, indices: Sequence[int]) -> list[SampleT]:
         """``[dataset[i] for i in indices]``, saving the random state once and not for each."""
-        # Without seeds, restoring the state would repeat the same augmentation in every batch.
+        # Plain indices have no seed. Do not reset the random numbers, or they would repeat.
         if not all(isinstance(index, SeededIndex) for index in indices):
             return [self[index] for index in indices]
         with random_state_restored():
@@ -282,8 +284,8 @@ class DeviceLoader(DataLoader[Any]):
     def persistent_workers(self) -> bool:
         """False except while we start a pass, though this loader does keep its workers.
 
-        Persistent workers serve one iterator: a second one would restart the first. We guard
-        against that, but a stock DataLoader to which Accelerate copies this setting does not.
+        Persistent workers serve one iterator: a second one would restart the first. We prevent
+        that. Accelerate's copy of this loader cannot, so it must see False.
         """
         return self._may_keep_workers and vars(self)["persistent_workers"]
 
@@ -316,7 +318,7 @@ class DeviceLoader(DataLoader[Any]):
                 progress["batches"] += 1
                 yield batch
             interrupted = None
-        finally:  # After a peek, the pass that it interrupted goes on.
+        finally:  # If an inner loop stops early, the outer one goes on.
             if self._progress is progress:
                 self._progress = interrupted
 

@@ -1,8 +1,11 @@
 """Samplers: the order of each epoch, a seed for each sample, and each process's part of a split.
 
 Order and augmentation follow from the seed and the epoch, whatever the number of workers.
-Transforms draw from the global generators, and we cannot choose which worker gets which sample.
+Each worker process has its own random numbers, and any worker may get any sample.
 So the sampler hands out a seed with each index, and the dataset augments under that seed.
+
+On a first reading, skip ``Shard`` and ``asking_trainer``: they are for several GPUs, and for
+libraries that run the training loop for you.
 """
 
 import inspect
@@ -70,7 +73,7 @@ class ShuffledSampler(Sampler[int]):
         self.seed = int(seed)
         self.shard = shard
         self.epoch = 0
-        self._trainers_epoch = 0  # The same, but counting only the passes of Accelerate or Fabric.
+        self._trainers_epoch = 0  # The same, but counting only the loops of Accelerate or Fabric.
 
     def __len__(self) -> int:
         return math.ceil(self.count / self.shard.count)
@@ -88,7 +91,7 @@ class ShuffledSampler(Sampler[int]):
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
-        if asking_trainer():  # Other passes do not count, as only one process may take a peek.
+        if asking_trainer():  # Count only its loops: one process may have looked at a batch too.
             self.epoch = self._trainers_epoch
             self._trainers_epoch += 1
         generator = np.random.default_rng([self.seed, self.epoch])
@@ -102,7 +105,7 @@ class ShuffledSampler(Sampler[int]):
         return generator.permutation(self.count)
 
     def evened(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Repeat the first few until all processes get as many, or one would wait for ever."""
+        """Repeat a few indices so that all processes get equal parts. If not, one never ends."""
         return np.resize(order, len(self) * self.shard.count)
 
 
@@ -238,8 +241,8 @@ _TRAINERS = {
 def asking_trainer() -> str | None:
     """``"Accelerate"`` or ``"Fabric"``, if its loader is asking for a batch just now.
 
-    Before each pass, these two call ``set_epoch`` with a count that starts at 0 in every run, even
-    a resumed one. Only the caller shows that such a call is theirs, and must not undo yours.
+    Before each epoch, these two call ``set_epoch`` with a count that starts at 0 in every run, even
+    a resumed one. We check who calls, so that their count does not replace your epoch.
     """
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_name == "__iter__" and frame.f_globals.get("__name__") in _TRAINERS:

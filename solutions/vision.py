@@ -119,7 +119,7 @@ def load(
     plan = SplitPlan(valid, 0, seed, folds, fold)
     check_normalize(normalize)
 
-    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
+    # Only for speed (chapter 7). On a first reading, take `speedup` to be None, as with fast=False.
     module = options.import_fast("images")
     speedup = module.stored_batches if module else None
 
@@ -152,7 +152,7 @@ def load(
         classes, defaults.shape, evaluation.mean, evaluation.std, transform, evaluation.size
     )
 
-    # 4. Datasets. Only the first one augments.
+    # 4. Datasets, whose items are `(pipeline(read(image)), label)`. Only the first one augments.
     datasets = [
         ImageDataset(train_samples, training, read),
         ImageDataset(valid_samples, evaluation, read),

@@ -151,7 +151,7 @@ def load(
     else:  # You gave your own transforms.
         training, evaluation = adapt_transforms(DEFAULTS, size, augment, transform, normalize)
 
-    # Faster code (chapter 7) skips `__getitem__`. With fast=False, `speedup` is None.
+    # Only for speed (chapter 7). On a first reading, take `speedup` to be None, as with fast=False.
     module = options.import_fast("images")
     speedup = module.FastFiles(threads, cache_megabytes, cache_dir, num_workers) if module else None
     map_files = speedup.map if speedup else map
@@ -163,8 +163,8 @@ def load(
     classes = None if label_map is None else _read_classes(Path(label_map), encoding, entries)
     samples = {split: samples_of(entries[file]) for split, file in list_files.items()}
 
-    # 2. Split. Copies of an image stay in one split. An image in two of your own splits stays in
-    # the earlier: train, valid, test. `copies` lists the rest.
+    # 2. Split. Copies of an image stay in one split. If your own splits share an image, train keeps
+    # it, or else valid. `copies` lists the removed ones.
     splits, copies = split_samples(samples, plan, map_files, classes=classes or ())
 
     # 3. Fit, on the training split only. `fit_bits` gets the other splits only to check them.
@@ -176,7 +176,7 @@ def load(
         evaluation.size, label_count, classes, evaluation.mean, evaluation.std, transform, read.bits
     )
 
-    # 4. Datasets. Only the first one augments.
+    # 4. Datasets, whose items are `(pipeline(read(image)), label)`. Only the first one augments.
     datasets = [
         ImageDataset(splits["train"], training, read),
         ImageDataset(splits["valid"], evaluation, read),

@@ -150,13 +150,13 @@ def load_classification(
     tokens_of = language.tokenize_all(all_texts)  # A dict, by text.
 
     # 2. Split. Each class keeps its share. Equal texts stay together, or else each group does.
-    # These numbers are no token ids: texts get the same one if they are equal, ignoring case.
+    # Give equal texts the same number, ignoring case. These are not token ids.
     text_numbers = group_numbers = number_texts(all_texts)
     if groups is not None:
         group_numbers = _number_groups([table, *own_tables.values()], groups)
     allowed = [str(text), fitted_target.name, *find_names(table, drop, "to drop")]
     together = group_numbers[: len(samples)]
-    others = other_columns(table, allowed)  # Among them, no patient's id may reach two splits.
+    others = other_columns(table, allowed)  # Stop if one, such as patient_id, would leak.
     check_ids(others, together, GROUP_OR_DROP, labels)
     for each in own_tables.values() if groups is None else ():
         check_no_shared_owner(others, each, GROUP_OR_DROP)

@@ -132,11 +132,11 @@ def load(
 
     # 2. Split. Pairs with the same source stay together, so that no test sentence was trained on.
     # So do those with the same target: to learn "I am home." is to learn "I'm home." too.
-    # These numbers are no token ids: sentences get the same one if they are equal, ignoring case.
+    # Give equal sentences the same number, ignoring case. These are not token ids.
     source_numbers = number_texts(sources)
     target_numbers = _number_targets(targets, source_numbers)
     groups = join_groups(source_numbers[: len(pairs)], target_numbers[: len(pairs)])
-    keys = [source_numbers, target_numbers]  # A split in `own` loses the pairs that repeat one.
+    keys = [source_numbers, target_numbers]  # To drop `own` pairs that an earlier split has.
     train_pairs, valid_pairs, test_pairs = split_texts(pairs, own, plan, groups, keys)
 
     # 3. Fit the vocabularies, on the training split only. A vocabulary gives each token its id.
