@@ -127,9 +127,9 @@ def detect_encoding(data: bytes, name: str, training: str | None = None) -> str:
     best = readings.best()
     if best is None or (best.chaos > _MOST_CHAOS and not best.bom):
         raise DataError(
-            f"{name}: this is a binary or damaged file, or text in an encoding other than UTF-8, "
-            "UTF-16, GBK and Windows-1252.\n"
-            'Save it as UTF-8 text, or name its encoding, as in encoding="big5".'
+            f"{name}: this is a binary or damaged file, or text whose encoding is unclear.\n"
+            'Save it as UTF-8 text, or name its encoding: encoding="gb18030" for simplified '
+            'Chinese, "big5" for traditional, or "cp1252" for Western Europe.'
         )
     if not best.bom and best.encoding != "utf_8":
         lines = enumerate(str(best).splitlines(), 1)

@@ -71,6 +71,16 @@ def test_a_legacy_encoding_is_read_and_shown(read, words, encoding, name):
 
 
 @pytest.mark.parametrize(
+    ("words", "encoding"), [("déjà José über", "cp1252"), ("体重（千克） 温度℃ A型", "gb18030")]
+)
+def test_the_error_for_a_short_table_of_unusual_letters_offers_its_encoding(read, words, encoding):
+    text = "name,x\n" + "".join(f"{word},{n}\n" for n, word in enumerate(words.split() * 3, 10))
+    with pytest.raises(DataError, match=rf'(?s)encoding is unclear.*"{encoding}"'):
+        read(text.encode(encoding))
+    assert read(text.encode(encoding), encoding=encoding) == text
+
+
+@pytest.mark.parametrize(
     ("text", "encoding"),
     [
         *((f"id,name\n1,{word}\n", "cp1252") for word in WESTERN[:8]),
