@@ -433,6 +433,7 @@ def _split_folders(
 def _nearly_named_train(folders: list[_Folder]) -> _Folder | None:
     """The first of ``seg_train`` and ``test1``, or of ``mytrainset`` and ``mydevset``."""
     named = {name.removesuffix("集"): split for name, split in SPLIT_WORDS.items()}  # 集 is "set".
+    named |= {"trn": "train", "tst": "test"}
     by_word: dict[str | None, _Folder] = {}
     by_rest: dict[str, dict[str | None, _Folder]] = {}  # For names that differ only in that word.
     # Among many class folders, "bullet train" and "test tube" are just classes.

@@ -152,6 +152,7 @@ def test_what_has_no_label_stops_the_load_or_is_skipped(names, stray, cause, tre
         (["photos/a/1.png", "photos/b/1.png"], "lie deeper: give .*photos"),
         (["seg_train/a/1.png", "seg_test/a/1.png"], "look like splits"),
         (["train/cat.1.png", "test1/1.png"], "look like splits"),
+        (["trn/a/1.png", "tst/a/1.png"], "look like splits"),
         (["trainset/a/1.png", "testset/a/1.png"], "look like splits"),
         (["MyTrainingData/a/1.png", "MyValData/a/1.png"], "look like splits"),
         (["训练图片/1.png", "测试图片/1.png"], "look like splits"),
