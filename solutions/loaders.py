@@ -277,8 +277,8 @@ class DeviceLoader(DataLoader[Any]):
         self.device = torch.device(device)
         self._workers_are_busy = False
         self._may_keep_workers = False
-        self._progress: dict[str, int] | None = None  # During a pass, what `state_dict` gives.
-        self._resumed: dict[str, int] | None = None
+        self._last_batch: tuple[int, int] | None = None  # Its epoch, and its number from 1.
+        self._resume_after: dict[int, int] = {}  # An epoch, and how many of its batches to skip.
 
     @property
     def persistent_workers(self) -> bool:
@@ -309,29 +309,48 @@ class DeviceLoader(DataLoader[Any]):
 
     def _batches(self) -> Generator[Any, None, None]:
         # Nothing happens before the first `next`: Lightning calls `set_epoch` after `iter`.
-        progress = {"epoch": getattr(self.sampler, "epoch", 0), "batches": 0}
-        if self._resumed and self._resumed["epoch"] == progress["epoch"]:
-            progress = self._resumed
-        interrupted, self._progress, self._resumed = self._progress, progress, None
+        sampler = self._sampler_with_epochs()
+        if sampler is None:
+            yield from self.epoch()
+            return
+        epoch = sampler.epoch
+        before: list[Any] = [self._last_batch, self._resume_after]
+        skipped, self._resume_after = self._resume_after.get(epoch, 0), {}
         try:
-            for batch in islice(self.epoch(), progress["batches"], None):
-                progress["batches"] += 1
+            for number, batch in enumerate(islice(self.epoch(), skipped, None), skipped + 1):
+                self._last_batch = epoch, number
                 yield batch
-            interrupted = None
-        finally:  # If an inner loop stops early, the outer one goes on.
-            if self._progress is progress:
-                self._progress = interrupted
+                before.clear()
+            self._last_batch, before = None, []
+        finally:
+            if before:  # Someone only looked at one batch, which must not move a checkpoint.
+                self._last_batch, self._resume_after = before
 
     def state_dict(self) -> dict[str, int]:
-        """The epoch, and its batches so far. Lightning's Trainer saves this in each checkpoint."""
-        at_start = {"epoch": getattr(self.sampler, "epoch", 0), "batches": 0}
-        return dict(self._resumed or self._progress or at_start)
+        """The epoch, and its batches so far. Lightning's Trainer saves this in each checkpoint.
+
+        A loader that does not shuffle has no epochs, and always starts from its first batch.
+        """
+        sampler = self._sampler_with_epochs()
+        if trainer := getattr(sampler, "trainer", None):
+            raise RuntimeError(
+                f"state_dict cannot count the batches that {trainer} takes. Save the epoch's "
+                "number instead, and resume with loaders.train.sampler.set_epoch(epoch)."
+            )
+        epoch, batches = self._last_batch or (getattr(sampler, "epoch", 0), 0)
+        return {"epoch": epoch, "batches": batches}
 
     def load_state_dict(self, state: dict[str, int]) -> None:
-        """Make the next pass give the rest of that epoch, unless ``set_epoch`` names another."""
-        self._resumed = dict(state)
-        if set_epoch := getattr(self.sampler, "set_epoch", None):
-            set_epoch(state["epoch"])
+        """Make the next loop give the rest of that epoch, unless ``set_epoch`` names another."""
+        if (sampler := self._sampler_with_epochs()) is not None:
+            sampler.set_epoch(state["epoch"])
+            self._last_batch = state["epoch"], state["batches"]
+            self._resume_after = dict([self._last_batch])
+
+    def _sampler_with_epochs(self) -> Any:
+        sampler = self.sampler
+        sampler = sampler.sampler if isinstance(sampler, AlreadyDistributed) else sampler
+        return sampler if hasattr(sampler, "epoch") and hasattr(sampler, "set_epoch") else None
 
     def _with_kept_workers(self) -> Iterator[Any]:
         self._may_keep_workers = True

@@ -73,7 +73,8 @@ class ShuffledSampler(Sampler[int]):
         self.seed = int(seed)
         self.shard = shard
         self.epoch = 0
-        self._trainers_epoch = 0  # The same, but counting only the loops of Accelerate or Fabric.
+        self.trainer: str | None = None  # Accelerate or Fabric, once it has taken an epoch.
+        self._trainers_epoch = 0  # As `epoch`, but counting only that trainer's loops.
 
     def __len__(self) -> int:
         return math.ceil(self.count / self.shard.count)
@@ -91,8 +92,8 @@ class ShuffledSampler(Sampler[int]):
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
-        if asking_trainer():  # Count only its loops: one process may have looked at a batch too.
-            self.epoch = self._trainers_epoch
+        if trainer := asking_trainer():  # One process may have looked at a batch past the trainer.
+            self.trainer, self.epoch = trainer, self._trainers_epoch
             self._trainers_epoch += 1
         generator = np.random.default_rng([self.seed, self.epoch])
         self.epoch += 1
@@ -245,8 +246,10 @@ def asking_trainer() -> str | None:
     a resumed one. We check who calls, so that their count does not replace your epoch.
     """
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_name == "__iter__" and frame.f_globals.get("__name__") in _TRAINERS:
-            return _TRAINERS[frame.f_globals["__name__"]]
+        trainer = _TRAINERS.get(frame.f_globals.get("__name__", ""))
+        # With use_stateful_dataloader=True, Accelerate starts the first epoch as it makes a loader.
+        if trainer and frame.f_code.co_name in ("__iter__", "__init__"):
+            return trainer
     return None
 
 
@@ -266,10 +269,6 @@ class AlreadyDistributed(DistributedSampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.sampler)
-
-    @property
-    def epoch(self) -> int:  # type: ignore[override]
-        return getattr(self.sampler, "epoch", 0)
 
     def set_epoch(self, epoch: int) -> None:
         if isinstance(self.sampler, ShuffledSampler):

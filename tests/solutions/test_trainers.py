@@ -303,6 +303,47 @@ def test_a_peek_leaves_the_saved_state_alone(loads):
     assert loader.state_dict() == {"epoch": 0, "batches": 2}
 
 
+def test_the_state_outlasts_a_loop_that_was_interrupted(loads):
+    loader = loads["tabular"]().train
+    with pytest.raises(KeyboardInterrupt):
+        for number, _ in enumerate(loader, 1):
+            if number == 3:
+                raise KeyboardInterrupt
+    assert loader.state_dict() == {"epoch": 0, "batches": 3}
+
+
+def test_a_peek_does_not_use_up_a_loaded_state(loads):
+    loader, expected = loads["tabular"]().train, epochs_of(loads["tabular"]().train, 2)[1]
+    loader.load_state_dict({"epoch": 1, "batches": 2})
+    next(iter(loader))
+    for batches in (expected[2:], expected):
+        loader.sampler.set_epoch(1)
+        assert_same(loader, batches)
+
+
+def test_a_loader_that_does_not_shuffle_skips_nothing(loads):
+    """Lightning could not tell it that the saved batches were of the epoch before."""
+    loader, resumed = loads["tabular"]().valid, loads["tabular"]().valid
+    list(itertools.islice(loader, len(loader)))
+    resumed.load_state_dict(loader.state_dict())
+    assert_same(resumed, loader)
+
+
+@pytest.mark.parametrize("trainer", ["Accelerate", "Fabric"])
+def test_no_state_is_saved_where_a_trainer_takes_the_batches(loads, trainer, accelerator, peer):
+    loader, fabric = loads["tabular"]().train, peer("lightning").Fabric(accelerator="cpu")
+    next(iter((fabric.setup_dataloaders if trainer == "Fabric" else accelerator.prepare)(loader)))
+    with pytest.raises(RuntimeError, match=f"that {trainer} takes.*set_epoch"):
+        loader.state_dict()
+
+
+def test_accelerate_s_stateful_loader_repeats_no_epoch_with_workers(loads, peer):
+    accelerate, expected = peer("accelerate"), epochs_of(loads["tabular"]().train, 3)
+    stateful = accelerate.DataLoaderConfiguration(use_stateful_dataloader=True)
+    accelerator = accelerate.Accelerator(cpu=True, dataloader_config=stateful)
+    assert_same(epochs_of(accelerator.prepare(loads["tabular"](num_workers=1).train), 3), expected)
+
+
 @pytest.fixture
 def fit(peer):
     """Train in Lightning, and give the batches that the model got."""
