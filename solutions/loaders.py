@@ -318,9 +318,9 @@ class DeviceLoader(DataLoader[Any]):
         skipped, self._resume_after = self._resume_after.get(epoch, 0), {}
         try:
             for number, batch in enumerate(islice(self.epoch(), skipped, None), skipped + 1):
-                self._last_batch = epoch, number
+                self.__dict__["_last_batch"] = epoch, number  # DataLoader's setattr is slow.
                 yield batch
-                before.clear()
+                before = []
             self._last_batch, before = None, []
         finally:
             if before:  # Someone only looked at one batch, which must not move a checkpoint.
