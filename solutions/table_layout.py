@@ -401,7 +401,9 @@ def find_header(
         # One unit is enough in a row that is otherwise empty. A dash says "no unit".
         filled = set(below[0]) - {""}
         is_units = len(words) > 1 or (len(first) > 1 and filled and filled <= {*words, "-"})
-        if is_units and not numbers and below[0] != first:
+        # A heading over several columns leaves empty cells, and the names are below it.
+        is_names = words and "" in first[1:] and "" not in below[0]
+        if (is_units or is_names) and not numbers and below[0] != first:
             raise DataError(
                 f"{rows.place(1)}: {rows.quote(1)} looks like a second header or a row of units.\n"
                 f"Pass skip_rows={rows.lines[0]} to take the names from it, skip_rows="

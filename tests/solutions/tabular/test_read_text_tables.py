@@ -159,6 +159,12 @@ def test_a_saved_index_is_not_a_column(write, text, index):
             {"skip_rows": 1},
             {"a": [1, 3], "b": [2, 4]},
         ),
+        (
+            "Who,,Values\nname,city,kg\nAnn,Rome,1\nBen,Oslo,2\n",
+            "line 2.*second header",
+            {"skip_rows": 1},
+            {"name": ["Ann", "Ben"], "city": ["Rome", "Oslo"], "kg": [1, 2]},
+        ),
     ],
 )
 def test_a_doubt_names_the_option_that_settles_it(write, text, message, options, expected):
