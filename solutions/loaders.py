@@ -35,6 +35,7 @@ from solutions.samplers import (
     check_ranks_agree,
     choose_shard,
     random_state_restored,
+    unwrapped,
 )
 
 PreparationT = TypeVar("PreparationT")
@@ -313,17 +314,17 @@ class DeviceLoader(DataLoader[Any]):
         if sampler is None:
             yield from self.epoch()
             return
-        epoch = sampler.epoch
-        before: list[Any] = [self._last_batch, self._resume_after]
+        epoch, stopped_at_first = sampler.epoch, True
+        before = self._last_batch, self._resume_after
         skipped, self._resume_after = self._resume_after.get(epoch, 0), {}
         try:
             for number, batch in enumerate(islice(self.epoch(), skipped, None), skipped + 1):
                 self.__dict__["_last_batch"] = epoch, number  # DataLoader's setattr is slow.
                 yield batch
-                before = []
-            self._last_batch, before = None, []
+                stopped_at_first = False
+            self._last_batch, stopped_at_first = None, False
         finally:
-            if before:  # Someone only looked at one batch, which must not move a checkpoint.
+            if stopped_at_first:  # A look at one batch must not change what `state_dict` gives.
                 self._last_batch, self._resume_after = before
 
     def state_dict(self) -> dict[str, int]:
@@ -345,11 +346,10 @@ class DeviceLoader(DataLoader[Any]):
         if (sampler := self._sampler_with_epochs()) is not None:
             sampler.set_epoch(state["epoch"])
             self._last_batch = state["epoch"], state["batches"]
-            self._resume_after = dict([self._last_batch])
+            self._resume_after = {state["epoch"]: state["batches"]}
 
     def _sampler_with_epochs(self) -> Any:
-        sampler = self.sampler
-        sampler = sampler.sampler if isinstance(sampler, AlreadyDistributed) else sampler
+        sampler = unwrapped(self.sampler)
         return sampler if hasattr(sampler, "epoch") and hasattr(sampler, "set_epoch") else None
 
     def _with_kept_workers(self) -> Iterator[Any]:

@@ -92,7 +92,7 @@ class ShuffledSampler(Sampler[int]):
 
     def next_epoch(self) -> tuple[Tensor, Tensor]:
         """This process's indices in their order, and a seed for each: both int64 ``[n]``."""
-        if trainer := asking_trainer():  # One process may have looked at a batch past the trainer.
+        if trainer := asking_trainer():  # Other loops do not count: they may differ by process.
             self.trainer, self.epoch = trainer, self._trainers_epoch
             self._trainers_epoch += 1
         generator = np.random.default_rng([self.seed, self.epoch])
@@ -273,6 +273,11 @@ class AlreadyDistributed(DistributedSampler[int]):
     def set_epoch(self, epoch: int) -> None:
         if isinstance(self.sampler, ShuffledSampler):
             self.sampler.set_epoch(epoch)
+
+
+def unwrapped(sampler: Any) -> Any:
+    """The sampler that an ``AlreadyDistributed`` stands for. Any other is returned as it is."""
+    return sampler.sampler if isinstance(sampler, AlreadyDistributed) else sampler
 
 
 def choose_shard(distributed: bool) -> Shard:

@@ -15,7 +15,7 @@ import torch
 from torch.utils.data import BatchSampler
 
 from solutions.loaders import BatchDataset, DeviceLoader, FastPath
-from solutions.samplers import AlreadyDistributed, OrderedSampler, SeededIndex, ShuffledSampler
+from solutions.samplers import OrderedSampler, SeededIndex, ShuffledSampler, unwrapped
 
 
 def fast_loader(dataset: BatchDataset[Any], fast: FastPath, **options: Any) -> DeviceLoader:
@@ -33,9 +33,7 @@ class FastLoader(DeviceLoader):
         is_changed = not isinstance(self.collate_fn, Collate) or self.worker_init_fn
         if fast is None or is_changed or type(batching) is not BatchSampler:
             return super().epoch()
-        sampler = batching.sampler
-        if isinstance(sampler, AlreadyDistributed):
-            sampler = sampler.sampler
+        sampler = unwrapped(batching.sampler)
         if not isinstance(sampler, ShuffledSampler | OrderedSampler):
             return super().epoch()
         before = vars(sampler).copy()

@@ -19,7 +19,7 @@ from autograde.doctor.report import Problem, Severity
 from autograde.i18n import say
 from autograde.torch_internals import ITERATOR
 from solutions.loaders import DeviceLoader
-from solutions.samplers import AlreadyDistributed, ShuffledSampler
+from solutions.samplers import AlreadyDistributed, ShuffledSampler, unwrapped
 
 #: What a check yields: a problem, or a sentence on what it could not look at.
 Remark = Problem | str
@@ -145,8 +145,7 @@ class Split:
     @property
     def is_fair(self) -> bool:
         """Whether each of the split's samples was as likely to be seen as any other."""
-        sampler = getattr(self.loader, "sampler", None)
-        sampler = sampler.sampler if isinstance(sampler, AlreadyDistributed) else sampler
+        sampler = unwrapped(getattr(self.loader, "sampler", None))
         is_uniform = self.plans is not None and type(sampler) in _UNIFORM_SAMPLERS
         return self.is_whole or (is_uniform and self.loader.batch_size is not None)
 
