@@ -365,16 +365,26 @@ def fit(peer):
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), lr=0.1)
 
-    def fit(loaders, folder, start=None, every=None):
+    def fit(loaders, folder, start=None, every=None, epochs=3):
         saving = lightning.pytorch.callbacks.ModelCheckpoint(
             folder, "{step:03}", save_top_k=-1, every_n_train_steps=every
         )
         quiet = dict.fromkeys(["logger", "enable_progress_bar", "enable_model_summary"], False)
-        trainer = lightning.Trainer(max_epochs=3, accelerator="cpu", callbacks=saving, **quiet)
+        trainer = lightning.Trainer(max_epochs=epochs, accelerator="cpu", callbacks=saving, **quiet)
         trainer.fit(model := Recorder(), loaders.train, loaders.valid, ckpt_path=start)
+        trainer.save_checkpoint(folder.parent / "last.ckpt")
         return model.seen
 
     return fit
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["tabular", "text", "image_folder"])
+def test_a_finished_run_in_lightning_goes_on_with_the_right_epoch(loads, kind, fit, tmp_path):
+    load = partial(loads[kind], valid=0)
+    seen = fit(load(), tmp_path / "first", epochs=2)
+    seen += fit(load(), tmp_path / "second", start=tmp_path / "last.ckpt")
+    assert_same(seen, itertools.chain(*epochs_of(load().train, 3)))
 
 
 @pytest.mark.filterwarnings("ignore")
