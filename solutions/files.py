@@ -2,12 +2,12 @@
 
 import codecs
 import io
-import math
 import os
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -16,11 +16,14 @@ from solutions.errors import DataError, warn
 MAX_BYTES = 2**30
 BLOCK_SIZE = 2**20  # Characters that are read at once, where a file is not read whole.
 
-# A byte order mark identifies the first two, and NUL bytes can only be UTF-16 without one.
-_ENCODINGS = ["utf_16", "utf_32", "utf_8", "gb18030", "cp1252"]
-_WITH_NULS = [*_ENCODINGS, "utf_16_le", "utf_16_be"]
-_USUAL_NAMES = {"gb18030": "GBK", "cp1252": "Windows-1252"}
-_MOST_CHAOS = 0.2  # charset-normalizer's own limit for text that makes sense.
+_UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_READ = {"gb18030": "GBK", "cp1252": "Windows-1252"}
+# These are never read on a guess: chardet takes some short GBK and Windows-1252 files for them.
+_REFUSED = {"big5hkscs": "Big5", "cp932": "Shift-JIS", "cp949": "Korean", "cp1251": "Cyrillic"}
+# Punctuation becomes spaces. Digits become 0, and stay: in GB18030, one can be part of a character.
+_ONLY_WORDS = b" " * ord("0") + b"0" * 10 + b" " * 6 + bytes(range(ord("@"), 256))
+_ASCII = bytes(range(128))
+_ENOUGH_WORDS = 2000
 
 # In a stream, Python reports a bad byte without its line. As a NUL, it can be found in the text.
 codecs.register_error("loaderlab-nul", lambda error: ("\0", error.end))
@@ -84,7 +87,7 @@ def check_size(size: int, *, name: str) -> None:
 
 def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
     """Turn the bytes of the file ``name`` into text, keeping its line ends as they are."""
-    encoding = encoding or detect_encoding(data, name)
+    encoding = encoding or detect_encoding(io.BytesIO(data), name)
     try:
         text = data.decode(encoding)
     except LookupError:
@@ -109,39 +112,65 @@ def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
     return text.replace("\ufeff", "")
 
 
-def detect_encoding(data: bytes, name: str, training: str | None = None) -> str:
-    """The encoding of the file ``name``. Where that is a guess, a warning shows a line.
+def detect_encoding(file: IO[bytes], name: str, training: str | None = None) -> str:
+    """The encoding of the file ``name``. Unless that is Unicode, a warning shows a line.
 
     No guess is needed for new data that is not Unicode: it is like the ``training`` file.
     """
-    is_legacy = training and not training.lower().startswith("utf")
-    if training and is_legacy and b"\0" not in data and "\ufffd" in data.decode("utf-8", "replace"):
-        return training
-    from charset_normalizer import from_bytes  # Slow to import.
+    import chardet  # Slow to import.
 
-    among = _WITH_NULS if b"\0" in data else _ENCODINGS
-    readings = from_bytes(data, cp_isolation=among, threshold=math.inf, preemptive_behaviour=False)
-    # UTF-8 wins if it is among the readings: by the score alone, "créée" would be Chinese.
-    if among is _ENCODINGS and any("utf_8" in each.could_be_from_charset for each in readings):
-        return "utf-8"
-    best = readings.best()
-    if best is None or (best.chaos > _MOST_CHAOS and not best.bom):
+    guesses = chardet.detect_all(  # The likeliest comes first.
+        sample_of(file),
+        include_encodings=[*_UNICODE, *_READ, *_REFUSED],
+        ignore_threshold=True,
+        compat_names=False,
+    )
+    best = guesses[0]
+    if best["encoding"] is None:
         raise DataError(
-            f"{name}: this is a binary or damaged file, or text whose encoding is unclear.\n"
-            'Save it as UTF-8 text, or name its encoding: encoding="gb18030" for simplified '
-            'Chinese, "big5" for traditional, or "cp1252" for Western Europe.'
+            f"{name}: this is a binary or damaged file.\n"
+            "Save it as UTF-8 text, or pass the encoding= that it was written in."
         )
-    if not best.bom and best.encoding != "utf_8":
-        lines = enumerate(str(best).splitlines(), 1)
-        number, line = next((each for each in lines if not each[1].isascii()), (1, ""))
-        usual = _USUAL_NAMES.get(best.encoding, best.encoding)
-        warn(
-            f"{name} is not UTF-8, so it was read as {usual}. "
-            f"Line {number} reads: {line[:80]}\n"
-            f'If that is right, pass encoding="{best.encoding}". If not, pass the encoding= that '
-            "it was written in, or save it as UTF-8."
-        )
-    return best.encoding.replace("_", "-")
+    if best["encoding"] in _UNICODE:
+        return best["encoding"]
+    if training and not training.lower().startswith("utf"):
+        return training
+
+    # A few letters fit several encodings by chance. So refuse only if another fits far better.
+    likely = [each["encoding"] for each in guesses if 6 * each["confidence"] >= best["confidence"]]
+    encoding = next((each for each in likely if each in _READ), best["encoding"])
+    file.seek(0)
+    with io.TextIOWrapper(file, encoding, "replace") as lines:
+        number, line = next((it for it in enumerate(lines, 1) if not it[1].isascii()), (1, ""))
+    reading = (
+        f"Line {number} reads: {line.strip()[:80]}\n"
+        f'If that is right, pass encoding="{encoding}". If not, save it as UTF-8, or pass its '
+        'encoding=, such as "gb18030" for Chinese or "cp1252" for Western Europe.'
+    )
+    if encoding in _REFUSED:
+        raise DataError(f"{name}: it is not UTF-8, and may be {_REFUSED[encoding]}. {reading}")
+    warn(f"{name} is not UTF-8, so it was read as {_READ[encoding]}. {reading}")
+    return encoding
+
+
+def sample_of(file: IO[bytes]) -> bytes:
+    """The part of a file that can show its encoding: each word that is not ASCII, once.
+
+    chardet is made for prose. In a table or a list, digits, paths and repeated labels mislead it.
+    """
+    start = file.read(4096)
+    if b"\0" in start:  # UTF-16 has NUL bytes between its letters, so it cannot be cut into words.
+        return start
+    words: dict[bytes, bytes] = {}  # Without its ASCII as the key, "猫1" and "猫_b" are one word.
+    rest = b""  # A word that goes on in the next block.
+    for block in chain([start], iter(partial(file.read, BLOCK_SIZE), b""), [b" "]):
+        text, _, rest = (rest + block).translate(_ONLY_WORDS).rpartition(b" ")
+        if not text.isascii():
+            found = dict.fromkeys(filterfalse(bytes.isascii, text.split()))
+            words |= {word.translate(None, _ASCII): word for word in found}
+        if len(words) > _ENOUGH_WORDS:
+            break
+    return b"".join(word + b" " for word in words.values())
 
 
 def _last_line(text: str) -> int:
@@ -164,18 +193,6 @@ def read_blocks(file: IO[bytes], name: str, encoding: str | None) -> Iterator[st
                 lines_above += len(lines)
     except (UnicodeError, LookupError) as error:
         raise DataError(f"{name}: it cannot be read as {encoding} ({error}).\n{remedy}") from None
-
-
-def encoding_of_large_file(file: IO[bytes], name: str, training: str | None) -> str:
-    """``detect_encoding``, on the first block that can show it: a file may start as plain ASCII."""
-    with io.TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text:
-        while block := "".join(text.readlines(BLOCK_SIZE)):
-            if re.search("[\0\udc80-\udcff]", block):
-                data = block.encode("utf-8", "surrogateescape")
-                # In UTF-16, the last character may have been cut in two.
-                data += bytes(len(data) % 2 if b"\0" in data else 0)
-                return detect_encoding(data, name, training)
-    return "utf-8"
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -188,9 +188,7 @@ class TablePieces:
 
     def _find_encoding(self) -> str:
         with _open(self.path) as file:
-            return files.encoding_of_large_file(
-                file, self.path.name, self.options.training_encoding
-            )
+            return files.detect_encoding(file, self.path.name, self.options.training_encoding)
 
 
 def _start_if_large(source: Any) -> bytes | None:

@@ -299,7 +299,8 @@ def _read_file(path: str | Path, options: ReadOptions) -> Table:
     else:
         if options.sheet is not None and not options.like:
             raise DataError(f"{name}: this is not a workbook.\nLeave out sheet=.")
-        encoding = options.encoding or files.detect_encoding(data, name, options.training_encoding)
+        training = options.training_encoding
+        encoding = options.encoding or files.detect_encoding(io.BytesIO(data), name, training)
         text = files.decode(data, name=name, encoding=encoding)
         if JSON_LINES.match(text):
             frame, lines = table_formats.read_json_lines(text, name)

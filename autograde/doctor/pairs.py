@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from autograde.doctor.report import Diagnosis, OnProgress, Problem, Report
 from autograde.i18n import say
-from solutions.files import detect_encoding, read_bytes
+from solutions.files import detect_encoding, open_file
 from solutions.text.pair_files import PairScan, scan_pairs
 
 Pairs = dict[int, tuple[str, str]]  # By the number of the line.
@@ -30,7 +30,8 @@ def audit_pairs(
     quoted: bool | None = None,
 ) -> Diagnosis:
     """Malformed lines are all reported, and the other checks run on the rest."""
-    encoding = encoding or detect_encoding(read_bytes(path), path.name)
+    with open_file(path) as file:
+        encoding = encoding or detect_encoding(file, path.name)
     scan = scan_pairs(path, encoding=encoding, header=header, quoted=quoted)
     pairs = {
         line: (source.strip(), target.strip()) for line, (source, target) in scan.pairs.items()

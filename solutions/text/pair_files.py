@@ -254,7 +254,7 @@ class _Lines:
         self.first = 1 if header else 0
         name = self.path.name
         with files.open_file(self.path) as file:
-            self.encoding = encoding or files.encoding_of_large_file(file, name, training_encoding)
+            self.encoding = encoding or files.detect_encoding(file, name, training_encoding)
 
         # Look at the start of the file, with any quotation marks still on.
         self.quoted = False

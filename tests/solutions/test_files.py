@@ -70,12 +70,48 @@ def test_a_legacy_encoding_is_read_and_shown(read, words, encoding, name):
         assert read(text.encode(encoding), encoding=encoding) == text
 
 
+SHAPES = {
+    "a few labels": lambda words: "name,x\n" + "".join(f"{word},10\n" for word in words * 9),
+    "a header": lambda words: ",".join(words) + "\n" + "0.25,0.75\n" * 900,
+    "paths": lambda words: "".join(f"img/{it}_{n:x}.jpg 0\n" for it in words for n in range(3000)),
+    "the last line": lambda words: "id,name\n" + "1,plain\n" * 200_000 + " ".join(words),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
 @pytest.mark.parametrize(
-    ("words", "encoding"), [("déjà José über", "cp1252"), ("体重（千克） 温度℃ A型", "gb18030")]
+    ("words", "encoding"),
+    [
+        *((words, "cp1252") for words in ("déjà José über", "créée", "£3", "20°C", "5€", "µg")),
+        # In GBK, the first word here is valid UTF-8 by itself.
+        *((words, "gb18030") for words in ("猫 狗", "男 女", "体重（千克） 温度℃ A型", "你好😀")),
+    ],
 )
-def test_the_error_for_a_short_table_of_unusual_letters_offers_its_encoding(read, words, encoding):
-    text = "name,x\n" + "".join(f"{word},{n}\n" for n, word in enumerate(words.split() * 3, 10))
-    with pytest.raises(DataError, match=rf'(?s)encoding is unclear.*"{encoding}"'):
+def test_a_few_words_are_enough_wherever_they_stand(read, shape, words, encoding):
+    text = shape(words.split())
+    assert read(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize("line_end", ["\r", " "])
+def test_a_character_may_lie_across_two_blocks(read, monkeypatch, line_end):
+    monkeypatch.setattr(files, "BLOCK_SIZE", 7)
+    text = "a," * 2047 + "a" + line_end.join(CHINESE)
+    for encoding in ("utf-8", "gb18030"):
+        assert read(text.encode(encoding)) == text.replace("\r", "\n")
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        ("王小明,台北", "big5hkscs"),
+        ("田中さくら,東京", "cp932"),
+        ("김민수,서울특별시", "cp949"),
+        ("Иван,Москва", "cp1251"),
+    ],
+)
+def test_other_encodings_are_not_garbled_and_the_error_offers_their_name(read, line, encoding):
+    text = f"name,city\n{line}\n"
+    with pytest.raises(DataError, match=rf'Line 2 reads: {line}\n.*pass encoding="{encoding}"'):
         read(text.encode(encoding))
     assert read(text.encode(encoding), encoding=encoding) == text
 

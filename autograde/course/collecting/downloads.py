@@ -10,7 +10,6 @@ import re
 import shutil
 import stat
 import unicodedata
-import warnings
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -20,14 +19,17 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import chardet
+
 from autograde.course.roster import TimeRow
 from autograde.course.submissions import is_junk
 from solutions import DataError
-from solutions.files import decode
+from solutions.files import sample_of
 
 MAX_MEMBERS = 100_000
 MAX_FILE_MEGABYTES = 300
 _MAX_INDEX_BYTES = 30_000_000
+_NAME_ENCODINGS = ["utf-8", "gb18030", "cp850"]  # Western Windows names files in a zip in cp850.
 # A download may unpack to this much, or to this many times its size, whichever is more.
 _FREE_BYTES, _MAX_RATIO = 2_000_000_000, 100
 
@@ -116,17 +118,17 @@ def files_of_zip(stream: Any) -> list[File]:
 
 
 def _names(members: list[zipfile.ZipInfo]) -> list[str]:
-    """Without the UTF-8 flag, a name is in UTF-8 all the same, in GBK, or really in cp437."""
+    """Without the UTF-8 flag, a name is in the encoding of the computer that made the zip."""
     names = [member.orig_filename for member in members]
     unflagged = [index for index, member in enumerate(members) if not member.flag_bits & 0x800]
     raw = b"\n".join(names[index].encode("cp437").replace(b"\n", b" ") for index in unflagged)
-    # The warning is about an option that a zip lacks, and `collect` prints the names anyway.
-    with contextlib.suppress(DataError), warnings.catch_warnings(action="ignore"):
-        text = decode(raw, name="the zip")
-        # Western Windows writes its texts in Windows-1252, but the names in a zip in cp437.
-        if text != raw.decode("cp1252", "replace"):
-            for index, name in zip(unflagged, text.split("\n"), strict=False):
-                names[index] = name
+    # Moodle's long English ending would outweigh a short Chinese name.
+    sample = sample_of(io.BytesIO(raw.replace(b"assignsubmission", b"")))
+    guess = chardet.detect(sample, include_encodings=_NAME_ENCODINGS, no_match_encoding="cp850")
+    with contextlib.suppress(UnicodeDecodeError):  # The names then stay as zipfile read them.
+        text = raw.decode(guess["encoding"] or "cp850")
+        for index, name in zip(unflagged, text.split("\n"), strict=False):
+            names[index] = name
     return [unicodedata.normalize("NFC", name).replace("\\", "/") for name in names]
 
 

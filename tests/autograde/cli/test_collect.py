@@ -230,7 +230,12 @@ def test_plain_names_are_matched_when_they_can_mean_one_student(enrol, collect):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("张三", "gbk"), ("张三", "utf-8"), ("Müller", "cp437")]
+    ("name", "encoding"),
+    [
+        *((name, "gbk") for name in ("张三", "王芳", "刘洋")),
+        *((name, "cp850") for name in ("Müller", "Jürgen", "Schäfer", "João", "Søren")),
+        ("张三", "utf-8"),
+    ],
 )
 def test_names_in_a_zip_that_does_not_state_their_encoding(collect, name, encoding):
     raw = name.encode(encoding)
