@@ -1,8 +1,8 @@
-"""What the columns of a table hold: numbers, categories, classes, ids or duplicates.
+"""What the columns of a table hold: numbers, categories, classes or ids.
 
 A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``fit_target``
-lists a column's classes, ``why_no_feature`` knows ids and free text, and ``find_duplicates`` finds
-the rows that repeat another. Tables, texts with labels and the labels of images all use these.
+lists a column's classes, ``why_no_feature`` knows ids and free text, and ``find_equal_rows`` compares
+the rows. Tables, texts with labels and the labels of images all use these.
 """
 
 import datetime
@@ -638,86 +638,31 @@ def check_ids(columns: Iterable[Column], groups: Any, remedy: str, labels: Any =
             )
 
 
-# Duplicate rows.
-
-_RARE = 0.1  # Chance should give fewer rows like it than this.
+# Equal rows.
 
 
-def find_duplicates(features: list[Column], targets: NDArray[Any]) -> Integers | None:
-    """Find the rows that repeat the features of another, unless they are equal by chance.
-
-    Args:
-        features: The columns to compare.
-        targets: The target of each row.
-
-    Returns:
-        For each row, the first row that it repeats, or else itself. ``None`` if there are no
-        duplicates.
-    """
-    columns = _arrays(features)
-    rows, kinds = _equal_rows(columns)
-    if not len(rows):
-        return None
-
-    # For each row: how many others like it would chance give? With a few categories, many.
-    count = len(targets)
-    by_chance = np.full(count, float(count))
-    for cells in columns:
-        if by_chance.sum() > _RARE:  # Below that, more columns would change nothing.
-            codes = pd.factorize(cells)[0] + 1
-            by_chance *= (np.bincount(codes)[codes] - 1) / count
-    # A row that fills a tenth of the table, such as one of zeros, is not rare either.
-    sizes = np.bincount(kinds)[kinds]
-    is_rare = (by_chance[rows] < _RARE) & (sizes <= max(FEW_VALUES, count / 10))
-    # Chance makes some rare rows equal too. One pair proves nothing: the iris flowers have one.
-    if is_rare.sum() <= 2 + 2 * by_chance[by_chance < _RARE].sum():
-        return None
-
-    first = np.arange(count)
-    first[rows[is_rare]] = pd.Series(rows).groupby(kinds).transform("min")[is_rare]
-    # Duplicates have the same target. Rows that are equal by chance often do not.
-    agree = (targets == targets[first])[first != np.arange(count)]
-    return first if agree.sum() > 0.9 * agree.size else None
-
-
-def sure_duplicates(features: list[Column], duplicates: Integers | None) -> Integers | None:
-    """What ``find_duplicates`` gave, or ``None`` if it is too doubtful to leave rows out for.
-
-    In a survey, answers go together, so chance gives far more equal rows than that function
-    expects. But chance then also gives rows that differ from them in just one answer.
-    """
-    if duplicates is None:
-        return None
-    columns = _arrays(features)
-
-    def hashes(at: int) -> NDArray[np.uint64]:  # Other ones in each column, so they can be added.
-        return pd.util.hash_array(pd.util.hash_array(columns[at]) + np.uint64(at))
-
-    whole = pd.Series(sum(map(hashes, range(len(columns))))).drop_duplicates()
-    near = np.zeros(len(duplicates), bool)
-    for at, cells in enumerate(columns):
-        if len(pd.unique(cells)) <= FEW_VALUES:
-            near[whole.index] |= (whole - hashes(at)[whole.index]).duplicated(keep=False).to_numpy()
-    return None if near[duplicates][duplicates != np.arange(len(near))].mean() > 0.9 else duplicates
-
-
-def _arrays(features: list[Column]) -> list[NDArray[Any]]:
-    """The floats come first, as they tell rows apart soonest."""
-    columns = [each.codes if each.is_text() else each.cells.to_numpy() for each in features]
-    return sorted(columns, key=lambda cells: cells.dtype.kind != "f")
-
-
-def _equal_rows(columns: list[NDArray[Any]]) -> tuple[Integers, Integers]:
-    """The rows that equal another, and a number for each, which equal rows share."""
+def find_equal_rows(features: list[Column]) -> Integers | None:
+    """For each row, the first row that has the same features. ``None`` if all rows differ."""
+    columns = comparable_cells(features)
     count = len(columns[0])
-    # Most tables have none, and sorting the hashes of a few columns shows that soonest.
+    # In most tables all differ, and sorting the hashes of a few columns shows that soonest.
     few = pd.DataFrame(dict(enumerate(columns[:4])), copy=False)
     hashes = np.sort(pd.util.hash_pandas_object(few, index=False))
     rows = np.arange(0 if np.diff(hashes).all() else count)
-    kinds = np.zeros(len(rows), np.int64)
+    kinds = np.zeros(len(rows), np.int64)  # Rows that are equal so far share a number.
     for cells in columns:  # Each column leaves fewer rows.
         codes = pd.factorize(cells[rows])[0] + 1  # A missing value has the code −1.
         kinds = pd.factorize(kinds * (count + 1) + codes)[0]
         repeats = np.bincount(kinds)[kinds] > 1
         rows, kinds = rows[repeats], kinds[repeats]
-    return rows, kinds
+    if not len(rows):
+        return None
+    first = np.arange(count)
+    first[rows] = pd.Series(rows).groupby(kinds).transform("min")
+    return first
+
+
+def comparable_cells(features: list[Column]) -> list[NDArray[Any]]:
+    """An array for each column. The floats come first, as they tell rows apart soonest."""
+    columns = [each.codes if each.is_text() else each.cells.to_numpy() for each in features]
+    return sorted(columns, key=lambda cells: cells.dtype.kind != "f")

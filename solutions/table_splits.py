@@ -13,9 +13,10 @@ from solutions.columns import (
     GROUP_OR_DROP,
     Column,
     check_no_shared_owner,
+    find_equal_rows,
     other_columns,
-    sure_duplicates,
 )
+from solutions.duplicates import sure_duplicates
 from solutions.errors import DataError, warn
 from solutions.features import Columns
 from solutions.splits import Integers, Split
@@ -164,8 +165,8 @@ def open_own_splits(
     sources: dict[str, Any],
     reading: ReadOptions,
     columns: Columns,
+    targets: NDArray[Any],
     train: Integers,
-    duplicates: Integers | None,
 ) -> dict[str, tuple[Table, Integers]]:
     """Read the tables that were given as ``valid=`` and ``test=``, and check that none leaks.
 
@@ -173,14 +174,14 @@ def open_own_splits(
         sources: A file, a DataFrame or ``(X, y)`` under ``"valid"``, ``"test"`` or both.
         reading: How the training table was read.
         columns: The training table's.
+        targets: Its targets.
         train: Its training rows.
-        duplicates: What ``find_duplicates`` gave for it.
 
     Returns:
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
     tables, opened = {"source": columns.targets[0].table}, {}
-    duplicates = sure_duplicates(columns.features, duplicates)
+    duplicates = sure_duplicates(columns.features, targets, find_equal_rows(columns.features))
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]

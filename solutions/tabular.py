@@ -21,7 +21,8 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Names, Task, find_duplicates, sure_duplicates
+from solutions.columns import Names, Task, find_equal_rows
+from solutions.duplicates import group_duplicates, sure_duplicates
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
     Columns,
@@ -151,8 +152,7 @@ def load(
     options.check_processes_agree("the targets", targets)  # Only for several GPUs.
 
     # 2. Split the rows. Each class keeps its share of every split, and duplicates stay together.
-    duplicates = None if columns.time else find_duplicates(columns.features, targets)
-    train_rows, valid_rows, test_rows = _split(plan, columns, targets, duplicates)
+    train_rows, valid_rows, test_rows = _split(plan, columns, targets)
     rows = {"train": train_rows, "valid": valid_rows, "test": test_rows}
 
     # 3. Fit on the training rows alone, so that nothing of the other splits leaks into training.
@@ -177,7 +177,7 @@ def load(
         datasets[split] = TableDataset(features, torch.from_numpy(targets[part]))
     if plan.own:  # Only if valid= or test= is a table of your own.
         own_reading = preparation.read_options(read_options, fast=fast)
-        own_tables = open_own_splits(plan.own, own_reading, columns, train_rows, duplicates)
+        own_tables = open_own_splits(plan.own, own_reading, columns, targets, train_rows)
         for split, (own, kept) in own_tables.items():
             features = preparation.features_of(own)[kept]
             datasets[split] = TableDataset(features, preparation.targets_of(own)[kept])
@@ -210,19 +210,20 @@ def _open(source: Source, target: Names, reading: ReadOptions) -> tuple[Table, N
     return open_table(source, reading), target
 
 
-def _split(
-    plan: SplitPlan, columns: Columns, targets: NDArray[Any], duplicates: Integers | None
-) -> Split:
+def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
     """The rows of each split: at random, or in order of time."""
     has_classes = targets.dtype == np.int64
+    classes = _one_class_each(targets) if has_classes else None
+    first = None if columns.time else find_equal_rows(columns.features)  # None if all rows differ.
     if columns.time:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
+    elif columns.groups:
+        rows = plan.split_rows(len(targets), labels=classes, groups=columns.group_numbers)
+        if (duplicates := sure_duplicates(columns.features, targets, first)) is not None:
+            rows = without_repeats(rows._asdict(), [duplicates], columns.groups.table.place)
     else:
-        classes = _one_class_each(targets) if has_classes else None
-        groups = columns.group_numbers if columns.groups else duplicates
+        groups = None if first is None else group_duplicates(columns.features, targets, first)
         rows = plan.split_rows(len(targets), labels=classes, groups=groups)
-    if columns.groups and (duplicates := sure_duplicates(columns.features, duplicates)) is not None:
-        rows = without_repeats(rows._asdict(), [duplicates], columns.groups.table.place)
     if has_classes:
         for column, labels in zip(columns.targets, np.atleast_2d(targets.T), strict=True):
             if (unseen := ~np.isin(labels, labels[rows.train])).any():

@@ -458,6 +458,52 @@ def test_rows_that_are_equal_by_chance_are_split_like_any_others(more):
     assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
 
 
+def answers(columns, rows=1000):
+    """Three answers to each question. A tenth of the rows have class 1, whatever their answers."""
+    cells = np.random.RandomState(0).randint(3, size=(rows, columns))
+    return pd.DataFrame(cells).add_prefix("q").assign(y=(np.arange(rows) < rows / 10).astype(int))
+
+
+def oversampled(frame, times=8):
+    rare = frame[frame["y"] == 1]
+    return pd.concat([frame, rare.sample(times * len(rare), replace=True, random_state=0)])
+
+
+@pytest.mark.parametrize(
+    ("frame", "index"),
+    [
+        *((oversampled(answers(columns)), False) for columns in (4, 5, 6, 8, 9)),
+        (oversampled(answers(7), times=2), False),
+        (oversampled(answers(7), times=20), False),
+        (oversampled(answers(8).assign(y=np.arange(1000) // 997), times=300), False),
+        (pd.get_dummies(oversampled(answers(6)), columns=[f"q{n}" for n in range(6)]), False),
+        (pd.concat([answers(7)] * 2), False),
+        (pd.concat([answers(7).assign(y=np.arange(1000) / 7)] * 2), False),
+        (oversampled(answers(2)), True),
+    ],
+)
+def test_oversampled_rows_of_a_few_categories_stay_in_one_split(frame, index):
+    loaders = tabular.load(frame if index else frame.reset_index(drop=True), "y")
+    splits = [{*frame.index[rows]} for rows in loaders.rows]
+    assert all(splits) and sum(map(len, splits)) == 1000
+
+
+@pytest.mark.parametrize("columns", [2, 4, 5, 6, 8])
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_a_table_of_categories_that_was_not_oversampled_is_split_row_by_row(columns, share):
+    frame = answers(columns)
+    risk = frame["q0"] + frame["q1"] + np.random.RandomState(1).randn(1000)
+    frame["y"] = risk > risk.quantile(1 - share)
+    expected = tabular.load(frame.assign(q0=range(1000)), "y").rows.test
+    assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
+
+
+def test_oversampling_only_the_training_table_leaves_an_own_test_table_whole():
+    frame = answers(6).sample(frac=1, random_state=0)
+    loaders = tabular.load(oversampled(frame[:800]), "y", test=frame[800:])
+    assert len(loaders.test.dataset) == 200
+
+
 def test_people_who_give_the_same_answers_in_a_survey_are_all_scored():
     random = np.random.RandomState(0)
     answers = 3 + 1.3 * random.randn(1000, 1) + 0.5 * random.randn(1000, 10)

@@ -1,0 +1,137 @@
+"""Which equal rows of a table are duplicates of one sample, and which are equal by chance?
+
+A duplicate in the test split makes a model score too well, as it has trained on that very row. But
+two people can give the same answers to a few questions, and they are different samples.
+
+Each function takes ``first``, from ``find_equal_rows``: for each row, the first one equal to it.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from solutions.columns import FEW_VALUES, Column, comparable_cells
+from solutions.splits import Integers
+
+_RARE = 0.1  # Chance should give fewer rows like it than this.
+
+
+def group_duplicates(
+    features: list[Column], targets: NDArray[Any], first: Integers
+) -> Integers | None:
+    """Find the rows that must stay together in a random split.
+
+    Args:
+        features: The columns that were compared.
+        targets: The target of each row.
+        first: For each row, the first row that has the same features.
+
+    Returns:
+        For each row, the first row that it repeats, or else itself. ``None`` if there are no
+        duplicates.
+    """
+    if copies := _copies_by_oversampling(targets, first):
+        # A row that is far commoner than that, such as one of zeros, is many different samples.
+        return np.where(np.bincount(first)[first] > 10 * copies, np.arange(len(first)), first)
+    rare = _rare_duplicates(features, targets, first)
+    return _duplicates_by_index(features[0].cells.index, first) if rare is None else rare
+
+
+def sure_duplicates(
+    features: list[Column], targets: NDArray[Any], first: Integers | None
+) -> Integers | None:
+    """As ``group_duplicates``, but only those that are sure enough to leave rows out for.
+
+    In a survey, answers go together, so chance gives far more equal rows than we expect. But
+    chance then also gives rows that differ from them in just one answer.
+    """
+    if first is None or (duplicates := _rare_duplicates(features, targets, first)) is None:
+        return None
+    columns = comparable_cells(features)
+
+    def hashes(at: int) -> NDArray[np.uint64]:  # Other ones in each column, so they can be added.
+        return pd.util.hash_array(pd.util.hash_array(columns[at]) + np.uint64(at))
+
+    whole = pd.Series(sum(map(hashes, range(len(columns))))).drop_duplicates()
+    near = np.zeros(len(duplicates), bool)
+    for at, cells in enumerate(columns):
+        if len(pd.unique(cells)) <= FEW_VALUES:
+            near[whole.index] |= (whole - hashes(at)[whole.index]).duplicated(keep=False).to_numpy()
+    return None if near[duplicates][duplicates != np.arange(len(near))].mean() > 0.9 else duplicates
+
+
+def _rare_duplicates(
+    features: list[Column], targets: NDArray[Any], first: Integers
+) -> Integers | None:
+    """The equal rows that chance would hardly give, such as those with the same measurements."""
+    # For each row: how many others like it would chance give? With a few categories, many.
+    count = len(targets)
+    by_chance = np.full(count, float(count))
+    for cells in comparable_cells(features):
+        if by_chance.sum() > _RARE:  # Below that, more columns would change nothing.
+            codes = pd.factorize(cells)[0] + 1
+            by_chance *= (np.bincount(codes)[codes] - 1) / count
+    # A row that fills a tenth of the table, such as one of zeros, is not rare either.
+    sizes = np.bincount(first)[first]
+    is_rare = (by_chance < _RARE) & (sizes > 1) & (sizes <= max(FEW_VALUES, count / 10))
+    # Chance makes some rare rows equal too. One pair proves nothing: the iris flowers have one.
+    if is_rare.sum() <= 2 + 2 * by_chance[by_chance < _RARE].sum():
+        return None
+
+    duplicates = np.where(is_rare, first, np.arange(count))
+    # Duplicates have the same target. Rows that are equal by chance often do not.
+    agree = (targets == targets[duplicates])[duplicates != np.arange(count)]
+    return duplicates if agree.sum() > 0.9 * agree.size else None
+
+
+def _copies_by_oversampling(targets: NDArray[Any], first: Integers) -> float:
+    """How often a typical row occurs in a class whose rows were repeated. 0 if there is none.
+
+    Chance gives some rows often, but it leaves many *singles*: rows that occur only once.
+    Repeating leaves few.
+    """
+    samples = pd.DataFrame(targets).assign(first=first).value_counts(sort=False)
+    by_class = [samples]
+    if targets.dtype == np.int64:
+        by_class = [part for _, part in samples.groupby(samples.index.names[:-1])]
+    counts = [part.to_numpy() for part in by_class]  # For each class, how often each row occurs.
+
+    # The class with the most singles was not oversampled, so it shows what chance does.
+    usual = max(counts, key=lambda each: (np.sum(each == 1), len(each)))
+    repeated = [each for each in counts if _was_oversampled(each, usual)]
+    # Unless the whole table was saved twice. By chance, `twice**2` is 1.5 * once * thrice at most.
+    _, once, twice, thrice = np.bincount(samples, minlength=4)[:4]
+    if twice**2 > 4 * (once + 5) * (thrice + 5):
+        repeated.append(samples.to_numpy())
+    return max((float(np.median(each)) for each in repeated), default=0)
+
+
+def _was_oversampled(counts: Integers, usual: Integers) -> bool:
+    """Compare a class with the ``usual`` one, by how often each of their rows occurs."""
+    # Was it made exactly as large, from fewer rows? A class that lacks rows by chance has singles.
+    lacks = len(usual) - len(counts)
+    if counts.sum() == usual.sum() and lacks >= 10 * (1 + np.sum(counts == 1)):
+        return True
+    if np.sum(usual == 1) <= FEW_VALUES:  # Too few to compare with.
+        return False
+
+    def singles_and_distinct(each: Integers) -> tuple[float, float]:
+        """As expected of a random part that is as large as the smaller of the two classes."""
+        kept = min(counts.sum(), usual.sum()) / each.sum()
+        return np.sum(each * kept * (1 - kept) ** (each - 1)), np.sum(1 - (1 - kept) ** each)
+
+    singles, distinct = singles_and_distinct(counts)
+    share = min(1, np.divide(*singles_and_distinct(usual)))
+    expected, noise = share * distinct, np.sqrt(share * (1 - share) * distinct)
+    return bool(singles < min(expected / 2, expected - 2 * noise - 1))
+
+
+def _duplicates_by_index(index: pd.Index, first: Integers) -> Integers | None:
+    """The equal rows that have the same row number too: pandas keeps it when it repeats a row."""
+    if index.name is not None or index.dtype.kind not in "iu":
+        return None
+    rows = pd.Series(np.arange(len(first)))
+    duplicates = rows.groupby([first, index.to_numpy()]).transform("min")
+    return None if duplicates.equals(rows) else duplicates.to_numpy()
