@@ -1,8 +1,8 @@
 """What the columns of a table hold: numbers, categories, classes or ids.
 
 A ``Column`` gives its cells as numbers or as text, whatever dtype pandas chose. ``fit_target``
-lists a column's classes, ``why_no_feature`` knows ids and free text, and ``find_equal_rows`` compares
-the rows. Tables, texts with labels and the labels of images all use these.
+lists a column's classes, ``why_no_feature`` knows ids and free text, and ``find_equal_rows``
+compares the rows. Tables, texts with labels and the labels of images all use these.
 """
 
 import datetime
