@@ -26,8 +26,7 @@ from solutions.text.legacy import (
 )
 from solutions.text.pair_files import read_pairs, scan_pairs
 from solutions.text.pairs import PairBatch, Preparation, load
-from solutions.text.tokenizers import tokenize_characters, tokenize_chinese, tokenize_english
-from solutions.text.vocab import Vocab
+from solutions.text.tokenizers import Vocab, tokenize_characters, tokenize_chinese, tokenize_english
 
 __all__ = [
     "Batch",

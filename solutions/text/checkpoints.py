@@ -9,15 +9,15 @@ from typing import Any
 
 import torch
 
-from solutions.text import pairs, tokenizers, vocab
+from solutions.text import pairs, tokenizers
 from solutions.text.legacy import datasets, fields, iterators
 
 _EARLIER_MODULES = {
     "_batches": pairs,
-    "_language": vocab,
+    "_language": tokenizers,
     "_preparation": pairs,
     "_tokenizers": tokenizers,
-    "_vocab": vocab,
+    "_vocab": tokenizers,
     "legacy._arguments": fields,
     "legacy._batch": iterators,
     "legacy._dataset": datasets,
@@ -27,7 +27,7 @@ _EARLIER_MODULES = {
 }
 # What `torch.load` may build with weights_only=True, which is its default.
 _SAFE: dict[str, list[Any]] = {
-    "_vocab": [vocab.Vocab],
+    "_vocab": [tokenizers.Vocab],
     "legacy._arguments": [fields.basic_english, fields.split_on_spaces],
     "legacy._example": [datasets.Example],
     "legacy._fields": [fields.Field, fields.LabelField, fields.RawField],

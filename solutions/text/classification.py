@@ -44,12 +44,14 @@ from solutions.table_layout import Layout
 from solutions.table_pieces import RowDataset, TablePieces
 from solutions.tables import ReadOptions, Table, open_table
 from solutions.text.hugging_face import PretrainedLanguage, language_from_state
-from solutions.text.tokenizers import choose_tokenizer, is_hugging_face, number_texts
-from solutions.text.vocab import (
+from solutions.text.tokenizers import (
     Language,
     Vocab,
     as_sentences,
     check_language_options,
+    choose_tokenizer,
+    is_hugging_face,
+    number_texts,
     pad,
     padding_mask,
 )

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from solutions.errors import DataError, warn
-from solutions.text.tokenizers import UnsavedTokenizer, is_hugging_face
-from solutions.text.vocab import Language, Vocab
+from solutions.text.tokenizers import Language, UnsavedTokenizer, Vocab, is_hugging_face
 
 # A tokenizer without a limit reports a model_max_length of about 10**30.
 _NO_LIMIT = 10**9

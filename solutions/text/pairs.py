@@ -1,7 +1,7 @@
 """From a file of sentence pairs to padded batches: read, split, fit, Dataset, loaders.
 
 Start with :func:`load`, and read on. Three other files help: ``pair_files.py`` reads the file,
-``tokenizers.py`` cuts a sentence into tokens, and ``vocab.py`` turns tokens into ids.
+``tokenizers.py`` cuts a sentence into tokens, and turns the tokens into ids.
 
     sentence    tokens          ids             padded to the longest of its batch
     "Go on"  →  ["Go", "on"]  →  [2, 4, 5, 3]  →  [2, 4, 5, 3, 1, 1]
@@ -28,13 +28,15 @@ from solutions.samplers import WHOLE, Shard, ShuffledSampler
 from solutions.splits import Integers, SplitPlan, join_groups, split_texts
 from solutions.text.hugging_face import PretrainedLanguage, language_from_state
 from solutions.text.pair_files import Pair, PairSource, gather_pairs, read_sources
-from solutions.text.tokenizers import choose_tokenizer, is_hugging_face, number_texts
-from solutions.text.vocab import (
+from solutions.text.tokenizers import (
     PAD,
     Language,
     Vocab,
     as_sentences,
     check_language_options,
+    choose_tokenizer,
+    is_hugging_face,
+    number_texts,
     pad,
     padding_mask,
 )

@@ -145,9 +145,8 @@ print(*(name for name in files if name.startswith("solutions.") and ".data" not 
         (10, "paddle_style.load(list_file, fast=False)"),
         (10, "vision.load('fashion-mnist-starter', fast=False)"),
         (10, "tabular.load(data.locate('penguins'), 'species', fast=False)"),
-        (9, "text.load(data.locate('tatoeba-starter'), target_tokenizer='characters', fast=False)"),
-        # It needs all that a table does, and the two files from text to ids.
-        (11, "text.load_classification(list_file, 0, 1, sep=' ', fast=False)"),
+        (8, "text.load(data.locate('tatoeba-starter'), target_tokenizer='characters', fast=False)"),
+        (10, "text.load_classification(list_file, 0, 1, sep=' ', fast=False)"),
     ],
 )
 def test_a_plain_load_runs_through_few_files_and_imports_no_fast_path(run, list_file, most, load):

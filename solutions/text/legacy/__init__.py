@@ -13,7 +13,7 @@ tensor([[3, 3],
 from solutions.text.legacy.datasets import Dataset, Example, TabularDataset
 from solutions.text.legacy.fields import Field, LabelField, RawField
 from solutions.text.legacy.iterators import Batch, BucketIterator, Iterator, batch, interleave_keys
-from solutions.text.vocab import Vocab
+from solutions.text.tokenizers import Vocab
 
 __all__ = [
     "Batch",

@@ -13,8 +13,7 @@ import torch
 from solutions.errors import DataError, warn
 from solutions.loaders import choose_device
 from solutions.text.legacy.datasets import Dataset
-from solutions.text.tokenizers import Tokenizer
-from solutions.text.vocab import Vocab
+from solutions.text.tokenizers import Tokenizer, Vocab
 
 Device = str | int | torch.device | None
 
