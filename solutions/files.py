@@ -17,7 +17,7 @@ MAX_BYTES = 2**30
 BLOCK_SIZE = 2**20  # Characters that are read at once, where a file is not read whole.
 
 _UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_READ = {"gb18030": "GBK", "cp1252": "Windows-1252"}
+_READ = {"cp1252": "Windows-1252", "gb18030": "GBK"}
 # These are never read on a guess: chardet takes some short GBK and Windows-1252 files for them.
 _REFUSED = {"big5hkscs": "Big5", "cp932": "Shift-JIS", "cp949": "Korean", "cp1251": "Cyrillic"}
 # Punctuation becomes spaces. Digits become 0, and stay: in GB18030, one can be part of a character.
@@ -119,26 +119,37 @@ def detect_encoding(file: IO[bytes], name: str, training: str | None = None) -> 
     """
     import chardet  # Slow to import.
 
-    guesses = chardet.detect_all(  # The likeliest comes first.
-        sample_of(file),
+    sample = sample_of(file)
+    guesses = chardet.detect_all(
+        sample,
         include_encodings=[*_UNICODE, *_READ, *_REFUSED],
         ignore_threshold=True,
         compat_names=False,
     )
-    best = guesses[0]
-    if best["encoding"] is None:
+    fit = {each["encoding"]: each["confidence"] for each in guesses}
+    best = guesses[0]["encoding"]
+    as_utf8 = sample.decode("utf-8", "ignore")
+    trained = codecs.lookup(training or "utf-8").name
+    if best == "utf-8" and trained.startswith("gb") and max(as_utf8, default="") < "\u0800":
+        return trained  # In GBK, "女" alone is valid UTF-8 too, though it is then not Chinese.
+    if best in _UNICODE:
+        return best
+    # Damage must not garble the whole of a UTF-8 file. Reading it as UTF-8 will name the bad line.
+    intact = as_utf8.encode()
+    if len(intact.translate(None, _ASCII)) > 3 * (len(sample) - len(intact)):
+        return "utf-8"
+    if best is None:
         raise DataError(
             f"{name}: this is a binary or damaged file.\n"
             "Save it as UTF-8 text, or pass the encoding= that it was written in."
         )
-    if best["encoding"] in _UNICODE:
-        return best["encoding"]
-    if training and not training.lower().startswith("utf"):
-        return training
+    if not trained.startswith("utf"):
+        return trained
 
-    # A few letters fit several encodings by chance. So refuse only if another fits far better.
-    likely = [each["encoding"] for each in guesses if 6 * each["confidence"] >= best["confidence"]]
-    encoding = next((each for each in likely if each in _READ), best["encoding"])
+    # A few letters fit any encoding by chance. So refuse only if many fit another far better.
+    encoding = max(_READ, key=lambda each: fit.get(each, 0))
+    if len(sample.translate(None, _ASCII)) > 6 and fit[best] > 6 * fit.get(encoding, 0):
+        encoding = best
     file.seek(0)
     with io.TextIOWrapper(file, encoding, "replace") as lines:
         number, line = next((it for it in enumerate(lines, 1) if not it[1].isascii()), (1, ""))

@@ -83,6 +83,8 @@ SHAPES = {
     ("words", "encoding"),
     [
         *((words, "cp1252") for words in ("déjà José über", "créée", "£3", "20°C", "5€", "µg")),
+        *((words, "cp1252") for words in ("(m³)", "(°C) (µg/m³)", "—", "non è qui", "1º 2º")),
+        ("红 绿 蓝", "gb18030"),
         # In GBK, the first word here is valid UTF-8 by itself.
         *((words, "gb18030") for words in ("猫 狗", "男 女", "体重（千克） 温度℃ A型", "你好😀")),
     ],
@@ -152,6 +154,26 @@ def test_damage_is_never_silent_and_has_a_line_once_the_encoding_is_named(read, 
         read(data)
     with pytest.raises(DataError, match=r"(?s)notes.txt, line 3.*damaged.*encoding="):
         read(data, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("words", "end"),
+    [
+        ("Orléans Besançon Nîmes", "Sète".encode("cp1252")),
+        ("Orléans Besançon Nîmes", "é".encode()[:1]),
+        ("北京 上海 广州", "深圳".encode("gbk")),
+        ("北京 上海 广州", "深圳".encode()[:-1]),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_one_damaged_line_does_not_garble_a_utf8_file_and_is_named(read, words, end):
+    with pytest.raises(DataError, match=r"line 301: byte .* is not valid utf-8"):
+        read("\n".join(words.split() * 100).encode() + b"\n" + end)
+
+
+@pytest.mark.parametrize("text", ["é" + "a" * 250 + "\n¿Ajustar?\n", "\x7fELFé", "ID3算法"])
+def test_utf8_is_not_taken_for_the_start_of_a_binary_file(read, text):
+    assert read(text.encode()) == text
 
 
 @pytest.mark.parametrize("seed", range(5))

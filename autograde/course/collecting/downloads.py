@@ -122,8 +122,8 @@ def _names(members: list[zipfile.ZipInfo]) -> list[str]:
     names = [member.orig_filename for member in members]
     unflagged = [index for index, member in enumerate(members) if not member.flag_bits & 0x800]
     raw = b"\n".join(names[index].encode("cp437").replace(b"\n", b" ") for index in unflagged)
-    # Moodle's long English ending would outweigh a short Chinese name.
-    sample = sample_of(io.BytesIO(raw.replace(b"assignsubmission", b"")))
+    # Long English words, such as Moodle's "assignsubmission", would outweigh a short Chinese name.
+    sample = sample_of(io.BytesIO(re.sub(rb"(?<![\x80-\xff])[A-Za-z_]{6,}", b" ", raw)))
     guess = chardet.detect(sample, include_encodings=_NAME_ENCODINGS, no_match_encoding="cp850")
     with contextlib.suppress(UnicodeDecodeError):  # The names then stay as zipfile read them.
         text = raw.decode(guess["encoding"] or "cp850")

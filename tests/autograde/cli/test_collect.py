@@ -234,6 +234,7 @@ def test_plain_names_are_matched_when_they_can_mean_one_student(enrol, collect):
     [
         *((name, "gbk") for name in ("张三", "王芳", "刘洋")),
         *((name, "cp850") for name in ("Müller", "Jürgen", "Schäfer", "João", "Søren")),
+        ("朱昊_image_classification", "gbk"),
         ("张三", "utf-8"),
     ],
 )

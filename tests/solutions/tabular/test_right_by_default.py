@@ -630,3 +630,12 @@ def test_a_target_that_float32_would_blur_is_refused():
     frame = pd.DataFrame({"x": 0.5, "y": 1_700_000_000 + np.arange(100) * 2})
     with pytest.raises(DataError, match="Subtract a constant"):
         tabular.load(frame, "y")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_one_new_row_is_read_like_a_gbk_training_file_unless_it_is_utf8(tmp_path, encoding):
+    (tmp_path / "train.csv").write_text("sex,x,y\n男,1.5,0\n女,2.5,1\n", "gbk")
+    (tmp_path / "new.csv").write_text("sex,x\n女,2.5\n", encoding)  # Valid UTF-8 either way.
+    loaders = tabular.load(tmp_path / "train.csv", "y", **WHOLE)
+    expected = loaders.train.dataset[1][0]
+    assert loaders.preparation(tmp_path / "new.csv").tolist() == [expected.tolist()]
