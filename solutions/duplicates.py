@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from solutions.columns import FEW_VALUES, Column, comparable_cells
+from solutions.errors import warn
 from solutions.splits import Integers
 
 _RARE = 0.1  # Chance should give fewer rows like it than this.
@@ -32,11 +33,19 @@ def group_duplicates(
         For each row, the first row that it repeats, or else itself. ``None`` if there are no
         duplicates.
     """
-    if copies := _copies_by_oversampling(targets, first):
-        # A row that is far commoner than that, such as one of zeros, is many different samples.
-        return np.where(np.bincount(first)[first] > 10 * copies, np.arange(len(first)), first)
+    # There are three signs of a duplicate, and each may find some that the others miss.
     rare = _rare_duplicates(features, targets, first)
-    return _duplicates_by_index(features[0].cells.index, first) if rare is None else rare
+    oversampled = _oversampled_duplicates(targets, first)
+    by_index = _duplicates_by_index(features[0].cells.index, first)
+    if oversampled is not None and rare is None:  # Then it is a guess, so the user must know.
+        warn(
+            f"{features[0].table.title}: some rows repeat far more than others, as after "
+            "oversampling. So equal rows are kept in one split, and count as one row.\n"
+            "Oversample only after you split. If the equal rows are different samples, number the "
+            "rows in a new column, and name it in groups=."
+        )
+    found = [duplicates for duplicates in (rare, oversampled, by_index) if duplicates is not None]
+    return np.min(found, axis=0) if found else None
 
 
 def sure_duplicates(
@@ -86,17 +95,16 @@ def _rare_duplicates(
     return duplicates if agree.sum() > 0.9 * agree.size else None
 
 
-def _copies_by_oversampling(targets: NDArray[Any], first: Integers) -> float:
-    """How often a typical row occurs in a class whose rows were repeated. 0 if there is none.
+def _oversampled_duplicates(targets: NDArray[Any], first: Integers) -> Integers | None:
+    """The equal rows, if the rows of a class or of the whole table were repeated.
 
     Chance gives some rows often, but it leaves many *singles*: rows that occur only once.
     Repeating leaves few.
     """
     samples = pd.DataFrame(targets).assign(first=first).value_counts(sort=False)
-    by_class = [samples]
-    if targets.dtype == np.int64:
-        by_class = [part for _, part in samples.groupby(samples.index.names[:-1])]
-    counts = [part.to_numpy() for part in by_class]  # For each class, how often each row occurs.
+    counts = [samples]  # For each class, how often each row occurs.
+    if targets.dtype == np.int64 and targets.ndim == 1:
+        counts = [part.droplevel(0) for _, part in samples.groupby(level=0)]
 
     # The class with the most singles was not oversampled, so it shows what chance does.
     usual = max(counts, key=lambda each: (np.sum(each == 1), len(each)))
@@ -104,20 +112,25 @@ def _copies_by_oversampling(targets: NDArray[Any], first: Integers) -> float:
     # Unless the whole table was saved twice. By chance, `twice**2` is 1.5 * once * thrice at most.
     _, once, twice, thrice = np.bincount(samples, minlength=4)[:4]
     if twice**2 > 4 * (once + 5) * (thrice + 5):
-        repeated.append(samples.to_numpy())
-    return max((float(np.median(each)) for each in repeated), default=0)
+        repeated.append(samples)
+    if not repeated:
+        return None
+    # A row that is far commoner than the copies, such as one of zeros, is many different samples.
+    copies = max(each.median() for each in repeated)
+    return np.where(np.bincount(first)[first] > 10 * copies, np.arange(len(first)), first)
 
 
-def _was_oversampled(counts: Integers, usual: Integers) -> bool:
+def _was_oversampled(counts: "pd.Series[int]", usual: "pd.Series[int]") -> bool:
     """Compare a class with the ``usual`` one, by how often each of their rows occurs."""
-    # Was it made exactly as large, from fewer rows? A class that lacks rows by chance has singles.
-    lacks = len(usual) - len(counts)
-    if counts.sum() == usual.sum() and lacks >= 10 * (1 + np.sum(counts == 1)):
+    # Was it made exactly as large, from fewer rows of the same kind? A class that lacks rows by
+    # chance has singles.
+    lacks_rows = len(usual) - len(counts) >= 10 * (1 + np.sum(counts == 1))
+    if counts.sum() == usual.sum() and lacks_rows and counts.index.isin(usual.index).mean() > 0.5:
         return True
     if np.sum(usual == 1) <= FEW_VALUES:  # Too few to compare with.
         return False
 
-    def singles_and_distinct(each: Integers) -> tuple[float, float]:
+    def singles_and_distinct(each: "pd.Series[int]") -> tuple[float, float]:
         """As expected of a random part that is as large as the smaller of the two classes."""
         kept = min(counts.sum(), usual.sum()) / each.sum()
         return np.sum(each * kept * (1 - kept) ** (each - 1)), np.sum(1 - (1 - kept) ** each)
@@ -130,7 +143,9 @@ def _was_oversampled(counts: Integers, usual: Integers) -> bool:
 
 def _duplicates_by_index(index: pd.Index, first: Integers) -> Integers | None:
     """The equal rows that have the same row number too: pandas keeps it when it repeats a row."""
-    if index.name is not None or index.dtype.kind not in "iu":
+    if index.name is not None or index.dtype.kind not in "iu" or index.is_unique:
+        return None
+    if index.value_counts().max() > len(index) / 10:  # So common a number is not one sample's.
         return None
     rows = pd.Series(np.arange(len(first)))
     duplicates = rows.groupby([first, index.to_numpy()]).transform("min")

@@ -35,6 +35,7 @@ class SplitPlan:
 
     Attributes:
         own: The user's own splits, by name. Their fractions, ``valid`` or ``test``, are 0.
+        will_split: Whether any rows of the main data will be held out.
 
     >>> plan = SplitPlan(valid="dev.csv", test=0.2, seed=0)
     >>> plan.own, [len(rows) for rows in plan.split_rows(10)]
@@ -50,6 +51,7 @@ class SplitPlan:
         self.test: float = 0 if "test" in self.own else test
         self.seed, self.folds, self.fold = seed, folds, fold
         _check_options(self.valid, self.test, seed, folds, fold)
+        self.will_split = bool(self.valid or self.test or folds)
         if folds and "valid" in self.own:
             raise ValueError("With folds=, one fold is the validation split. Leave out valid=.")
 

@@ -144,7 +144,7 @@ def load(
         time=time,
         categorical=categorical,
         drop=drop,
-        will_split=bool(plan.valid or plan.test or plan.folds),
+        will_split=plan.will_split,
     )
     # The classes are listed from all rows: the split needs them, and their names leak nothing.
     target_encoder = Targets.fit(columns, task)
@@ -214,7 +214,8 @@ def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
     """The rows of each split: at random, or in order of time."""
     has_classes = targets.dtype == np.int64
     classes = _one_class_each(targets) if has_classes else None
-    first = None if columns.time else find_equal_rows(columns.features)  # None if all rows differ.
+    is_random = plan.will_split and not columns.time
+    first = find_equal_rows(columns.features) if is_random else None  # None if all rows differ.
     if columns.time:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     elif columns.groups:

@@ -482,10 +482,41 @@ def oversampled(frame, times=8):
         (oversampled(answers(2)), True),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*as after oversampling")
 def test_oversampled_rows_of_a_few_categories_stay_in_one_split(frame, index):
     loaders = tabular.load(frame if index else frame.reset_index(drop=True), "y")
     splits = [{*frame.index[rows]} for rows in loaders.rows]
     assert all(splits) and sum(map(len, splits)) == 1000
+
+
+def test_a_row_that_was_drawn_far_more_often_than_the_others_stays_in_one_split():
+    measured = answers(5)
+    measured[measured.columns[:5]] = np.random.RandomState(0).rand(1000, 5)
+    frame = measured.loc[measured.index.repeat([50] + [3] * 99 + [1] * 900)]
+    loaders = tabular.load(frame.reset_index(drop=True), "y")
+    assert sum(len({*frame.index[rows]}) for rows in loaders.rows) == 1000
+
+
+def test_a_class_of_few_different_rows_is_split_row_by_row_with_the_warning_s_remedy():
+    frame = answers(8)
+    frame.iloc[:100, :8] = np.indices((100, 8))[0] % 3
+    with pytest.warns(UserWarning, match="(?s)as after oversampling.*groups="):
+        tabular.load(frame, "y")
+    loaders = tabular.load(frame.assign(row=range(1000)), "y", groups="row")
+    assert loaders.test.dataset.tensors[1].bincount().tolist() == [90, 10]
+
+
+def test_classes_of_one_size_are_not_oversampled_if_one_has_a_few_values_of_its_own():
+    minutes = np.concatenate([np.zeros(200), np.arange(200) % 20 + 1])
+    frame = pd.DataFrame({"waiting": minutes, "y": ["car"] * 200 + ["bus"] * 200})
+    assert tabular.load(frame, "y").test.dataset.tensors[1].bincount().tolist() == [20, 20]
+
+
+@pytest.mark.parametrize("index", [np.repeat([0, 1, 2, 3], [400, 100, 200, 300]), np.zeros(1000)])
+def test_a_number_that_fills_much_of_the_index_does_not_make_duplicates(index):
+    counted = pd.DataFrame({"sex": [0, 0, 1, 1], "y": [0, 1, 0, 1]})
+    frame = counted.loc[counted.index.repeat([400, 100, 200, 300])].set_axis(index.astype(int))
+    assert [len(rows) for rows in tabular.load(frame, "y").rows] == [800, 100, 100]
 
 
 @pytest.mark.parametrize("columns", [2, 4, 5, 6, 8])
@@ -498,9 +529,10 @@ def test_a_table_of_categories_that_was_not_oversampled_is_split_row_by_row(colu
     assert tabular.load(frame, "y").rows.test.tolist() == expected.tolist()
 
 
+@pytest.mark.filterwarnings("error")
 def test_oversampling_only_the_training_table_leaves_an_own_test_table_whole():
     frame = answers(6).sample(frac=1, random_state=0)
-    loaders = tabular.load(oversampled(frame[:800]), "y", test=frame[800:])
+    loaders = tabular.load(oversampled(frame[:800]), "y", valid=0, test=frame[800:])
     assert len(loaders.test.dataset) == 200
 
 
