@@ -16,7 +16,7 @@ from solutions.columns import FEW_VALUES, Column, comparable_cells
 from solutions.errors import warn
 from solutions.splits import Integers
 
-_RARE = 0.1  # Chance should give fewer rows like it than this.
+_RARE = 0.1  # A row is rare if chance would give it fewer equal rows than this, on average.
 
 
 def group_duplicates(
@@ -37,7 +37,7 @@ def group_duplicates(
     rare = _rare_duplicates(features, targets, first)
     oversampled = _oversampled_duplicates(targets, first)
     by_index = _duplicates_by_index(features[0].cells.index, first)
-    if oversampled is not None and rare is None:  # Then it is a guess, so the user must know.
+    if oversampled is not None and rare is None:  # Then it is only a guess.
         warn(
             f"{features[0].table.title}: some rows repeat far more than others, as after "
             "oversampling. So equal rows are kept in one split, and count as one row.\n"
@@ -51,16 +51,16 @@ def group_duplicates(
 def sure_duplicates(
     features: list[Column], targets: NDArray[Any], first: Integers | None
 ) -> Integers | None:
-    """As ``group_duplicates``, but only those that are sure enough to leave rows out for.
+    """As ``group_duplicates``, but only if they are sure enough for us to leave rows out.
 
-    In a survey, answers go together, so chance gives far more equal rows than we expect. But
-    chance then also gives rows that differ from them in just one answer.
+    In a survey, many people give the same answers, and others differ from them in just one answer.
+    So the result is ``None`` if nearly all the equal rows have such a near neighbour.
     """
     if first is None or (duplicates := _rare_duplicates(features, targets, first)) is None:
         return None
     columns = comparable_cells(features)
 
-    def hashes(at: int) -> NDArray[np.uint64]:  # Other ones in each column, so they can be added.
+    def hashes(at: int) -> NDArray[np.uint64]:  # Their sum over the columns identifies a row.
         return pd.util.hash_array(pd.util.hash_array(columns[at]) + np.uint64(at))
 
     whole = pd.Series(sum(map(hashes, range(len(columns))))).drop_duplicates()
@@ -109,7 +109,7 @@ def _oversampled_duplicates(targets: NDArray[Any], first: Integers) -> Integers 
     # The class with the most singles was not oversampled, so it shows what chance does.
     usual = max(counts, key=lambda each: (np.sum(each == 1), len(each)))
     repeated = [each for each in counts if _was_oversampled(each, usual)]
-    # Unless the whole table was saved twice. By chance, `twice**2` is 1.5 * once * thrice at most.
+    # Was the whole table saved twice? By chance, the factor below would be 1.5 at most, not 4.
     _, once, twice, thrice = np.bincount(samples, minlength=4)[:4]
     if twice**2 > 4 * (once + 5) * (thrice + 5):
         repeated.append(samples)
@@ -122,8 +122,7 @@ def _oversampled_duplicates(targets: NDArray[Any], first: Integers) -> Integers 
 
 def _was_oversampled(counts: "pd.Series[int]", usual: "pd.Series[int]") -> bool:
     """Compare a class with the ``usual`` one, by how often each of their rows occurs."""
-    # Was it made exactly as large, from fewer rows of the same kind? A class that lacks rows by
-    # chance has singles.
+    # One sign: the same size and similar rows, but far fewer different ones, and few singles.
     lacks_rows = len(usual) - len(counts) >= 10 * (1 + np.sum(counts == 1))
     if counts.sum() == usual.sum() and lacks_rows and counts.index.isin(usual.index).mean() > 0.5:
         return True
@@ -131,7 +130,7 @@ def _was_oversampled(counts: "pd.Series[int]", usual: "pd.Series[int]") -> bool:
         return False
 
     def singles_and_distinct(each: "pd.Series[int]") -> tuple[float, float]:
-        """As expected of a random part that is as large as the smaller of the two classes."""
+        """The counts to expect if both classes were cut to the size of the smaller one."""
         kept = min(counts.sum(), usual.sum()) / each.sum()
         return np.sum(each * kept * (1 - kept) ** (each - 1)), np.sum(1 - (1 - kept) ** each)
 

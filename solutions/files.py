@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ _REFUSED = {"big5hkscs": "Big5", "cp932": "Shift-JIS", "cp949": "Korean", "cp125
 _ONLY_WORDS = b" " * ord("0") + b"0" * 10 + b" " * 6 + bytes(range(ord("@"), 256))
 _ASCII = bytes(range(128))
 _ENOUGH_WORDS = 2000
+# "女" in GBK is "Ů" in UTF-8. A real word, such as "café", would have English letters too.
+_MAY_BE_GBK = re.compile("[^A-Za-z\u0800-\U0010ffff]+")
 
 # In a stream, Python reports a bad byte without its line. As a NUL, it can be found in the text.
 codecs.register_error("loaderlab-nul", lambda error: ("\0", error.end))
@@ -113,9 +116,9 @@ def decode(data: bytes, *, name: str, encoding: str | None = None) -> str:
 
 
 def detect_encoding(file: IO[bytes], name: str, training: str | None = None) -> str:
-    """The encoding of the file ``name``. Unless that is Unicode, a warning shows a line.
+    """Find the encoding of the file ``name``. If that is a guess, warn and show a line.
 
-    No guess is needed for new data that is not Unicode: it is like the ``training`` file.
+    ``training`` is the training file's encoding. New data that is not Unicode probably has it too.
     """
     import chardet  # Slow to import.
 
@@ -130,11 +133,15 @@ def detect_encoding(file: IO[bytes], name: str, training: str | None = None) -> 
     best = guesses[0]["encoding"]
     as_utf8 = sample.decode("utf-8", "ignore")
     trained = codecs.lookup(training or "utf-8").name
-    if best == "utf-8" and trained.startswith("gb") and max(as_utf8, default="") < "\u0800":
-        return trained  # In GBK, "女" alone is valid UTF-8 too, though it is then not Chinese.
+    if best == "utf-8" and trained.startswith("gb") and _MAY_BE_GBK.fullmatch(as_utf8):
+        raise DataError(
+            f'{name}: "{sample.decode(trained, "replace")[:20].strip()}" in GBK has the same bytes '
+            f'as "{as_utf8[:20].strip()}" in UTF-8.\n'
+            f'Pass encoding="{trained}", as for the training file, or encoding="utf-8".'
+        )
     if best in _UNICODE:
         return best
-    # Damage must not garble the whole of a UTF-8 file. Reading it as UTF-8 will name the bad line.
+    # Mostly valid UTF-8 is a damaged UTF-8 file. Reading it as UTF-8 will name the bad line.
     intact = as_utf8.encode()
     if len(intact.translate(None, _ASCII)) > 3 * (len(sample) - len(intact)):
         return "utf-8"
@@ -143,12 +150,17 @@ def detect_encoding(file: IO[bytes], name: str, training: str | None = None) -> 
             f"{name}: this is a binary or damaged file.\n"
             "Save it as UTF-8 text, or pass the encoding= that it was written in."
         )
-    if not trained.startswith("utf"):
-        return trained
 
-    # A few letters fit any encoding by chance. So refuse only if many fit another far better.
+    def fits_far_better(one: str | None, other: str) -> bool:
+        is_enough = len(sample.translate(None, _ASCII)) > 6  # A few letters fit any encoding.
+        return is_enough and fit.get(one, 0) > 6 * fit.get(other, 0)
+
     encoding = max(_READ, key=lambda each: fit.get(each, 0))
-    if len(sample.translate(None, _ASCII)) > 6 and fit[best] > 6 * fit.get(encoding, 0):
+    if encoding == trained or not (trained in _READ or trained.startswith("utf")):
+        return trained
+    if trained in _READ and not fits_far_better(encoding, trained):
+        encoding = trained
+    elif fits_far_better(best, encoding):
         encoding = best
     file.seek(0)
     with io.TextIOWrapper(file, encoding, "replace") as lines:
@@ -172,7 +184,7 @@ def sample_of(file: IO[bytes]) -> bytes:
     start = file.read(4096)
     if b"\0" in start:  # UTF-16 has NUL bytes between its letters, so it cannot be cut into words.
         return start
-    words: dict[bytes, bytes] = {}  # Without its ASCII as the key, "猫1" and "猫_b" are one word.
+    words: dict[bytes, bytes] = {}  # A key has no ASCII, so "猫1" and "猫_b" count once.
     rest = b""  # A word that goes on in the next block.
     for block in chain([start], iter(partial(file.read, BLOCK_SIZE), b""), [b" "]):
         text, _, rest = (rest + block).translate(_ONLY_WORDS).rpartition(b" ")

@@ -1,7 +1,7 @@
 """From a file of sentence pairs to padded batches: read, split, fit, Dataset, loaders.
 
-Start with :func:`load`, and read on. Three other files help: ``pair_files.py`` reads the file,
-``tokenizers.py`` cuts a sentence into tokens, and turns the tokens into ids.
+Start with :func:`load`, and read on. Two other files help: ``pair_files.py`` reads the file, and
+``tokenizers.py`` cuts a sentence into tokens and turns the tokens into ids.
 
     sentence    tokens          ids             padded to the longest of its batch
     "Go on"  →  ["Go", "on"]  →  [2, 4, 5, 3]  →  [2, 4, 5, 3, 1, 1]

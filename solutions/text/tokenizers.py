@@ -3,7 +3,8 @@
     "Go on."  →  ["Go", "on", "."]  →  [2, 7, 5, 4, 3]  →  [2, 7, 5, 4, 3, 1, 1]
               tokenizer             Vocab                pad
 
-The file follows that order. A ``Language`` holds the tokenizer and the vocabulary of one dataset.
+Id 2 marks the start, 3 marks the end, and 1 is padding.
+A ``Language`` holds the tokenizer and the vocabulary of one dataset.
 On a first reading, see ``tokenize_english``, ``Vocab``, ``Language`` and ``pad``.
 """
 
@@ -38,17 +39,17 @@ _ABBREVIATIONS = """
     inc co corp ltd bros dept ave ft jan feb aug sept sep oct nov dec
 """.split()
 _SENTENCE_OPENERS = "he she it we they the there this that but however".split()
-# Only words, commas and a closing mark: here no rule of nltk's looks past a space.
+# Only words, commas and a closing mark: here nltk treats each word alone.
 _PLAIN_SENTENCE = re.compile(r"(?:[A-Za-z0-9]++(?:['-][A-Za-z]++)?,?(?: |[.?!]?\Z))+")
 _WORD_OR_MARK = re.compile(r"[^ ,.?!]+|[,.?!]")
-# The only runs of letters that nltk cuts, each after its third.
+# The only words that nltk cuts in two, each after its third letter: "can", "not".
 JOINED_WORDS = {"cannot", "gimme", "gonna", "gotta", "lemme", "wanna"}
 
 
 def tokenize_english(text: str) -> list[str]:
     """Cut text as ``nltk.word_tokenize`` does, but without its download.
 
-    The word rules are those of the installed nltk, so keep its release with a trained model.
+    The word rules are those of the installed nltk, so note its version with a trained model.
     ``"`` becomes two backticks or ``''``, and a curly apostrophe is a token of its own.
 
     The download is a model that finds the ends of sentences. Here a list of about 50 abbreviations
@@ -217,7 +218,7 @@ def _suited(name: str, sentences: Sequence[str]) -> str:
 
     if share(_OTHER_UNSPACED) > 0.5:
         return "characters"
-    # In a mix, jieba cuts English passably, while nltk makes one token of a Chinese sentence.
+    # In a mix, jieba cuts English well enough, but nltk makes one token of a Chinese sentence.
     if name == "english" and share(_CHINESE) >= 0.1:
         return "chinese"
     # jieba keeps ASCII words whole, but cuts "thé" into "th" and "é".
@@ -231,7 +232,7 @@ def _suited(name: str, sentences: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class UnsavedTokenizer:
-    """Holds the place of a tokenizer that JSON could only name, so that no other is used."""
+    """Replaces a tokenizer that could not be saved. Calling it raises an error."""
 
     description: str
 
@@ -267,7 +268,7 @@ UNK, PAD, SOS, EOS = range(4)
 
 
 class Vocab:
-    """Gives ids to the ``specials``, then to the tokens by falling count, ties in code-point order.
+    """Gives ids to the ``specials``, then to the tokens: most frequent first, and ties sorted.
 
     ``itos`` lists the tokens by id, ``stoi`` maps them to ids, and ``freqs`` holds every count.
     An unknown token gets the id of ``<unk>`` and is not added. Without ``<unk>``, it is a KeyError.

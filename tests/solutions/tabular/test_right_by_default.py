@@ -664,10 +664,28 @@ def test_a_target_that_float32_would_blur_is_refused():
         tabular.load(frame, "y")
 
 
-@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
-def test_one_new_row_is_read_like_a_gbk_training_file_unless_it_is_utf8(tmp_path, encoding):
-    (tmp_path / "train.csv").write_text("sex,x,y\n男,1.5,0\n女,2.5,1\n", "gbk")
-    (tmp_path / "new.csv").write_text("sex,x\n女,2.5\n", encoding)  # Valid UTF-8 either way.
-    loaders = tabular.load(tmp_path / "train.csv", "y", **WHOLE)
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("女", "utf-8"),
+        ("café", "utf-8"),
+        ("°C", "utf-8"),
+        ("café crème brûlée à côté née", "cp1252"),
+    ],
+)
+def test_a_new_row_may_have_another_encoding_than_a_gbk_training_file(write, word, encoding):
+    training = write(f"kind,x,y\n北京的男人,1.5,0\n{word},2.5,1\n", "train.csv", "gb18030")
+    loaders = tabular.load(training, "y", categorical="kind", encoding="gb18030", **WHOLE)
+    new = write(f"kind,x\n{word},2.5\n", encoding=encoding)
+    assert loaders.preparation(new).tolist() == [loaders.train.dataset[1][0].tolist()]
+
+
+@pytest.mark.filterwarnings("ignore:.*is not UTF-8")
+def test_a_new_gbk_row_that_is_valid_utf8_too_asks_for_its_encoding(write):
+    loaders = tabular.load(write("sex,x,y\n男,1.5,0\n女,2.5,1\n", "train.csv", "gbk"), "y", **WHOLE)
+    new = write("sex,x\n女,2.5\n", encoding="gbk")
+    with pytest.raises(DataError, match=r'(?s)"女" in GBK.*"Ů" in UTF-8.*encoding="gb18030"'):
+        loaders.preparation(new)
     expected = loaders.train.dataset[1][0]
-    assert loaders.preparation(tmp_path / "new.csv").tolist() == [expected.tolist()]
+    assert loaders.preparation(new, encoding="gb18030").tolist() == [expected.tolist()]
