@@ -20,7 +20,8 @@ BLOCK_SIZE = 2**20  # Characters that are read at once, where a file is not read
 _UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _READ = {"cp1252": "Windows-1252", "gb18030": "GBK"}
 # These are never read on a guess: chardet takes some short GBK and Windows-1252 files for them.
-_REFUSED = {"big5hkscs": "Big5", "cp932": "Shift-JIS", "cp949": "Korean", "cp1251": "Cyrillic"}
+_REFUSED = {"big5hkscs": "Big5", "cp932": "Shift-JIS", "euc_jis_2004": "EUC-JP", "cp949": "Korean"}
+_REFUSED |= {"cp1250": "Central European", "cp1251": "Cyrillic", "cp1254": "Turkish"}
 # Punctuation becomes spaces. Digits become 0, and stay: in GB18030, one can be part of a character.
 _ONLY_WORDS = b" " * ord("0") + b"0" * 10 + b" " * 6 + bytes(range(ord("@"), 256))
 _ASCII = bytes(range(128))

@@ -109,6 +109,9 @@ def test_a_character_may_lie_across_two_blocks(read, monkeypatch, line_end):
         ("田中さくら,東京", "cp932"),
         ("김민수,서울특별시", "cp949"),
         ("Иван,Москва", "cp1251"),
+        ("田中さくら,東京", "euc_jis_2004"),
+        ("Małgorzata Wałęsa,Łódź Śródmieście Dąbrowa", "cp1250"),
+        ("Işık Yılmaz Kılıç,Şanlıurfa Diyarbakır Aydın Iğdır", "cp1254"),
     ],
 )
 def test_other_encodings_are_not_garbled_and_the_error_offers_their_name(read, line, encoding):
