@@ -26,6 +26,7 @@ from solutions.columns import (
     Target,
     Task,
     check_ids,
+    find_equal_rows,
     find_names,
     fit_target,
     float32_offset,
@@ -64,6 +65,11 @@ class Columns:
     def group_numbers(self) -> Integers | None:
         """Each row's group, numbered by sorted name: the order of the rows changes no split."""
         return pd.factorize(self.groups.group_names(), sort=True)[0] if self.groups else None
+
+    @cached_property
+    def equal_rows(self) -> Integers | None:
+        """For each row, the first row that has the same features. ``None`` if all rows differ."""
+        return find_equal_rows(self.features)
 
 
 def choose_columns(

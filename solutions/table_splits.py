@@ -13,7 +13,6 @@ from solutions.columns import (
     GROUP_OR_DROP,
     Column,
     check_no_shared_owner,
-    find_equal_rows,
     other_columns,
 )
 from solutions.duplicates import sure_duplicates
@@ -181,7 +180,7 @@ def open_own_splits(
         For each of the ``sources``, its ``Table`` and its rows that are in no earlier table.
     """
     tables, opened = {"source": columns.targets[0].table}, {}
-    duplicates = sure_duplicates(columns.features, targets, find_equal_rows(columns.features))
+    duplicates = sure_duplicates(columns.features, targets, columns.equal_rows)
     for split, source in sources.items():
         if isinstance(source, tuple):
             source = join_arrays(source, [column.name for column in columns.targets])[0]

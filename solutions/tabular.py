@@ -21,7 +21,7 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import TensorDataset
 
-from solutions.columns import Names, Task, find_equal_rows
+from solutions.columns import Names, Task
 from solutions.duplicates import group_duplicates, sure_duplicates
 from solutions.errors import DataError, check_switch, warn
 from solutions.features import (
@@ -215,7 +215,7 @@ def _split(plan: SplitPlan, columns: Columns, targets: NDArray[Any]) -> Split:
     has_classes = targets.dtype == np.int64
     classes = _one_class_each(targets) if has_classes else None
     is_random = plan.will_split and not columns.time
-    first = find_equal_rows(columns.features) if is_random else None  # None if all rows differ.
+    first = columns.equal_rows if is_random else None  # None if all rows differ.
     if columns.time:
         rows = split_by_time(columns.time, valid=plan.valid, test=plan.test)
     elif columns.groups:
